@@ -1,0 +1,1 @@
+"""Inference: crops in, distances and rankings out. Knows nothing of HTTP, SQL or training."""

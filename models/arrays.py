@@ -1,0 +1,22 @@
+"""Array types, and the few operations that every method shares."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Bools = NDArray[np.bool_]
+
+
+def unit(x: Floats) -> Floats:
+    """Scale to unit length along the last axis. A zero vector stays zero."""
+    return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """Return the (n, m) squared Euclidean distances between (n, d) and (m, d) vectors."""
+    result = a @ b.T
+    result *= -2
+    result += np.einsum("ij,ij->i", a, a)[:, None]
+    result += np.einsum("ij,ij->i", b, b)
+    return np.maximum(result, 0, out=result)

@@ -1,0 +1,1 @@
+"""What each method sees in a crop, before any metric is applied."""

@@ -1,0 +1,39 @@
+"""One thread budget for everything that computes."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numba
+import scipy.linalg  # noqa: F401  # Loads SciPy's own BLAS, so that the limit below reaches it.
+from threadpoolctl import threadpool_limits
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def cores() -> int:
+    """The number of cores this process may use: its affinity, capped by a container's quota."""
+    allowed = int(numba.config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]
+    limit = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
+    return allowed if quota == "max" else min(allowed, -(-int(quota) // int(period)))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    # Work is spread by crop or by task. Libraries that spread it again would fight for the cores.
+    threadpool_limits(1, "blas")
+    cv2.setNumThreads(0)
+    return ThreadPoolExecutor(cores(), thread_name_prefix="resight")
+
+
+def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """Apply a function that releases the GIL on every core, keeping the order.
+
+    The function must not call `parallel_map` itself: it would wait for its own thread.
+    """
+    return list(_pool().map(function, items))

@@ -1,0 +1,1 @@
+"""Training of the Feature Fusion Network. The only package that imports torch."""

@@ -1,0 +1,35 @@
+"""Make a training crop look as if another camera, and another detector, had produced it."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from models.crops import Crop
+
+
+def augment(crop: Crop, rng: np.random.Generator) -> Crop:
+    """Return a crop of the same size: reframed, perhaps mirrored, relit, blurred or occluded."""
+    height, width = crop.shape[:2]
+    scale = rng.uniform(0.88, 1.08) * np.array([rng.uniform(0.85, 1.2), 1])
+    scale[0] *= rng.choice([-1, 1])
+    centre = np.array([width - 1, height - 1]) / 2
+    shift = centre * (1 - scale) + rng.uniform(-1, 1, 2) * [0.08 * width, 0.04 * height]
+    warp = np.column_stack([np.diag(scale), shift])
+    image: Any = cv2.warpAffine(crop, warp, (width, height), borderMode=cv2.BORDER_REFLECT)
+
+    if rng.random() < 0.3:
+        factor = rng.uniform(0.35, 0.8)
+        small = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+        image = cv2.resize(small, (width, height))
+    if rng.random() < 0.8:
+        saturation = rng.uniform(0.6, 1.5)
+        image = cv2.transform(image, saturation * np.eye(3) + (1 - saturation) / 3)
+        gain = np.exp(rng.uniform(-0.35, 0.3) + rng.normal(0, 0.06, 3))
+        curve = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.uniform(-0.45, 0.45))
+        image = cv2.LUT(image, np.clip(255 * curve * gain, 0, 255).astype(np.uint8)[None])
+    if rng.random() < 0.15:
+        tall, wide = rng.integers([height // 8, width // 4], [height // 3, 2 * width // 3])
+        top, left = rng.integers([height - tall, width - wide])
+        image[top : top + tall, left : left + wide] = rng.integers(256, size=3)
+    return np.asarray(image, np.uint8)
