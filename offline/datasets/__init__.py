@@ -1,0 +1,1 @@
+"""Labelled crops to train and test on."""
