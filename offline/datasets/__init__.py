@@ -1,1 +1,20 @@
-"""Labelled crops to train and test on."""
+"""Labelled crops to train and test on: reading, checking and splitting them."""
+
+from offline.datasets.checks import check_readable, check_trainable
+from offline.datasets.dataset import Dataset, Sample, read_crop
+from offline.datasets.load import load_dataset
+from offline.datasets.split_files import load_splits, save_splits
+from offline.datasets.splits import Split, make_splits
+
+__all__ = [
+    "Dataset",
+    "Sample",
+    "Split",
+    "check_readable",
+    "check_trainable",
+    "load_dataset",
+    "load_splits",
+    "make_splits",
+    "read_crop",
+    "save_splits",
+]

@@ -1,0 +1,58 @@
+"""Faults that would stop a training run, found before it starts."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+
+from models.arrays import Ints
+from models.parallel import parallel_map
+from offline.datasets.dataset import Dataset, Sample, read_crop
+from offline.errors import DatasetError
+
+MIN_PEOPLE = 4
+_LISTED = 10
+
+
+def check_readable(samples: Sequence[Sample]) -> list[str]:
+    """Decode every file and return the hex SHA-256 of each crop's pixels.
+
+    A copy of a crop has the same digest, whatever its name, metadata or lossless format.
+    """
+    results = parallel_map(_digest, samples)
+    if faults := [str(result) for result in results if isinstance(result, DatasetError)]:
+        rest = [f"and {len(faults) - _LISTED:,} more"] if len(faults) > _LISTED else []
+        heading = f"{len(faults):,} of {len(samples):,} files cannot be read:"
+        raise DatasetError("\n  ".join([heading, *faults[:_LISTED], *rest]))
+    return [result for result in results if isinstance(result, str)]
+
+
+def check_trainable(dataset: Dataset, rows: Ints) -> None:
+    """Raise unless enough people among these rows have a pair of crops to learn a metric from.
+
+    A pair is two crops of a person from different cameras, or any two if there is one camera.
+    """
+    if not len(rows):
+        raise DatasetError(f"{dataset.name} has no images to train on")
+    views = rows if dataset.single_camera else dataset.cameras[rows]
+    seen = Counter(person for person, _ in set(zip(dataset.people[rows], views, strict=True)))
+    paired = sum(count > 1 for count in seen.values())
+    if paired >= MIN_PEOPLE:
+        return
+    if len(seen) == 1:
+        cause = "only one person to train on"
+    elif not paired:
+        cause = f"no pairs among its {len(seen):,} training people"
+    else:
+        who = "one person" if paired == 1 else f"{paired} people"
+        cause = f"pairs for only {who} of the {len(seen):,} to train on"
+    pair = "two crops each" if dataset.single_camera else "crops from two different cameras"
+    raise DatasetError(
+        f"{dataset.name} has {cause}; training needs at least {MIN_PEOPLE} people with {pair}"
+    )
+
+
+def _digest(sample: Sample) -> str | DatasetError:
+    try:
+        return hashlib.sha256(read_crop(sample).tobytes()).hexdigest()
+    except DatasetError as error:
+        return DatasetError(str(error))  # Without the traceback, which holds the file's bytes.

@@ -1,0 +1,52 @@
+"""Crops sorted into `person/camera/` folders."""
+
+import os
+from pathlib import Path
+from typing import NoReturn
+
+from offline.datasets.dataset import Sample, label
+from offline.errors import DatasetError
+
+# Formats that cannot be decoded are here too, so that they are reported and not passed over.
+_IMAGES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".avif")
+_NOTES = (".txt", ".md", ".json", ".xml", ".xmp", ".csv", ".yaml", ".yml")
+_LITTER = ("thumbs.db", "desktop.ini")
+_LAYOUTS = "person/camera/ folders of crops, a CSV manifest, or a known benchmark's folder"
+
+
+def visible_files(folder: Path) -> list[str]:
+    """List what lies below a folder, less hidden files, as sorted relative paths with slashes."""
+    found: list[str] = []
+    for parent, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
+        folders[:] = filter(_visible, folders)
+        parts = Path(parent).relative_to(folder).parts
+        found += ("/".join((*parts, name)) for name in files if _visible(name))
+    return sorted(found)
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith(_IMAGES)
+
+
+def read_folders(folder: Path, files: list[str]) -> list[Sample]:
+    """Take every file in a camera's folder, notes apart, as a crop. Refuse images elsewhere."""
+    samples = []
+    for name in files:
+        match name.split("/"):
+            case [person, camera, file] if not file.lower().endswith(_NOTES):
+                samples.append(Sample(folder / name, label(person), label(camera)))
+            case _ if is_image(name):
+                raise DatasetError(
+                    f"{folder}: {name} is not in a person/camera/ folder; give {_LAYOUTS}"
+                )
+    if not samples:
+        raise DatasetError(f"{folder} holds no images; give {_LAYOUTS}")
+    return samples
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _LITTER
+
+
+def _raise(error: OSError) -> NoReturn:
+    raise error

@@ -1,0 +1,27 @@
+"""Recognise what a path holds, and read it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from offline.datasets.benchmarks import read_benchmark
+from offline.datasets.dataset import Dataset, Sample
+from offline.datasets.folders import read_folders, visible_files
+from offline.datasets.manifest import read_manifest
+from offline.errors import DatasetError
+
+
+def load_dataset(path: Path) -> Dataset:
+    """Read a benchmark's folder, `person/camera/` folders or a CSV manifest. No image is opened."""
+    try:
+        path = path.resolve(strict=True)
+        if not path.is_dir():
+            return _own(path.stem, path.parent, read_manifest(path))
+        files = visible_files(path)
+    except OSError as error:
+        raise DatasetError(f"cannot read {error.filename}: {error.strerror}") from error
+    return read_benchmark(path, files) or _own(path.name, path, read_folders(path, files))
+
+
+def _own(name: str, root: Path, samples: list[Sample]) -> Dataset:
+    return Dataset(name, samples, terms="", training=np.arange(len(samples)), root=root)
