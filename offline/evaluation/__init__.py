@@ -1,0 +1,1 @@
+"""Measuring how often the right person ranks first, and reporting it."""

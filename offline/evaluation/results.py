@@ -1,0 +1,136 @@
+"""What an evaluation measured, as the table, the report and the JSON file all show it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Literal, NamedTuple, Self
+
+from pydantic import BaseModel, Field, computed_field
+
+from offline.evaluation.metrics import Scores
+from offline.evaluation.published import SOURCE, published
+
+COLUMNS = ("Rank-1", "Rank-5", "Rank-10", "mAP", "mINP")
+
+Kind = Literal["method", "fusion", "combination"]
+
+
+class Search(NamedTuple):
+    """One probe's nearest gallery crops, whether each is a true match, and the first one's rank."""
+
+    probe: Path
+    matches: list[tuple[Path, bool]]
+    first: int
+
+
+class Figure(BaseModel):
+    """A percentage's mean over the splits, and its sample standard deviation (0 for one split)."""
+
+    mean: float
+    std: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        return cls(mean=fmean(values), std=stdev(values) if len(values) > 1 else 0)
+
+
+class Row(BaseModel):
+    """A method, or a fusion of `methods`, over all splits. `paper` is keyed like the ranks."""
+
+    kind: Kind
+    name: str
+    methods: list[str]
+    rank1: Figure
+    rank5: Figure
+    rank10: Figure
+    map: Figure
+    minp: Figure
+    paper: dict[str, float] | None
+
+    @property
+    def paper_cell(self) -> str:
+        return " / ".join(f"{value:.1f}" for value in (self.paper or {}).values())
+
+
+class Evaluation(BaseModel):
+    """Every list of scores has one entry for each split.
+
+    Attributes:
+        trained_on: A phrase that completes "trained on ...".
+        fusions: All the methods together, by rule.
+        combinations: Subsets of the methods, keyed like "lomo+ffn" and then by rule.
+        best, worst: Searches by the default fusion, for the report's strips.
+    """
+
+    dataset: str
+    trained_on: str
+    seed: int
+    default_fusion: str
+    methods: dict[str, list[Scores]]
+    fusions: dict[str, list[Scores]]
+    combinations: dict[str, dict[str, list[Scores]]] = {}
+    best: list[Search] = Field(default=[], exclude=True)
+    worst: list[Search] = Field(default=[], exclude=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def summary(self) -> list[Row]:
+        """Each method, each fusion of them all, then each combination."""
+        rows = [self._row("method", name, [name], each) for name, each in self.methods.items()]
+        for rule, each in self.fusions.items():
+            rows.append(self._row("fusion", rule, list(self.methods), each))
+        for names, rules in self.combinations.items():
+            for rule, each in rules.items():
+                rows.append(self._row("combination", rule, names.split("+"), each))
+        return rows
+
+    @property
+    def splits(self) -> list[Scores]:
+        """One method's scores, for the counts of probes, which all methods share."""
+        return next(iter(self.methods.values()))
+
+    @property
+    def setting(self) -> str:
+        """A sentence on how the figures came about."""
+        count = len(self.splits)
+        splits = "One split" if count == 1 else f"Mean of {count} splits"
+        return f"{splits} (seed {self.seed}), in percent. Trained on {self.trained_on}."
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that belong under any table of these figures."""
+        probes = sum(split.probes for split in self.splits)
+        unmatched = sum(split.unmatched for split in self.splits)
+        several = len(self.splits) > 1
+        notes = [
+            f"Probes with no true match: {unmatched:,} of {probes:,}"
+            + (" over all splits" if several else "")
+            + (". The figures leave them out." if unmatched else ".")
+        ]
+        if several:
+            notes.append("± is the standard deviation between splits.")
+        if any(row.paper for row in self.summary):
+            notes.append(
+                f"Paper: {SOURCE}, trained on {self.dataset}; it fuses three methods at most."
+            )
+        return notes
+
+    def cells(self, row: Row) -> list[str]:
+        """Format a row's figures, in the order of `COLUMNS`."""
+        spread = f" ± {row.rank1.std:.1f}" if len(self.splits) > 1 else ""
+        others = (row.rank5, row.rank10, row.map, row.minp)
+        return [f"{row.rank1.mean:.1f}{spread}", *(f"{figure.mean:.1f}" for figure in others)]
+
+    def _row(self, kind: Kind, name: str, methods: list[str], splits: list[Scores]) -> Row:
+        paper = published(self.dataset, name, methods if kind == "combination" else ())
+        return Row(
+            kind=kind,
+            name=name,
+            methods=methods,
+            rank1=Figure.of([split.cmc[0] for split in splits]),
+            rank5=Figure.of([split.cmc[4] for split in splits]),
+            rank10=Figure.of([split.cmc[9] for split in splits]),
+            map=Figure.of([split.map for split in splits]),
+            minp=Figure.of([split.minp for split in splits]),
+            paper=paper._asdict() if paper else None,
+        )
