@@ -2,6 +2,7 @@
 
 import csv
 import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,15 +23,21 @@ def read_manifest(file: Path) -> list[Sample]:
     samples = []
     first_line: dict[Path, int] = {}
     for line, (path, person, camera) in _records(file, lines):
-        image = Path(os.path.normpath(file.parent / path.replace("\\", "/")))
-        if not os.path.isfile(image):  # noqa: PTH113  # Path.is_file raises on overlong names.
-            raise _fault(file, line, f"there is no file {image}")
+        image = _locate(file, line, path.replace("\\", "/"))
         if first_line.setdefault(image, line) != line:
             raise _fault(file, line, f"{path} is already listed on line {first_line[image]}")
         samples.append(Sample(image, label(person), label(camera)))
     if not samples:
         raise DatasetError(f"{file} lists no images under its header")
     return samples
+
+
+def _locate(file: Path, line: int, path: str) -> Path:
+    """Find a listed file, whichever way the manifest and the disk spell its accents."""
+    for spelling in (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)):
+        if os.path.isfile(file.parent / spelling):  # noqa: PTH113  # Path's raises on long names.
+            return Path(os.path.normpath(file.parent / spelling))
+    raise _fault(file, line, f"there is no file {file.parent / path}")
 
 
 def _records(file: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
@@ -58,6 +65,8 @@ def _value(file: Path, line: int, column: str, cell: str) -> str:
         raise _fault(file, line, f"the {column} is empty")
     if "\n" in cell:
         raise _fault(file, line, f"the {column} runs over several lines; check its quotes")
+    if any(unicodedata.category(character) == "Cc" for character in cell):
+        raise _fault(file, line, f"the {column} {cell!r} holds a control character")
     return cell
 
 

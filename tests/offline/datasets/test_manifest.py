@@ -1,0 +1,81 @@
+import pytest
+
+from offline.datasets import Sample, load_dataset
+from offline.errors import DatasetError
+
+PLAIN = "path,person,camera\ncrops/b.png,007,café\ncrops/a.png,NA,yard\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    (tmp_path / "crops").mkdir()
+    for name in "ab":
+        (tmp_path / "crops" / f"{name}.png").touch()
+
+    def read(text, encoding="utf-8"):
+        (tmp_path / "shop.csv").write_bytes(text.encode(encoding))
+        return load_dataset(tmp_path / "shop.csv")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        PLAIN.replace(",", ";"),
+        PLAIN.replace(",", "\t"),
+        PLAIN.replace(",", " , "),
+        PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        PLAIN.replace("\n", ",,\n,,,,\n\n"),
+        PLAIN.replace("/", "\\"),
+        PLAIN.replace("path,person,camera", '"Path", "PERSON",Camera'),
+        PLAIN.rstrip(),
+        "\ufeff" + PLAIN,
+        'Each path, person and camera on the 27" screen\n\n' + PLAIN,
+        "sep=;\n" + PLAIN.replace(",", ";"),
+        'camera,note,person,path\ncafé,"two,\nlines",007,crops/b.png\nyard,,NA,./crops/a.png\n',
+    ],
+)
+def test_spellings_of_one_manifest_agree(load, tmp_path, text):
+    dataset = load(text)
+
+    assert dataset.name == "shop"
+    assert dataset.samples == [
+        Sample(tmp_path / "crops" / "b.png", "007", "café"),
+        Sample(tmp_path / "crops" / "a.png", "NA", "yard"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no header line"),
+        (PLAIN.replace("camera", "view"), "no header line"),
+        ("path,person,camera\n\n", "lists no images"),
+        (PLAIN.replace("camera", "camera,Person"), "line 1: two columns are named person"),
+        (PLAIN.replace("007", " "), "line 2: the person is empty"),
+        (PLAIN.replace("007", "007\0"), "line 2: the person .* holds a control character"),
+        (PLAIN.replace(",yard", ""), "line 3: the camera is empty"),
+        (PLAIN.replace("yard", "yard, north"), "line 3: more cells than columns"),
+        (PLAIN.replace("café", '"café'), "line 2: check the quotes"),
+        (PLAIN.replace("café", '"café').replace("yard", 'yard"'), "line 2: the camera runs over"),
+        ("Title\n\n" + PLAIN.replace("a.png", "c.png"), "line 5: there is no file .*c.png"),
+        (PLAIN.replace("a.png", "../crops/b.png"), "line 3: .* already listed on line 2"),
+    ],
+)
+def test_faults_name_their_line(load, text, cause):
+    with pytest.raises(DatasetError, match=cause):
+        load(text)
+
+
+def test_a_path_is_found_however_its_accents_are_spelled(load, tmp_path):
+    (tmp_path / "caf\u00e9.png").touch()
+    assert load("path,person,camera\ncafe\u0301.png,1,door").samples[0].path.exists()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_are_refused_with_the_remedy(load, encoding):
+    with pytest.raises(DatasetError, match="save the manifest as CSV UTF-8"):
+        load(PLAIN, encoding)
