@@ -37,3 +37,8 @@ def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -
     The function must not call `parallel_map` itself: it would wait for its own thread.
     """
     return list(_pool().map(function, items))
+
+
+def batches(count: int, size: int = 8) -> list[slice]:
+    """Cut `count` rows into tasks. The default keeps a batch of crops' features in cache."""
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -17,7 +17,9 @@ GABORS = [
     for degrees in (0, 90, 45, 135)
 ]
 SPREAD = 0.2
-CHROMA_KNEE = 0.06  # Signed values are binned by x / (|x| + knee): finest near zero, where most lie.
+CHROMA_KNEE = (
+    0.06  # Signed values are binned by x / (|x| + knee): finest near zero, where most lie.
+)
 TEXTURE_KNEE = 3.0
 
 _PADDED = (150, 72)  # The canvas plus the widest kernel's reach, rounded up to fast FFT lengths.

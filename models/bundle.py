@@ -1,0 +1,78 @@
+"""Everything training learned, ready to embed and compare crops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from models.bundle_files import ARRAYS, NETWORK, read_files, unpack
+from models.crops import Crop
+from models.embedding import Embeddings, Features, join
+from models.errors import ChoiceError
+from models.features.network import Network
+from models.fusion.base import FusionModel
+from models.manifest import Manifest
+from models.methods import Method
+from models.metric import SHARED
+from models.parallel import batches, parallel_map
+
+STARTER = Path(__file__).parent / "starter"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    network: Network
+    methods: dict[str, Method]
+    fusion: FusionModel
+    seen: dict[str, Ints]
+    """Fingerprints of the crops that the "network" and the "metrics" were trained on."""
+
+    @classmethod
+    def load(cls, folder: Path) -> "Bundle":
+        manifest, files = read_files(folder)
+        return cls(manifest, Network(files[NETWORK]), *unpack(manifest, files[ARRAYS]))
+
+    def select(self, names: Sequence[str] | None) -> list[str]:
+        """Return the named methods, or all of them, in the bundle's order."""
+        for name in names or ():
+            if name not in self.methods:
+                known = ", ".join(self.methods)
+                raise ChoiceError(f"there is no method {name!r}; choose from {known}")
+        return [name for name in self.methods if not names or name in names]
+
+    def views(self, cameras: Sequence[str | None]) -> Ints:
+        """Say whose parameters each camera uses."""
+        known: dict[str | None, int] = {name: i for i, name in enumerate(self.manifest.cameras)}
+        return np.array([known.get(camera, SHARED) for camera in cameras])
+
+    def embed(
+        self,
+        crops: Sequence[Crop],
+        cameras: Sequence[str | None],
+        methods: Sequence[str] | None = None,
+    ) -> Embeddings:
+        """Embed one or more crops, on every core."""
+        views = self.views(cameras)
+
+        def run(task: tuple[str, slice]) -> Embeddings:
+            method, rows = self.methods[task[0]], task[1]
+            return {task[0]: method.embed(method.describe(crops[rows], self.network), views[rows])}
+
+        names = self.select(methods)
+        tasks = [(name, rows) for name in names for rows in batches(len(crops))]
+        done = parallel_map(run, tasks)
+        return {name: join([part for part in done if name in part])[name] for name in names}
+
+    def embed_features(self, features: Features, views: Ints) -> Embeddings:
+        """Embed crops that have been described already, on the calling thread."""
+        return {name: method.embed(features, views) for name, method in self.methods.items()}
+
+    def distances(self, probes: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
+        """Return the (probes, gallery) distances by each method that the probes have."""
+        return {
+            name: self.methods[name].distances(probes[name], gallery[name])
+            for name in self.select(list(probes))
+        }

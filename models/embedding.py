@@ -1,0 +1,49 @@
+"""What a method keeps of a crop, and what it needs to make that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.arrays import Floats, Ints
+
+Features = dict[str, NDArray[Any]]
+"""Named arrays with one row per crop. They depend on the network, but on no metric."""
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """One method's result for n crops."""
+
+    vectors: Floats
+    """(n, d) float32, compared by squared Euclidean distance."""
+    codes: NDArray[np.int8]
+    """(n, k) detail that only exact distances use. Most methods have k = 0."""
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, rows: Ints | slice | list[int]) -> "Embedding":
+        return Embedding(self.vectors[rows], self.codes[rows])
+
+
+Embeddings = dict[str, Embedding]
+"""The same crops' embeddings, by method name."""
+
+
+def take(embeddings: Embeddings, rows: Ints | slice | list[int]) -> Embeddings:
+    """Keep some of the crops."""
+    return {name: embedding[rows] for name, embedding in embeddings.items()}
+
+
+def join(parts: Sequence[Embeddings]) -> Embeddings:
+    """Put batches of crops end to end."""
+    return {
+        name: Embedding(
+            np.concatenate([part[name].vectors for part in parts]),
+            np.concatenate([part[name].codes for part in parts]),
+        )
+        for name in parts[0]
+    }

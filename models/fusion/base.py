@@ -1,0 +1,54 @@
+"""What the fusions share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats
+
+
+@dataclass(frozen=True)
+class FusionModel:
+    """What training learned about M methods, from people that their metrics had not seen."""
+
+    weights: Floats
+    """(2**M, M) weights for `learned`. Row r is for the methods whose bits are set in r."""
+    ratios: Floats
+    """(M,) how well each method separates people, for `weighted`."""
+    scales: Floats
+    """(M,) each method's mean distance between different people."""
+    references: Floats
+    """(M, curves, points) sorted distances of searches with no true match, for `adaptive`."""
+
+    def only(self, methods: list[int]) -> "FusionModel":
+        """The model for some of the methods, given by position."""
+        subsets = np.arange(2 ** len(methods))[:, None] >> np.arange(len(methods)) & 1
+        weights = self.weights[subsets @ 2 ** np.array(methods)][:, methods]
+        return FusionModel(
+            weights, self.ratios[methods], self.scales[methods], self.references[methods]
+        )
+
+
+class Fused(NamedTuple):
+    distances: Floats
+    """(g,) lower is closer."""
+    weights: Floats
+    """(M,) each method's share, summing to 1."""
+
+
+Fusion = Callable[[Floats, FusionModel], Fused]
+"""Takes the (M, g) distances from one probe to g candidates."""
+
+
+def min_max(distances: Floats) -> Floats:
+    """Stretch the last axis to run from 0 to 1. A constant row becomes zeros."""
+    shifted = distances - distances.min(-1, keepdims=True)
+    return np.asarray(shifted / np.maximum(shifted.max(-1, keepdims=True), 1e-300))
+
+
+def shares(values: Floats) -> Floats:
+    """Scale non-negative values to sum to 1. If all are zero, share equally."""
+    total = values.sum()
+    return values / total if total > 0 else np.full(len(values), 1 / len(values))

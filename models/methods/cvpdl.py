@@ -1,0 +1,77 @@
+"""Cross-view projective dictionary learning (Li et al., IJCAI 2015), at patch and image level."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.arrays import Floats, Ints
+from models.crops import Crop
+from models.embedding import Embedding, Features
+from models.features.canvas import centre_weights
+from models.features.network import Network
+from models.features.patches import COLUMNS, ROWS, SIZE, dense_patches
+from models.methods.base import Method
+from models.metric import Metric
+
+PATCHES = "patches"
+COLUMN_WEIGHTS = centre_weights(COLUMNS, 0.25) / centre_weights(COLUMNS, 0.25).sum()
+_LEVELS = 127
+_CHUNK = 512
+
+
+class Cvpdl(Method):
+    """The image level gives the vector. The patch level gives codes, which are matched by row."""
+
+    name = "cvpdl"
+
+    def __init__(self, metrics: Sequence[Metric]) -> None:
+        super().__init__(metrics)
+        self.vector_metrics = [metric for metric in metrics if metric.feature != PATCHES]
+        (self.patch_metric,) = (metric for metric in metrics if metric.feature == PATCHES)
+        self.code_size = ROWS * COLUMNS * self.patch_metric.dimensions
+
+    @staticmethod
+    def describe(crops: Sequence[Crop], network: Network) -> Features:
+        """Return each patch in 8 bits, and the mean patch of every two rows, both square-rooted."""
+        patches = np.empty((len(crops), ROWS * COLUMNS, SIZE), np.uint8)
+        bands = np.empty((len(crops), ROWS // 2 * SIZE), np.float32)
+        for index, crop in enumerate(crops):
+            grid = dense_patches(crop)
+            rows = COLUMN_WEIGHTS @ grid
+            bands[index] = np.sqrt(rows[::2] + rows[1::2]).ravel()
+            np.multiply(np.sqrt(grid, out=grid), 255, out=grid)
+            patches[index] = grid.reshape(-1, SIZE)
+        return {PATCHES: patches, "bands": bands}
+
+    def embed(self, features: Features, views: Ints) -> Embedding:
+        codes = quantise(self.patch_metric(features[PATCHES], views), self.patch_metric.weight)
+        return Embedding(super().embed(features, views).vectors, codes)
+
+    def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
+        patches = patch_distances(probes.codes, gallery.codes)
+        return super().distances(probes, gallery) + self.patch_metric.weight * patches
+
+
+def quantise(codes: Floats, weight: float = 1.0) -> NDArray[np.int8]:
+    """Flatten each crop's patch codes, whose squared length is `weight`, to 8-bit unit vectors."""
+    return np.rint(codes * (_LEVELS / weight**0.5)).astype(np.int8).reshape(len(codes), -1)
+
+
+def patch_distances(probes: NDArray[np.int8], gallery: NDArray[np.int8]) -> Floats:
+    """Average, over a probe's patches, one minus the best cosine in that row of the other crop."""
+    similarity = np.zeros((len(probes), len(gallery)))
+    ours = probes.reshape(len(probes), ROWS, COLUMNS, -1)
+    for start in range(0, len(gallery), _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        theirs = gallery[chunk].reshape(-1, *ours.shape[1:])
+        for row in range(ROWS):
+            left = ours[:, row].astype(np.float32).reshape(-1, ours.shape[3])
+            right = theirs[:, row].transpose(1, 0, 2).astype(np.float32, order="C")
+            best = right[0] @ left.T  # (gallery, probe and column); whole numbers, so exact.
+            for column in right[1:]:
+                np.maximum(best, column @ left.T, out=best)
+            similarity[:, chunk] += (
+                (best.reshape(-1, COLUMNS) @ COLUMN_WEIGHTS).reshape(len(theirs), -1).T
+            )
+    return np.maximum(1 - similarity / (ROWS * _LEVELS**2), 0)

@@ -1,0 +1,24 @@
+"""The Feature Fusion Network (Wu et al., WACV 2016) with Mirror-KMFA (Chen et al., IJCAI 2015)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from models.crops import Crop
+from models.embedding import Features
+from models.features.elf16 import elf16
+from models.features.network import Network
+from models.methods.base import Method
+
+NETWORK_GAIN = 100.0  # Gives the network about as much of the chi-square distance as ELF16 has.
+
+
+class Ffn(Method):
+    name = "ffn"
+
+    @staticmethod
+    def describe(crops: Sequence[Crop], network: Network) -> Features:
+        """Return the network's feature, and the kernel's input: its square beside ELF16."""
+        elf = np.stack([elf16(crop) for crop in crops])
+        deep = network(crops, elf)
+        return {"network": deep, "histograms": np.hstack([elf, NETWORK_GAIN * deep * deep])}

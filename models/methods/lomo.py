@@ -1,0 +1,19 @@
+"""LOMO with XQDA (Liao et al., CVPR 2015)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from models.crops import Crop
+from models.embedding import Features
+from models.features.lomo import lomo
+from models.features.network import Network
+from models.methods.base import Method
+
+
+class Lomo(Method):
+    name = "lomo"
+
+    @staticmethod
+    def describe(crops: Sequence[Crop], network: Network) -> Features:
+        return {"lomo": np.sqrt([lomo(crop) for crop in crops])}
