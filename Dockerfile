@@ -1,0 +1,27 @@
+FROM python:3.11-slim AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+WORKDIR /source
+COPY requirements/runtime.txt .
+RUN python -m venv /opt/resight && /opt/resight/bin/pip install -r runtime.txt
+COPY . .
+RUN /opt/resight/bin/pip install --no-deps .
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --create-home resight \
+    && install -d -o resight -g resight /data /var/cache/resight
+COPY --from=build /opt/resight /opt/resight
+ENV PATH=/opt/resight/bin:$PATH NUMBA_CACHE_DIR=/var/cache/resight PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /home/resight
+
+# Compile the pixel loops now, as the user who will run them. Numba keys its cache by processor:
+# on another kind, the first start compiles them again and adds them to the same folder.
+RUN python -c "from models.bundle import STARTER, Bundle; \
+from offline.datasets.drawn import draw_person; \
+Bundle.load(STARTER).embed([draw_person(0)], [None])"
+
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=30s --timeout=5s --start-period=120s \
+    CMD ["python", "-c", "import http.client as http; c = http.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
+CMD ["resight", "serve", "--host", "0.0.0.0", "--data", "/data"]
