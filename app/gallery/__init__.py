@@ -1,0 +1,1 @@
+"""The gallery: SQLite holds the truth, and FAISS a cache of its vectors."""

@@ -1,0 +1,46 @@
+"""The server's options, each of which is also a RESIGHT_* environment variable."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from models.bundle import STARTER
+
+_SQLITE = "sqlite:///"
+
+
+class Settings(BaseSettings):
+    """Arguments win over the environment, and the environment over the defaults."""
+
+    model_config = SettingsConfigDict(env_prefix="RESIGHT_", env_ignore_empty=True, frozen=True)
+
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(8000, ge=0, le=65535)
+    data: Path = Path("resight-data")
+    bundle: Path = STARTER
+    database: str | None = None
+    allowed_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
+    max_body_bytes: int = Field(128 * 2**20, gt=0)
+
+    @property
+    def database_file(self) -> Path:
+        """The SQLite file: the one that `database` names, or else one in the data folder."""
+        if self.database:
+            return Path(self.database.removeprefix(_SQLITE))
+        return self.data / "gallery.db"
+
+    @field_validator("database")
+    @classmethod
+    def _names_a_sqlite_file(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        if not url.startswith(_SQLITE) or "?" in url or url in (_SQLITE, f"{_SQLITE}:memory:"):
+            raise ValueError(f"only an SQLite file is supported, as {_SQLITE}path/to/gallery.db")
+        return url
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_at_commas(cls, hosts: object) -> object:
+        return hosts.replace(",", " ").split() if isinstance(hosts, str) else hosts
