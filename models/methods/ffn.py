@@ -10,7 +10,7 @@ from models.features.elf16 import elf16
 from models.features.network import Network
 from models.methods.base import Method
 
-NETWORK_GAIN = 100.0  # Gives the network about as much of the chi-square distance as ELF16 has.
+NETWORK_GAIN = 220.0  # Gives the network about as much of the chi-square distance as ELF16 has.
 
 
 class Ffn(Method):

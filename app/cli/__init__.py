@@ -1,0 +1,27 @@
+"""The `resight` command. Each command imports what is heavy only when it runs."""
+
+import sys
+
+import typer
+
+from app.cli.evaluate import evaluate
+from app.cli.serve import serve
+from app.cli.train import train, train_network
+from models.errors import ResightError
+
+cli = typer.Typer(
+    name="resight",
+    help="Find where else a person appeared.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve, train, train_network, evaluate):
+    cli.command()(command)
+
+
+def main() -> None:
+    try:
+        cli()
+    except (ResightError, OSError) as error:
+        sys.exit(f"Error: {error}")

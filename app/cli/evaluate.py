@@ -1,0 +1,52 @@
+"""`resight evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.train import DatasetArgument, NetworkOption
+from models.errors import ResightError
+
+
+def evaluate(
+    dataset: DatasetArgument,
+    bundle: Annotated[Path | None, typer.Option(help="Test this bundle; train nothing.")] = None,
+    network: NetworkOption = None,
+    json: Annotated[Path | None, typer.Option(help="Write every split's scores here.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write index.html in this folder.")] = None,
+    splits: Annotated[int, typer.Option(min=1, help="How many random splits.")] = 10,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    split_file: Annotated[
+        Path | None, typer.Option(help="Use the splits in this file, or save them if it is new.")
+    ] = None,
+) -> None:
+    """Measure accuracy by the data set's protocol."""
+    from rich.console import Console
+
+    from models.bundle import Bundle
+    from offline.datasets import load_dataset, load_splits, make_splits, save_splits
+    from offline.evaluation import run
+    from offline.evaluation.report import write_report
+    from offline.evaluation.table import print_table
+    from offline.foundation import load_foundation
+    from offline.progress import progress_bars
+
+    if bundle and network:
+        raise ResightError("a bundle has its own network; give --bundle or --network, not both")
+    data = load_dataset(dataset)
+    if split_file and split_file.exists():
+        chosen = load_splits(split_file, data)
+    else:
+        chosen = make_splits(data, splits, seed)
+        if split_file:
+            save_splits(split_file, data, chosen)
+    subject = Bundle.load(bundle) if bundle else load_foundation(network)
+    with progress_bars() as progress:
+        result = run.evaluate(data, chosen, subject, progress, seed=seed, subsets=bool(report))
+    print_table(result, Console())
+    if json:
+        json.parent.mkdir(parents=True, exist_ok=True)
+        json.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    if report:
+        typer.echo(f"Wrote {write_report(result, report)}")

@@ -1,0 +1,65 @@
+"""A data set's crops as training and evaluation use them: checked, fingerprinted and described."""
+
+import numpy as np
+from rich.progress import Progress
+
+from models.arrays import Bools, Ints
+from models.embedding import Features
+from models.features.network import Network
+from models.manifest import Source
+from models.methods import METHODS
+from models.parallel import batches, parallel_map
+from offline.datasets import Dataset, check_readable, read_crop
+
+
+class Corpus:
+    """Reads every one of `rows` on creation, so that a bad file is reported before any work."""
+
+    def __init__(self, dataset: Dataset, rows: Ints, progress: Progress) -> None:
+        self.dataset, self.progress = dataset, progress
+        self.prints = np.zeros(len(dataset.samples), np.int64)
+        digests = check_readable([dataset.samples[row] for row in rows])
+        self.prints[rows] = [int(digest[:15], 16) for digest in digests]
+        self._kept: Features = {}
+        self._kept_rows: Ints = np.empty(0, int)
+
+    def seen(self, rows: Ints, prints: Ints) -> Bools:
+        """Say which rows show a person who has any crop among the given fingerprints."""
+        people = self.dataset.people
+        return np.isin(people[rows], people[np.isin(self.prints, prints)])
+
+    def source(self, rows: Ints, used_for: str) -> Source:
+        return Source(
+            dataset=self.dataset.name,
+            used_for=used_for,
+            people=len(np.unique(self.dataset.people[rows])),
+            crops=len(rows),
+            terms=self.dataset.terms,
+        )
+
+    def keep(self, rows: Ints, network: Network) -> None:
+        """Hold these sorted rows' features in memory, for splits to share."""
+        self._kept, self._kept_rows = self.features(rows, network), rows
+
+    def describe(self, rows: Ints, network: Network) -> Features:
+        """Return a few rows' features, on the calling thread."""
+        if np.isin(rows, self._kept_rows).all():
+            places = np.searchsorted(self._kept_rows, rows)
+            return {name: array[places] for name, array in self._kept.items()}
+        crops = [read_crop(self.dataset.samples[row]) for row in rows]
+        return {k: v for m in METHODS.values() for k, v in m.describe(crops, network).items()}
+
+    def features(self, rows: Ints, network: Network) -> Features:
+        """Return any number of rows' features, on every core."""
+        task = self.progress.add_task("Features", total=len(rows))
+        first = self.describe(rows[:1], network)
+        out = {k: np.empty((len(rows), *v.shape[1:]), v.dtype) for k, v in first.items()}
+
+        def fill(batch: slice) -> None:
+            for name, array in self.describe(rows[batch], network).items():
+                out[name][batch] = array
+            self.progress.advance(task, len(rows[batch]))
+
+        parallel_map(fill, batches(len(rows)))
+        self.progress.remove_task(task)
+        return out

@@ -1,0 +1,92 @@
+"""Test a bundle, or train and test on each split, and gather the scores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from rich.progress import Progress
+
+from models.bundle import Bundle
+from models.fusion import DEFAULT_FUSION
+from offline.corpus import Corpus
+from offline.datasets import Dataset, Split, check_trainable
+from offline.errors import DatasetError
+from offline.evaluation.metrics import Scores, score
+from offline.evaluation.results import Evaluation, Search
+from offline.evaluation.searches import Searched, search_split
+from offline.foundation import Foundation
+from offline.training import train_bundle
+
+MAX_CACHED = 4000  # A crop's features take half a megabyte.
+STRIPS = 5
+
+
+def evaluate(
+    dataset: Dataset,
+    splits: Sequence[Split],
+    subject: Bundle | Foundation,
+    progress: Progress,
+    *,
+    seed: int,
+    subsets: bool = False,
+) -> Evaluation:
+    """Test a bundle as it is, or train on a foundation for each split."""
+    tested = np.unique(np.concatenate([rows for s in splits for rows in (s.probes, s.gallery)]))
+    used = tested
+    if isinstance(subject, Foundation):
+        for split in splits:
+            check_trainable(dataset, split.train)
+        used = np.union1d(tested, np.concatenate([split.train for split in splits]))
+        inherited = subject.bundle.seen.values() if subject.bundle else [subject.network_seen]
+        trained_on, same_site = "each split's training people", True
+    else:
+        inherited = subject.seen.values()
+        trained_on = subject.manifest.sources[-1].dataset
+        same_site = not dataset.terms or trained_on == dataset.name  # Benchmarks share names.
+    corpus = Corpus(dataset, np.arange(len(dataset.samples)), progress)
+    if leaked := set(dataset.people[tested[corpus.seen(tested, np.concatenate([*inherited]))]]):
+        raise DatasetError(
+            f"the bundle or its network was trained on {len(leaked):,} of the people to be tested "
+            f"in {dataset.name}, so the figures would flatter it; test it on other people"
+        )
+    if len(splits) > 1 and len(used) <= MAX_CACHED:
+        corpus.keep(used, subject.network)
+
+    scores: dict[tuple[str, str], list[Scores]] = defaultdict(list)
+    for split in progress.track(splits, description="Splits"):
+        if isinstance(subject, Foundation):
+            bundle = train_bundle(corpus, split.train, subject).bundle
+        else:
+            bundle = subject
+        searches = search_split(corpus, bundle, split, same_site=same_site, subsets=subsets)
+        for key in searches[0].outcomes:
+            scores[key].append(score([search.outcomes[key] for search in searches]))
+
+    every = "+".join(bundle.methods)
+    fused: dict[str, dict[str, list[Scores]]] = defaultdict(dict)
+    for (methods, rule), each in scores.items():
+        if rule:
+            fused[methods][rule] = each
+    strips = _strips(dataset, split, searches, every)
+    return Evaluation(
+        dataset=dataset.name,
+        trained_on=trained_on,
+        seed=seed,
+        default_fusion=DEFAULT_FUSION,
+        methods={name: scores[name, ""] for name in bundle.methods},
+        fusions=fused.pop(every),
+        combinations=fused,
+        best=strips[:STRIPS],
+        worst=strips[: -STRIPS - 1 : -1],
+    )
+
+
+def _strips(dataset: Dataset, split: Split, searches: list[Searched], every: str) -> list[Search]:
+    """The default fusion's searches that have a true match, best first."""
+    strips = []
+    for row, search in zip(split.probes, searches, strict=True):
+        if found := search.outcomes[every, DEFAULT_FUSION]:
+            probe, nearest = dataset.samples[row], [dataset.samples[r] for r in search.nearest]
+            matches = [(sample.path, sample.person == probe.person) for sample in nearest]
+            strips.append(Search(probe.path, matches, found.first))
+    return sorted(strips, key=lambda strip: strip.first)
