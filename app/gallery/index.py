@@ -57,7 +57,8 @@ class Index:
         Returns:
             (p, at most depth) ids, nearest first.
         """
-        ids, distances = [np.empty((len(probe), 0), np.int64)], [np.empty((len(probe), 0))]
+        ids: list[Ints] = [np.empty((len(probe), 0), np.int64)]
+        distances: list[Floats] = [np.empty((len(probe), 0))]
         for camera in self._within(window):
             if found := camera.nearest(method, probe, depth, window, excluded):
                 ids.append(found[0])
@@ -111,7 +112,7 @@ class _CameraIndex:
             if not mask.any():
                 return None
             depth = min(depth, int(mask.sum()))  # FAISS would pad a short list with row -1.
-            only = faiss.SearchParameters(sel=_selector(mask))
+            only = faiss.SearchParameters(sel=_selector(mask))  # type: ignore[call-arg]
             squared_distances, rows = self._flat[method].search(probe, depth, params=only)
             return self._ids[rows], squared_distances
 
@@ -125,4 +126,6 @@ class _CameraIndex:
 
 
 def _selector(mask: Bools) -> faiss.IDSelector:
-    return faiss.IDSelectorBitmap(np.packbits(mask, bitorder="little"))
+    bitmap = np.packbits(mask, bitorder="little")
+    # FAISS's stubs omit this form, in which the selector keeps the array alive.
+    return faiss.IDSelectorBitmap(bitmap)  # type: ignore[call-arg, arg-type]

@@ -26,13 +26,14 @@ class Snapshot:
 
     def bundle_id(self) -> str | None:
         """The bundle that made the embeddings, or None in a new gallery."""
-        return self._connection.scalar(select(schema.bundles.c.id))
+        id: str | None = self._connection.scalar(select(schema.bundles.c.id))
+        return id
 
     def cameras(self) -> dict[str, int]:
         """How many sightings each camera has, in order of name."""
         camera = sightings.c.camera
         query = select(camera, func.count()).group_by(camera).order_by(camera)
-        return {name: count for name, count in self._connection.execute(query)}
+        return dict(self._connection.execute(query).all())
 
     def count(self, selection: Selection) -> int:
         """How many sightings are selected."""

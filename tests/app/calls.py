@@ -1,0 +1,62 @@
+"""Requests as a caller makes them, with drawn people."""
+
+import io
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image
+
+from offline.datasets.drawn import draw_person
+
+
+def encode(image, format="PNG", **options):
+    file = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(
+        file, format, **options
+    )
+    return file.getvalue()
+
+
+def picture(person, camera=0, shot=0):
+    return encode(draw_person(person, camera, shot))
+
+
+def post(client, path, images, **fields):
+    files = [("images", (f"crop-{number}", data)) for number, data in enumerate(images, start=1)]
+    return client.post(path, files=files, data=fields)
+
+
+def try_enrol(client, images, camera="door", **fields):
+    return post(client, f"/v1/cameras/{quote(camera, safe='')}/sightings", images, **fields)
+
+
+def enrol(client, images, camera="door", **fields):
+    reply = try_enrol(client, images, camera, **fields)
+    assert reply.status_code == 201, reply.text
+    return reply.json()["sightings"]
+
+
+def search(client, images=(), **fields):
+    reply = post(client, "/v1/search", images, **fields)
+    assert reply.status_code == 200, reply.text
+    return reply.json()
+
+
+def found(answer, field="id"):
+    return [match["sighting"][field] for match in answer["fused"]["matches"]]
+
+
+def listed(client, **filters):
+    return client.get("/v1/sightings", params=filters).json()["sightings"]
+
+
+def kept_crop(client, sighting):
+    return Image.open(io.BytesIO(client.get(f"/v1/sightings/{sighting['id']}/crop").content))
+
+
+def refusal(reply, status):
+    """Check that the reply is a problem document, and return its detail."""
+    assert reply.status_code == status, reply.text
+    assert reply.headers["content-type"] == "application/problem+json"
+    assert reply.json()["status"] == status
+    return reply.json()["detail"]

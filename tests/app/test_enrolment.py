@@ -1,0 +1,92 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from app.limits import MAX_IMAGES
+from tests.app.calls import enrol, listed, picture, refusal, try_enrol
+
+
+def test_fields_are_given_once_or_per_image(client):
+    sightings = enrol(
+        client,
+        [picture(1), picture(2)],
+        track="42",
+        person=["visitor-1", ""],
+        captured_at=["2027-01-01T10:00:00+01:00", "1798794000.25"],
+    )
+    shared = {"camera": "door", "track": "42", "key": None}
+    assert sightings == [
+        {"id": 1, "person": "visitor-1", "captured_at": "2027-01-01T09:00:00Z", **shared},
+        {"id": 2, "person": None, "captured_at": "2027-01-01T09:00:00.250000Z", **shared},
+    ]
+    assert listed(client) == sightings
+
+
+def test_the_default_time_is_now(client):
+    before = datetime.now(UTC)
+    [sighting] = enrol(client, [picture(1)])
+    assert before <= datetime.fromisoformat(sighting["captured_at"]) <= datetime.now(UTC)
+
+
+def test_names_are_trimmed_and_normalised(client):
+    [sighting] = enrol(client, [picture(1)], " cafe\u0301 ", person=" invite\u0301-1 ")
+    assert (sighting["camera"], sighting["person"]) == ("caf\u00e9", "invit\u00e9-1")
+    assert listed(client, person="invite\u0301-1") == [sighting]
+
+
+def test_bad_fields_are_named_and_nothing_is_stored(client):
+    for field, value in [
+        ("person", ["a", "b", "c"]),
+        ("person", "x" * 201),
+        ("person", ".."),
+        ("track", "a\0b"),
+        ("captured_at", "2027-01-01T09:00:00"),
+        ("captured_at", "0001-01-01T00:00:00+12:00"),
+        ("captured_at", "nan"),
+        ("box", "1,2,3"),
+        ("box", "0,0,inf,9"),
+        ("box", "30,30,10,60"),
+        ("key", "one-for-two-images"),
+        ("key", ["same", "same"]),
+        ("persn", "visitor-1"),
+    ]:
+        reply = try_enrol(client, [picture(1), picture(2)], **{field: value})
+        assert refusal(reply, 422).startswith(field)
+    assert listed(client) == []
+
+
+def test_the_number_of_images_is_bounded(client):
+    assert "images" in refusal(try_enrol(client, [], person="visitor-1"), 422)
+    assert str(MAX_IMAGES) in refusal(try_enrol(client, [b"x"] * (MAX_IMAGES + 1)), 400)
+
+
+def test_a_repeated_key_returns_the_first_sighting(client):
+    [first] = enrol(client, [picture(1)], key="a", track="1")
+    again = enrol(client, [picture(2), picture(1), picture(3)], key=["b", "a", ""], track="2")
+    assert again[1] == first
+    assert listed(client) == [first, again[0], again[2]]
+    assert enrol(client, [picture(1)], key="a") == [first]
+
+
+def test_keys_are_local_to_a_camera(client):
+    enrol(client, [picture(1)], "door", key="a")
+    enrol(client, [picture(2)], "yard", key="a")
+    assert len(listed(client)) == 2
+
+
+def test_a_key_with_another_image_stops_the_whole_request(client):
+    first = enrol(client, [picture(1)], key="a")
+    reply = try_enrol(client, [picture(3), picture(2)], key=["b", "a"])
+    assert "different images" in refusal(reply, 409)
+    assert reply.json()["keys"] == ["a"]
+    assert listed(client) == first
+
+
+@pytest.mark.parametrize("path", ["sightings/1", "cameras/door", "persons/visitor-1"])
+def test_a_repeated_import_does_not_undo_an_erasure(client, path):
+    enrol(client, [picture(1)], key="a", person="visitor-1")
+    client.delete(f"/v1/{path}")
+    reply = try_enrol(client, [picture(1), picture(2)], key=["a", "b"])
+    assert "deleted" in refusal(reply, 410)
+    assert reply.json()["keys"] == ["a"]
+    assert listed(client) == []

@@ -1,0 +1,130 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from fastapi.testclient import TestClient
+
+from app.errors import GalleryError
+from app.gallery import schema
+from app.gallery.database import Database
+from app.gallery.gallery import Gallery
+from app.gallery.index import Index
+from app.gallery.store import Transaction
+from app.main import create_app
+from app.search import shortlist
+from models.bundle import Bundle
+from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
+
+
+def test_a_restart_changes_no_answer(settings, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXHAUSTIVE", 5)
+    monkeypatch.setattr(shortlist, "NEAREST", 2)
+
+    def answers(client):
+        searches = [search(client, [picture(2, 1)], limit=limit) for limit in (1, 3, 20)]
+        return listed(client), search(client, sighting=4), searches
+
+    with TestClient(create_app(settings)) as client:
+        for camera in ("yard", "door", "yard"):
+            enrol(client, [picture(person) for person in range(4)], camera)
+        client.delete("/v1/sightings/2")
+        before = answers(client)
+    with TestClient(create_app(settings)) as client:
+        assert answers(client) == before
+
+
+def test_deleted_data_leaves_the_files(client, settings):
+    def on_disk():
+        return b"".join(file.read_bytes() for file in settings.data.iterdir())
+
+    enrol(client, [picture(1), picture(2)], person=["visitor-1", ""], key=["frame-981", ""])
+    traces = b"visitor-1", b"frame-981", client.get("/v1/sightings/1/crop").content[100:132]
+    assert all(trace in on_disk() for trace in traces)
+    client.delete("/v1/persons/visitor-1")
+    assert not any(trace in on_disk() for trace in traces)
+
+
+def test_files_are_private(client, settings):
+    enrol(client, [picture(1)])
+    assert {path.stat().st_mode & 0o077 for path in (settings.data, *settings.data.iterdir())} == {
+        0
+    }
+
+
+def test_a_failed_write_stores_nothing(settings, monkeypatch):
+    insert = Transaction.insert
+
+    def fail_afterwards(*arguments):
+        insert(*arguments)
+        raise OSError
+
+    monkeypatch.setattr(Transaction, "insert", fail_afterwards)
+    with TestClient(create_app(settings), raise_server_exceptions=False) as client:
+        refusal(try_enrol(client, [picture(1)]), 500)
+        assert listed(client) == []
+
+
+def test_an_index_that_misses_a_commit_is_rebuilt(client, monkeypatch):
+    def fail_once(*_):
+        monkeypatch.undo()
+        raise MemoryError
+
+    monkeypatch.setattr(Index, "add", fail_once)
+    enrol(client, [picture(1)])
+    assert found(search(client, [picture(1)])) == [1]
+
+
+def test_concurrent_callers_each_see_their_own_writes(client):
+    def visit(person):
+        camera = f"camera-{person % 2}"
+        [shared] = enrol(client, [picture(99)], key="retried")
+        kept, dropped = enrol(client, [picture(person), picture(person, shot=1)], camera)
+        assert client.delete(f"/v1/sightings/{dropped['id']}").status_code == 204
+        ids = found(search(client, [picture(person)], limit=100))
+        assert kept["id"] in ids
+        assert dropped["id"] not in ids
+        return shared["id"], kept["id"]
+
+    with ThreadPoolExecutor(6) as pool:
+        ids = sorted({id for pair in pool.map(visit, range(12)) for id in pair})
+    assert len(ids) == 13
+    assert [sighting["id"] for sighting in listed(client)] == ids
+    assert sorted(found(search(client, [picture(0)], limit=100))) == ids
+
+
+@pytest.mark.usefixtures("client")
+def test_a_second_server_is_refused(settings):
+    with pytest.raises(GalleryError, match="another server"):
+        create_app(settings)
+
+
+def test_only_an_empty_gallery_takes_another_bundle(settings):
+    bundle = Bundle.load(settings.bundle)
+    other = replace(bundle, manifest=bundle.manifest.model_copy(update={"id": "other"}))
+    Gallery(settings.database_file, other).close()
+    with TestClient(create_app(settings)) as client:
+        enrol(client, [picture(1)])
+    with pytest.raises(GalleryError, match=f"bundle {bundle.manifest.id}.*bundle other"):
+        Gallery(settings.database_file, other)
+    Gallery(settings.database_file, bundle).close()
+
+
+def test_a_newer_or_damaged_database_is_refused(tmp_path):
+    file = tmp_path / "gallery.db"
+    Database(file).close()
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(GalleryError, match="newer release"):
+        Database(file)
+    file.write_text("some notes" * 100)
+    with pytest.raises(GalleryError, match="not a database"):
+        Database(file)
+
+
+def test_the_migrations_give_the_schema(tmp_path):
+    with closing(Database(tmp_path / "gallery.db")) as database, database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
