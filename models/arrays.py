@@ -10,7 +10,7 @@ Bools = NDArray[np.bool_]
 
 def unit(x: Floats) -> Floats:
     """Scale to unit length along the last axis. A zero vector stays zero."""
-    return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
+    return np.asarray(x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12))
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

@@ -34,7 +34,8 @@ def pack(methods: dict[str, Method], fusion: FusionModel, seen: dict[str, Ints])
     arrays: dict[str, Any] = {f"seen/{name}": prints for name, prints in seen.items()}
     for key, array in floats.items():
         if array is not None and array.size > _HALVED_ABOVE:
-            arrays[f"{key}/scale"] = scale = np.float32([max(np.abs(array).max(), 1e-20) / 2**15])
+            scale = np.array([max(np.abs(array).max(), 1e-20) / 2**15], np.float32)
+            arrays[f"{key}/scale"] = scale
             arrays[key] = np.ascontiguousarray(array / scale, np.float16)
         elif array is not None:
             arrays[key] = np.ascontiguousarray(array, np.float32)

@@ -41,7 +41,7 @@ class Metric:
     def project(self, x: Floats) -> Floats:
         """The costly step, which is the same for every camera."""
         if self.landmarks is not None:
-            return np.exp(-chi_square(x, self.landmarks) / self.bandwidth) @ self.basis
+            return np.asarray(np.exp(-chi_square(x, self.landmarks) / self.bandwidth) @ self.basis)
         if x.ndim == 2:
             return _sparse_product(x, self.basis)
         return np.stack([patches.astype(np.float32) @ self.basis for patches in x])

@@ -14,7 +14,7 @@ def jaccard_distances(distances: Floats) -> Floats:
     places = np.argsort(np.argsort(scaled, axis=1, kind="stable"), axis=1)
 
     def reciprocal(k: int) -> Bools:
-        return (places <= k) & (places.T <= k)
+        return (places <= k) & (k >= places.T)
 
     core, halves = reciprocal(K1), reciprocal(round(K1 / 2)).astype(np.float32)
     joins = core & (3 * (core @ halves.T) > 2 * halves.sum(1))

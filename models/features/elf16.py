@@ -92,7 +92,8 @@ def _histograms(rgb: Floats, hsv: Floats, lab: Crop, texture: Floats, weights: F
         for c in range(CHANNELS):
             for x in range(WIDTH):
                 # The nudge puts a zero that rounding left just below zero in the same bin as zero.
-                bins[c, x] = min(np.int32(values[c, x] * BINS + np.float32(1e-3)), BINS - 1)
+                place = np.int32(values[c, x] * BINS + np.float32(1e-3))
+                bins[c, x] = min(place, np.int32(BINS - 1))
         stripe = result[y * STRIPES // HEIGHT]
         for x in range(WIDTH):
             for c in range(CHANNELS):

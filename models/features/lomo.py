@@ -44,9 +44,10 @@ def _pyramid(lit: Crop, image: Crop, weights: Floats) -> tuple[Floats, Floats, F
 def _quantise(lit: Crop, image: Crop) -> tuple[Floats, Floats, Floats, Floats]:
     """Return hue, saturation and value in eight steps, and the original's 8-bit grey."""
     out = np.empty((4, HEIGHT, WIDTH), np.float32)
+    pixels = lit.astype(np.int32)
     for y in range(HEIGHT):
         for x in range(WIDTH):
-            r, g, b = np.int32(lit[y, x, 0]), np.int32(lit[y, x, 1]), np.int32(lit[y, x, 2])
+            r, g, b = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
             top = max(r, g, b)
             span = top - min(r, g, b)
             turn = g - b if r == top else 2 * span + b - r if g == top else 4 * span + r - g
@@ -87,7 +88,7 @@ def _siltp(grey: Floats, radius: int) -> Ints:
 @compiled
 def _row_maxima(codes: Ints, weights: Floats, out: Floats) -> int:
     """Write each bin's largest count over each row of windows. Return the number of rows."""
-    rows = (codes.shape[0] - _WINDOW) // _STRIDE + 1
+    rows = (len(codes) - _WINDOW) // _STRIDE + 1
     counts = np.empty(out.shape[1], np.float32)
     for row in range(rows):
         for left in range(0, codes.shape[1] - _WINDOW + 1, _STRIDE):

@@ -77,7 +77,7 @@ def _colour_histograms(
     for y in range(len(values)):
         for x in range(values.shape[1]):
             # Grey lies exactly on a bin's edge; the nudge stops rounding from choosing its side.
-            bins[y, x] = min(np.int32(values[y, x] + np.float32(1e-3)), _BINS - 1)
+            bins[y, x] = min(np.int32(values[y, x] + np.float32(1e-3)), np.int32(_BINS - 1))
     for row in range(ROWS):
         for column in range(COLUMNS):
             patch = out[row, column, scale * _BINS :]

@@ -29,4 +29,4 @@ def retinex(image: Crop) -> Crop:
     deviation = reflectance.std()
     gain = CONTRAST / deviation if deviation > 1e-4 else 0  # A flat image has only rounding noise.
     stretched = np.clip(MIDDLE + 0.5 + gain * (reflectance - reflectance.mean()), 0, 255)
-    return np.maximum(image, stretched.astype(np.uint8).transpose(1, 2, 0))
+    return np.asarray(np.maximum(image, stretched.astype(np.uint8).transpose(1, 2, 0)))

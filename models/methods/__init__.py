@@ -6,4 +6,6 @@ from models.methods.ffn import Ffn
 from models.methods.lomo import Lomo
 from models.methods.rskiss import Rskiss
 
+__all__ = ["METHODS", "Method"]
+
 METHODS: dict[str, type[Method]] = {method.name: method for method in (Lomo, Cvpdl, Ffn, Rskiss)}

@@ -55,7 +55,7 @@ class Cvpdl(Method):
 
 def quantise(codes: Floats, weight: float = 1.0) -> NDArray[np.int8]:
     """Flatten each crop's patch codes, whose squared length is `weight`, to 8-bit unit vectors."""
-    return np.rint(codes * (_LEVELS / weight**0.5)).astype(np.int8).reshape(len(codes), -1)
+    return np.asarray(np.rint(codes * (_LEVELS / weight**0.5)), np.int8).reshape(len(codes), -1)
 
 
 def patch_distances(probes: NDArray[np.int8], gallery: NDArray[np.int8]) -> Floats:

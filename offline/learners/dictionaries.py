@@ -17,7 +17,8 @@ def fit_dictionaries(views: Floats) -> tuple[Floats, Floats]:
     Both views start from the same orthonormal atoms, so their codes are comparable.
     """
     eye = np.eye(views.shape[1])
-    atoms, encoders, codes = np.stack([eye, eye]), np.stack([eye, eye]), views.copy()
+    atoms: Floats = np.stack([eye, eye])
+    encoders, codes = atoms, views
     inverses = [x.T @ np.linalg.inv(x @ x.T + ENCODER_RIDGE * eye) for x in views]
     for _ in range(ROUNDS):
         system = atoms.mT @ atoms + (ENCODER_WEIGHT + CODE_COUPLING) * eye

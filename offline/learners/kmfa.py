@@ -67,7 +67,7 @@ def learn_kmfa(problem: Problem) -> Component:
 
 
 def _landmarks(features: Floats, people: Ints) -> Floats:
-    """Return (d, m) averages, each of crops of several people, so that none describes one person."""
+    """Return (d, m) averages, each of several people, so that none describes one person."""
     large = len(features) > 2 * MAX_LANDMARKS
     count = LARGE_SET_LANDMARKS if large else min(len(features), MAX_LANDMARKS)
     order = np.random.default_rng(0).permutation(len(features))

@@ -58,7 +58,8 @@ class Problem:
             rows = np.flatnonzero(self.fold_numbers == number)
             same, different = self.relations(rows)
             people = self.people[rows]
-            folds.append(Fold(rows, same, different, np.bincount(people, same.sum(1))[people]))
+            pairs = np.bincount(people, same.sum(1)).astype(float)
+            folds.append(Fold(rows, same, different, pairs[people]))
         return folds
 
     def rows_without(self, fold: Fold | None) -> Ints:

@@ -82,7 +82,7 @@ def train_network(
     return network.cpu().eval()
 
 
-def _batch(rows: list[Ints], rng: np.random.Generator) -> Ints:
+def _batch(rows: Sequence[Ints], rng: np.random.Generator) -> Ints:
     """Draw people, the often seen a little more often, and a few crops of each."""
     odds = np.sqrt([len(own) for own in rows])
     count = min(PEOPLE_PER_BATCH, len(rows))

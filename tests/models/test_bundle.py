@@ -1,0 +1,41 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from models.bundle import STARTER, Bundle
+from models.embedding import take
+from models.errors import BundleError
+from models.ranking import rank
+from offline.datasets.drawn import draw_person
+
+
+def test_the_starter_is_small_and_has_no_cameras_of_its_own():
+    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 40e6
+    assert Bundle.load(STARTER).manifest.cameras == []
+
+
+def test_ties_do_not_follow_the_order_of_enrolment():
+    bundle = Bundle.load(STARTER)
+    one = bundle.embed([draw_person(0)], [None])
+    copies, ids = take(one, [0] * 8), np.arange(8)
+    forward = ids[rank(bundle, one, copies, ids, fusion="mean").fused.rows].tolist()
+    assert sorted(forward) == ids.tolist() != forward
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"format_version": 99}, "newer"), ({"cameras": ["door"]}, "damaged")]
+)
+def test_an_altered_manifest_is_refused(tmp_path, change, cause):
+    path = shutil.copytree(STARTER, tmp_path / "bundle") / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(BundleError, match=cause):
+        Bundle.load(path.parent)
+
+
+def test_cut_arrays_are_refused(tmp_path):
+    path = shutil.copytree(STARTER, tmp_path / "bundle") / "arrays.safetensors"
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(BundleError, match="checksum"):
+        Bundle.load(path.parent)
