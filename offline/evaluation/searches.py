@@ -59,7 +59,7 @@ def search_split(
             elsewhere = cameras[split.gallery] != cameras[probe]
             eligible = np.flatnonzero(~same | elsewhere | split.same_camera_matches)
             rows = split.gallery[eligible]
-            distances = {name: matrix[index, None, eligible] for name, matrix in matrices.items()}
+            distances = {name: each[index, eligible][None] for name, each in matrices.items()}
             whole = Comparison(bundle, distances, rows)
             rankings = {(name, ""): whole.by_method(name) for name in names}
             rankings |= {("+".join(names), rule): whole.fused(rule)[0] for rule in FUSIONS}

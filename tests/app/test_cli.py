@@ -22,7 +22,9 @@ def test_a_trained_bundle_is_tested_on_new_people_and_refused_on_its_own(tmp_pat
     options = ["--bundle", bundle, "--splits", 2, "--json", scores, "--report", tmp_path]
     tested = resight("evaluate", others, *options)
     assert tested.returncode == 0, tested.stderr
-    assert json.loads(scores.read_text())["fusions"]["learned"][0]["cmc"][0] >= 75
+    first = json.loads(scores.read_text())["fusions"]["learned"][0]
+    assert (first["probes"], first["unmatched"]) == (8, 0)
+    assert first["cmc"][0] >= 75
     assert (tmp_path / "index.html").exists()
 
     assert "trained on" in resight("evaluate", site, *options).stderr
