@@ -27,7 +27,7 @@ format: .venv/dev.stamp
 # Pin what pyproject.toml asks for, keeping the pins that still fit. ARGS=--upgrade moves them all.
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
-	$(LOCK) $(ARGS) --extra train --group dev -c requirements/constraints.txt -o requirements/dev.txt
+	$(LOCK) $(ARGS) --all-extras --group dev -c requirements/constraints.txt -o requirements/dev.txt
 	$(LOCK) --no-annotate -c requirements/dev.txt -o requirements/runtime.txt
 
 .venv/%.stamp: requirements/%.txt pyproject.toml | $(BIN)/pip

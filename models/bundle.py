@@ -1,17 +1,17 @@
 """Everything training learned, ready to embed and compare crops."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.bundle_files import ARRAYS, NETWORK, read_files, unpack
+from models.bundle_files import ARRAYS, NETWORK, check_files, read_files, unpack
 from models.crops import Crop
 from models.embedding import Embeddings, Features, join
 from models.errors import ChoiceError
-from models.features.network import Network
+from models.features.network import CPU, Network
 from models.fusion.base import FusionModel
 from models.manifest import Manifest
 from models.methods import Method
@@ -31,9 +31,14 @@ class Bundle:
     """Fingerprints of the crops that the "network" and the "metrics" were trained on."""
 
     @classmethod
-    def load(cls, folder: Path) -> "Bundle":
-        manifest, files = read_files(folder)
-        return cls(manifest, Network(files[NETWORK]), *unpack(manifest, files[ARRAYS]))
+    def load(cls, folder: Path, provider: str = CPU) -> "Bundle":
+        return cls.from_files(read_files(folder), provider)
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes], provider: str = CPU) -> "Bundle":
+        """Open what `read_files` gave, with networks run by an ONNX Runtime execution provider."""
+        manifest = check_files(files, "the bundle")
+        return cls(manifest, Network(files[NETWORK], provider), *unpack(manifest, files[ARRAYS]))
 
     def select(self, names: Sequence[str] | None) -> list[str]:
         """Return the named methods, or all of them, in the bundle's order."""

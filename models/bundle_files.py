@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -66,26 +67,40 @@ def unpack(
     return methods, fusion, {name: arrays[f"seen/{name}"] for name in ("network", "metrics")}
 
 
-def read_files(folder: Path) -> tuple[Manifest, dict[str, bytes]]:
-    """Read a bundle's files, refusing one that is incomplete, altered or too new."""
+def read_files(folder: Path) -> dict[str, bytes]:
+    """Return a bundle's files by name, the manifest among them, once they have been checked."""
     try:
-        document = json.loads((folder / MANIFEST).read_bytes())
-        if document["format_version"] > FORMAT_VERSION:
-            raise BundleError(f"the bundle {folder} is from a newer release; upgrade Resight")
-        manifest = Manifest.model_validate(document)
-        files = {name: (folder / name).read_bytes() for name in (ARRAYS, NETWORK)}
+        files = {MANIFEST: (folder / MANIFEST).read_bytes()}
+        names = _manifest(files, f"the bundle {folder}").checksums
+        files |= {name: (folder / name).read_bytes() for name in names}
     except OSError as error:
         raise BundleError(f"{folder} is not a bundle: {error.strerror}: {error.filename}") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise BundleError(f"{folder / MANIFEST} is damaged: {error}") from None
-    for name, data in files.items():
-        if checksum(data) != manifest.checksums.get(name):
-            raise BundleError(f"{folder / name} is damaged: it does not match its checksum")
-    if manifest.id != manifest.digest():
-        raise BundleError(f"{folder / MANIFEST} is damaged: it does not match its id")
+    check_files(files, f"the bundle {folder}")
+    return files
+
+
+def check_files(files: Mapping[str, bytes], called: str) -> Manifest:
+    """Return the manifest, refusing a bundle that is incomplete, altered or too new."""
+    manifest = _manifest(files, called)
+    for name in {ARRAYS, NETWORK, *manifest.checksums}:
+        if checksum(files.get(name, b"")) != manifest.checksums.get(name):
+            raise BundleError(f"{called} is damaged: {name} does not match its checksum")
     if unknown := manifest.methods.keys() - METHODS.keys():
-        raise BundleError(f"the bundle {folder} needs a newer release, for {', '.join(unknown)}")
-    return manifest, files
+        raise BundleError(f"{called} needs a newer release, for {', '.join(unknown)}")
+    return manifest
+
+
+def _manifest(files: Mapping[str, bytes], called: str) -> Manifest:
+    try:
+        document = json.loads(files[MANIFEST])
+        if document["format_version"] > FORMAT_VERSION:
+            raise BundleError(f"{called} is from a newer release; upgrade Resight")
+        manifest = Manifest.model_validate(document)
+    except (ValueError, KeyError, TypeError) as error:
+        raise BundleError(f"{called} is damaged: {MANIFEST} cannot be read: {error}") from None
+    if manifest.id != manifest.digest():
+        raise BundleError(f"{called} is damaged: {MANIFEST} does not match its id")
+    return manifest
 
 
 def write_files(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> None:

@@ -18,7 +18,7 @@ class Embedding:
     """One method's result for n crops."""
 
     vectors: Floats
-    """(n, d) float32, compared by squared Euclidean distance."""
+    """(n, d) float32 that float16 holds exactly, compared by squared Euclidean distance."""
     codes: NDArray[np.int8]
     """(n, k) detail that only exact distances use. Most methods have k = 0."""
 

@@ -1,5 +1,6 @@
 """From embeddings to rankings. The service and the evaluator both rank through this module."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,10 +9,12 @@ import numpy as np
 
 from models.arrays import Floats, Ints, squared_distances
 from models.bundle import Bundle
+from models.conditions import WARNINGS, Condition
 from models.embedding import Embeddings
 from models.errors import ChoiceError
 from models.fusion import DEFAULT_FUSION, FUSIONS
 from models.fusion.base import min_max
+from models.lots import lots
 from models.pooling import pool
 from models.reranking import ORIGINAL_SHARE, jaccard_distances
 
@@ -32,6 +35,7 @@ class Result:
     methods: dict[str, Ranking]
     fused: Ranking
     weights: dict[str, float]
+    warnings: list[str]
 
 
 class Comparison:
@@ -51,7 +55,7 @@ class Comparison:
         crops = np.stack([matrix.T for matrix in distances.values()])
         single = crops.shape[2] == 1
         self._each = (crops if single else pool(crops, np.zeros(crops.shape[2], int)))[..., 0]
-        self._lots = _scramble(ids)
+        self._lots = lots(ids)
         self._groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
         self._pooled = self._each if self._groups is None else pool(self._each, self._groups)
 
@@ -107,18 +111,16 @@ def rank(
     fusion: str = DEFAULT_FUSION,
     groups: Ints | None = None,
     rerank: bool = False,
+    conditions: Sequence[Condition] = (),
 ) -> Result:
-    """Rank a gallery, or its groups, for one person's crops, by each method and fused."""
+    """Rank a gallery, or its groups, for one person's crops, by each method and fused.
+
+    Both sides have been through `Adaptation.correct`. `conditions` are the probe crops'.
+    """
     comparison = Comparison(bundle, bundle.distances(probe, gallery), ids, groups)
     fused, weights = comparison.fused(fusion)
     if rerank:
         fused = comparison.reranked(fused, probe, gallery)
-    return Result({name: comparison.by_method(name) for name in comparison.names}, fused, weights)
-
-
-def _scramble(ids: Ints) -> Ints:
-    """SplitMix64's finaliser: an order that is repeatable but unrelated to that of enrolment."""
-    x = np.asarray(ids).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(x ^ x >> 31)
+    methods = {name: comparison.by_method(name) for name in comparison.names}
+    warnings = [text for condition, text in WARNINGS.items() if condition in conditions]
+    return Result(methods, fused, weights, warnings)

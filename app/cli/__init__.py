@@ -4,8 +4,8 @@ import sys
 
 import typer
 
+from app.cli import clients, operations
 from app.cli.evaluate import evaluate
-from app.cli.serve import serve
 from app.cli.train import train, train_network
 from models.errors import ResightError
 
@@ -16,8 +16,10 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, train, train_network, evaluate):
-    cli.command()(command)
+cli.add_typer(operations.commands)
+cli.add_typer(clients.commands)
+for command in (train, train_network, evaluate):
+    cli.command(rich_help_panel="Train and measure")(command)
 
 
 def main() -> None:

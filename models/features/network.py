@@ -7,18 +7,24 @@ import onnxruntime
 
 from models.arrays import Floats
 from models.crops import Crop, resize
+from models.errors import ChoiceError
 
 INPUT_HEIGHT, INPUT_WIDTH = 128, 64
+CPU = "CPUExecutionProvider"
 
 
 class Network:
     """Runs on the calling thread, and on any number of them at once."""
 
-    def __init__(self, onnx: bytes) -> None:
+    def __init__(self, onnx: bytes, provider: str = CPU) -> None:
+        if provider not in (available := onnxruntime.get_available_providers()):
+            raise ChoiceError(
+                f"this ONNX Runtime has no provider {provider!r}; it has {', '.join(available)}"
+            )
         self.onnx = onnx
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(onnx, options, [provider])
 
     def __call__(self, crops: Sequence[Crop], elf: Floats) -> Floats:
         """Return a non-negative feature for each crop, given the crops' ELF16."""

@@ -34,7 +34,8 @@ class Method(ABC):
 
     def embed(self, features: Features, views: Ints) -> Embedding:
         vectors = [metric(features[metric.feature], views) for metric in self.vector_metrics]
-        return Embedding(np.hstack(vectors), np.empty((len(views), 0), np.int8))
+        stored = np.hstack(vectors).astype(np.float16)  # So that storing a vector changes nothing.
+        return Embedding(stored.astype(np.float32), np.empty((len(views), 0), np.int8))
 
     def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
         """Return the exact (probes, gallery) distances."""

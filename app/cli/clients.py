@@ -1,0 +1,5 @@
+"""The commands that talk to a running server."""
+
+import typer
+
+commands = typer.Typer()

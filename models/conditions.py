@@ -1,0 +1,43 @@
+"""Telling a sound colour crop from a grey, tiny or blank one."""
+
+from enum import StrEnum
+
+import cv2
+import numpy as np
+
+from models.crops import Crop, resize
+
+LEAST_HEIGHT, LEAST_WIDTH = 40, 14
+_LEAST_CONTRAST = 2.5  # Grey levels. Sensor noise and JPEG's blocks average out to less.
+_LEAST_COLOUR = 1.0  # Levels of chroma that brightness does not explain.
+
+
+class Condition(StrEnum):
+    """What a crop has to offer the methods. The first that applies, from the bottom up."""
+
+    COLOUR = "colour"
+    TINY = "tiny"
+    GREY = "grey"
+    BLANK = "blank"
+
+
+WARNINGS = {
+    Condition.TINY: f"the probe is under {LEAST_WIDTH}x{LEAST_HEIGHT} pixels, so matches are weak "
+    "and the fusion leans on the methods that need the least detail",
+    Condition.GREY: "the probe is grey or infrared, so matches are weak and the fusion leans on "
+    "the methods that need the least colour",
+    Condition.BLANK: "the probe is blank, so its matches mean nothing",
+}
+
+
+def condition(crop: Crop) -> Condition:
+    """Judge a crop. An infrared camera's pink or green cast still counts as grey."""
+    pixels = cv2.cvtColor(resize(crop, 32, 16).astype(np.float32), cv2.COLOR_RGB2YCrCb)
+    covariance = np.cov(pixels.reshape(-1, 3).T)
+    if np.trace(covariance) < _LEAST_CONTRAST**2:
+        return Condition.BLANK
+    cast = (covariance[0, 1:] ** 2).sum() / max(covariance[0, 0], 1e-6)
+    if np.trace(covariance[1:, 1:]) - cast < _LEAST_COLOUR**2:
+        return Condition.GREY
+    small = crop.shape[0] < LEAST_HEIGHT or crop.shape[1] < LEAST_WIDTH
+    return Condition.TINY if small else Condition.COLOUR
