@@ -1,22 +1,32 @@
 """Correcting for each camera without labels, from nothing but its own sightings.
 
 Statistics are a function of what the gallery holds now, and no stored vector depends on them.
+Each correction fades out as the people behind it get fewer.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import scipy.linalg
 
 from models.arrays import Floats, squared_distances
 from models.bundle import Bundle
 from models.conditions import Condition
 from models.embedding import Embedding, Embeddings
+from models.methods import Method
 
 SAMPLE = 256
 """A scene is summarised by this many of its sightings: those with the lowest `lots`."""
-_PRIOR_PEOPLE = 8
+ALIKE = 0.15  # Of the distance between strangers. Closer sightings count as one person.
+MEAN_PEOPLE = 8  # A mean counts for half once it rests on this many people.
+WHITENING = 0.7  # The most that a scene's own covariance counts, against an even spread.
+CROWD, CROWD_PEOPLE, CROWD_POWER = 512, 60, 1.0
+_OWN, _NEIGHBOURS = 2, 0.04  # Of the crowd, the nearest may be the same person; the next are not.
+
+_Value = TypeVar("_Value", float, Floats)
 
 
 class Scene(NamedTuple):
@@ -30,11 +40,23 @@ class Scene(NamedTuple):
         return cls(camera, condition is Condition.GREY)
 
 
+class Moments(NamedTuple):
+    """One method's view of a scene."""
+
+    mean: Floats
+    """The mean vector, followed by the mean codes."""
+    whitening: Floats
+    spread: float
+    """The squared length of a centred and whitened vector, as a share of a stored one's."""
+    distinct: Floats
+    """The vectors of people who are not alike."""
+
+
 @dataclass(frozen=True)
 class Statistics:
     people: float
     """About how many different people the sample showed."""
-    means: dict[str, Floats]
+    methods: dict[str, Moments]
 
 
 class Lookup(NamedTuple):
@@ -47,33 +69,125 @@ class Lookup(NamedTuple):
 
 def summarise(bundle: Bundle, sample: Embeddings) -> Statistics:
     """Summarise a scene's sample, which has every method. Look-alikes share one vote."""
-    pairs = zip(bundle.fusion.weights[-1], sample.values(), strict=True)
-    points = np.hstack([weight**0.5 * embedding.vectors for weight, embedding in pairs])
-    alike = squared_distances(points, points) < 0.9 * (points**2).sum(1).mean()
+    weights = dict(zip(bundle.methods, bundle.fusion.weights[-1].tolist(), strict=True))
+    points = np.hstack([weights[name] ** 0.5 * one.vectors for name, one in sample.items()])
+    alike = squared_distances(points, points) <= ALIKE * 2 * (points**2).sum(1).mean()
     votes = (1 / alike.sum(1)).astype(np.float32)
-    means = {name: votes @ one.vectors / votes.sum() for name, one in sample.items()}
-    return Statistics(float(votes.sum()), means)
+    people, distinct = float(votes.sum()), ~np.tril(alike, -1).any(1)
+    shares = votes / people
+
+    def moments(method: Method, embedding: Embedding) -> Moments:
+        vectors = embedding.vectors
+        centred = (vectors - shares @ vectors) * np.sqrt(shares)[:, None]
+        blocks = [_whitening(centred[:, span], people) for span in method.spans]
+        whitening = scipy.linalg.block_diag(*blocks).astype(np.float32)
+        spread = ((centred @ whitening) ** 2).sum() / max((vectors**2).sum(1).mean(), 1e-12)
+        mean = np.concatenate([shares @ vectors, shares @ embedding.codes])
+        return Moments(mean, whitening, _towards(1.0, float(spread), people), vectors[distinct])
+
+    return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
 
 
 class Adaptation:
     """The corrections that follow from every scene's statistics. Any other scene works too."""
 
     def __init__(self, bundle: Bundle, statistics: Mapping[Scene, Statistics]) -> None:
-        self._bundle, self._statistics = bundle, statistics
+        self._methods = {
+            name: _Corrector(method, name, statistics) for name, method in bundle.methods.items()
+        }
+        self._active = bool(statistics)
 
     def correct(self, embeddings: Embeddings, scenes: Sequence[Scene]) -> Embeddings:
         """Take its scene's bias out of each row, for `rank`."""
-        corrected = {}
-        for name, one in embeddings.items():
-            offsets = {scene: self._offset(name, scene) for scene in set(scenes)}
-            corrected[name] = Embedding(one.vectors - [offsets[s] for s in scenes], one.codes)
-        return corrected
+        if not self._active:
+            return embeddings
+        rows: dict[Scene, list[int]] = {}
+        for row, scene in enumerate(scenes):
+            rows.setdefault(scene, []).append(row)
+        return {name: self._methods[name].correct(one, rows) for name, one in embeddings.items()}
 
     def lookup(self, method: str, probe: Embedding, scene: Scene) -> Lookup:
-        """Move a corrected probe into a scene."""
-        return Lookup(probe.vectors + self._offset(method, scene), 1.0)
+        """Move a corrected probe into a scene. This is close enough to choose a shortlist."""
+        return self._methods[method].lookup(probe.vectors, scene)
 
-    def _offset(self, method: str, scene: Scene) -> Floats:
-        if own := self._statistics.get(scene):
-            return own.means[method] * np.float32(own.people / (own.people + _PRIOR_PEOPLE))
-        return np.zeros(self._bundle.methods[method].dimensions, np.float32)
+
+class _Corrector:
+    """One method's corrections: centre, whiten, and hold back those who resemble everybody."""
+
+    def __init__(self, method: Method, name: str, statistics: Mapping[Scene, Statistics]) -> None:
+        self._method = method
+        self._people = {scene: one.people for scene, one in statistics.items()}
+        self._moments = {scene: statistics[scene].methods[name] for scene in sorted(statistics)}
+
+    def correct(self, embedding: Embedding, rows: Mapping[Scene, list[int]]) -> Embedding:
+        vectors, codes = np.empty_like(embedding.vectors), np.empty_like(embedding.codes)
+        for scene, own in rows.items():
+            vectors[own] = self._levelled(embedding.vectors[own], scene)
+            mean_codes = self._mean(scene)[self._method.dimensions :]
+            codes[own] = self._method.centre_codes(embedding.codes[own], mean_codes)
+        return Embedding(vectors, codes, self._stretch(vectors))
+
+    def lookup(self, probe: Floats, scene: Scene) -> Lookup:
+        if scene not in self._moments:
+            return Lookup(probe, 1.0)
+        own = self._moments[scene]
+        moved = own.spread**0.5 * self._method.normalise(probe @ own.whitening)
+        return Lookup(moved + self._mean(scene)[: probe.shape[1]], 1 / own.spread)
+
+    def _levelled(self, vectors: Floats, scene: Scene) -> Floats:
+        centred = vectors - self._mean(scene)[: vectors.shape[1]]
+        own = self._moments.get(scene)
+        return self._method.normalise(centred @ own.whitening if own else centred)
+
+    def _mean(self, scene: Scene) -> Floats:
+        site = self._site_means[scene.grey]
+        own = self._moments.get(scene)
+        return _towards(site, own.mean, self._people[scene]) if own else site
+
+    @cached_property
+    def _site_means(self) -> list[Floats]:
+        """What a scene is expected to be like before it shows anyone: by day, then by night."""
+        means: list[Floats] = [np.zeros(self._method.dimensions + self._method.code_size, "f4")]
+        for grey in (False, True):
+            counts = {scene: count for scene, count in self._people.items() if scene.grey == grey}
+            total = sum(counts.values())
+            mean = sum(self._moments[scene].mean * (n / total) for scene, n in counts.items())
+            # One camera cannot tell its own bias from the site's, and all see the same people.
+            mean = mean + (means[-1] - mean) / (len(counts) + 1)
+            means.append(_towards(means[-1], mean, max(counts.values(), default=0)))
+        return means[1:]
+
+    @cached_property
+    def _crowd(self) -> Floats:
+        each = -(-CROWD // len(self._moments))
+        scenes = list(self._moments.items())[:CROWD]
+        return np.vstack([self._levelled(own.distinct[:each], scene) for scene, own in scenes])
+
+    @cached_property
+    def _usual_room(self) -> float:
+        return float(self._room(self._crowd).mean())
+
+    def _room(self, vectors: Floats) -> Floats:
+        """The mean distance to the nearest strangers in the crowd."""
+        last = _OWN + 1 + round(_NEIGHBOURS * len(self._crowd))
+        nearest = np.sort(squared_distances(vectors, self._crowd), axis=1)[:, _OWN:last]
+        return np.asarray(nearest.mean(1) + 1e-6)
+
+    def _stretch(self, vectors: Floats) -> Floats | None:
+        if len(self._crowd) <= _OWN:
+            return None
+        people = max(self._people.values())
+        power = CROWD_POWER * people**2 / (people**2 + CROWD_PEOPLE**2)
+        return np.asarray((self._usual_room / self._room(vectors)).clip(0.5, 2) ** power)
+
+
+def _towards(prior: _Value, estimate: _Value, people: float) -> _Value:
+    return prior + (estimate - prior) * (people / (people + MEAN_PEOPLE))
+
+
+def _whitening(centred: Floats, people: float) -> Floats:
+    """Damp the directions in which a scene varies most: its lighting and its viewpoint."""
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    share = WHITENING * (people / (people + len(variances))) ** 2
+    scales = (1 - share + share * variances.clip(0) / max(variances.mean(), 1e-12)) ** -0.5
+    return np.asarray(axes * scales @ axes.T)

@@ -77,7 +77,10 @@ class Bundle:
 
     def distances(self, probes: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
         """Return the (probes, gallery) distances by each method that the probes have."""
-        return {
-            name: self.methods[name].distances(probes[name], gallery[name])
-            for name in self.select(list(probes))
-        }
+        distances = {}
+        for name in self.select(list(probes)):
+            ours, theirs = probes[name], gallery[name]
+            distances[name] = self.methods[name].distances(ours, theirs)
+            if ours.stretch is not None and theirs.stretch is not None:
+                distances[name] *= np.outer(ours.stretch, theirs.stretch)
+        return distances

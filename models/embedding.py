@@ -21,12 +21,15 @@ class Embedding:
     """(n, d) float32 that float16 holds exactly, compared by squared Euclidean distance."""
     codes: NDArray[np.int8]
     """(n, k) detail that only exact distances use. Most methods have k = 0."""
+    stretch: Floats | None = None
+    """(n,) a factor on each crop's distances. Only adaptation sets it; it is never stored."""
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     def __getitem__(self, rows: Ints | slice | list[int]) -> "Embedding":
-        return Embedding(self.vectors[rows], self.codes[rows])
+        stretch = None if self.stretch is None else self.stretch[rows]
+        return Embedding(self.vectors[rows], self.codes[rows], stretch)
 
 
 Embeddings = dict[str, Embedding]
@@ -39,7 +42,7 @@ def take(embeddings: Embeddings, rows: Ints | slice | list[int]) -> Embeddings:
 
 
 def join(parts: Sequence[Embeddings]) -> Embeddings:
-    """Put batches of crops end to end."""
+    """Put batches of crops end to end, before any adaptation."""
     return {
         name: Embedding(
             np.concatenate([part[name].vectors for part in parts]),

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from models.arrays import Floats, Ints, squared_distances
+from models.arrays import Floats, Ints, squared_distances, unit
 from models.crops import Crop
 from models.embedding import Embedding, Features
 from models.features.network import Network
@@ -27,6 +29,12 @@ class Method(ABC):
     def dimensions(self) -> int:
         return sum(metric.dimensions for metric in self.vector_metrics)
 
+    @property
+    def spans(self) -> list[slice]:
+        """Where each of `vector_metrics` lies in the vector."""
+        ends = accumulate((metric.dimensions for metric in self.vector_metrics), initial=0)
+        return [slice(*pair) for pair in pairwise(ends)]
+
     @staticmethod
     @abstractmethod
     def describe(crops: Sequence[Crop], network: Network) -> Features:
@@ -36,6 +44,15 @@ class Method(ABC):
         vectors = [metric(features[metric.feature], views) for metric in self.vector_metrics]
         stored = np.hstack(vectors).astype(np.float16)  # So that storing a vector changes nothing.
         return Embedding(stored.astype(np.float32), np.empty((len(views), 0), np.int8))
+
+    def normalise(self, vectors: Floats) -> Floats:
+        """Give each metric's part the length that it has in an embedding."""
+        parts = zip(self.spans, self.vector_metrics, strict=True)
+        return np.hstack([unit(vectors[:, span]) * metric.weight**0.5 for span, metric in parts])
+
+    def centre_codes(self, codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
+        """Take a scene's mean out of its codes."""
+        return codes
 
     def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
         """Return the exact (probes, gallery) distances."""

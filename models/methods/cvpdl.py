@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from models.arrays import Floats, Ints
 from models.crops import Crop
 from models.embedding import Embedding, Features
-from models.features.canvas import centre_weights
+from models.features.canvas import centre_weights, compiled
 from models.features.network import Network
 from models.features.patches import COLUMNS, ROWS, SIZE, dense_patches
 from models.methods.base import Method
@@ -48,6 +48,10 @@ class Cvpdl(Method):
         codes = quantise(self.patch_metric(features[PATCHES], views), self.patch_metric.weight)
         return Embedding(super().embed(features, views).vectors, codes)
 
+    def centre_codes(self, codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
+        """The mean patch at each place is mostly the camera's background."""
+        return _centred(codes, mean)
+
     def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
         patches = patch_distances(probes.codes, gallery.codes)
         return super().distances(probes, gallery) + self.patch_metric.weight * patches
@@ -56,6 +60,23 @@ class Cvpdl(Method):
 def quantise(codes: Floats, weight: float = 1.0) -> NDArray[np.int8]:
     """Flatten each crop's patch codes, whose squared length is `weight`, to 8-bit unit vectors."""
     return np.asarray(np.rint(codes * (_LEVELS / weight**0.5)), np.int8).reshape(len(codes), -1)
+
+
+@compiled
+def _centred(codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
+    size = len(mean) // (ROWS * COLUMNS)
+    out, values = np.empty_like(codes), np.empty(len(mean), np.float32)
+    for row in range(len(codes)):
+        for i in range(len(mean)):
+            values[i] = codes[row, i] - mean[i]
+        for start in range(0, len(mean), size):
+            patch, target, total = values[start : start + size], out[row, start:], np.float32(1e-6)
+            for i in range(size):
+                total += patch[i] * patch[i]
+            scale = np.float32(_LEVELS) / np.sqrt(total)
+            for i in range(size):
+                target[i] = np.int32(np.rint(patch[i] * scale))
+    return out
 
 
 def patch_distances(probes: NDArray[np.int8], gallery: NDArray[np.int8]) -> Floats:

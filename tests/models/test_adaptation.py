@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from models.adaptation import Adaptation, Scene, summarise
+from models.arrays import squared_distances, unit
+from models.bundle import STARTER, Bundle
+from models.embedding import Embedding, join, take
+from models.methods.cvpdl import COLUMNS, ROWS, quantise
+
+DOOR, YARD = Scene("door", False), Scene("yard", False)
+
+
+@pytest.fixture(scope="module")
+def bundle():
+    return Bundle.load(STARTER)
+
+
+def sightings(bundle, people, camera, bias=1.0, noise=1.5):
+    """Each value is the sum of a person's part, the camera's and the sighting's own."""
+    rng = np.random.default_rng([0, camera])
+
+    def values(size, salt):
+        own = np.array([np.random.default_rng([1, salt, p]).normal(size=size) for p in people])
+        return np.float32(own + bias * rng.normal(size=size) + noise * rng.normal(size=own.shape))
+
+    embeddings = {}
+    for salt, (name, method) in enumerate(bundle.methods.items()):
+        patches = values(method.code_size, salt).reshape(len(people), ROWS * COLUMNS, -1)
+        vectors = method.normalise(values(method.dimensions, salt))
+        embeddings[name] = Embedding(vectors, quantise(unit(patches)))
+    return embeddings
+
+
+def rank1(bundle, door, yard, statistics, people):
+    adaptation, rows = Adaptation(bundle, statistics), slice(people)
+    probes = adaptation.correct(take(door, rows), [DOOR] * people)
+    gallery = adaptation.correct(take(yard, rows), [YARD] * people)
+    distances = bundle.distances(probes, gallery)["lomo"]
+    assert np.isfinite(distances).all()
+    return np.mean(distances.argmin(1) == np.arange(people))
+
+
+@pytest.mark.parametrize(("people", "gain"), [(1, 0), (5, 0), (20, 0.1), (200, 0.1)])
+def test_biased_cameras_match_at_least_as_well_once_corrected(bundle, people, gain):
+    door, yard = (sightings(bundle, range(people), camera, 2, 1) for camera in (0, 1))
+    statistics = {DOOR: summarise(bundle, door), YARD: summarise(bundle, yard)}
+    before, after = (rank1(bundle, door, yard, known, people) for known in ({}, statistics))
+    assert after >= before + gain
+
+
+def test_one_person_seen_again_and_again_counts_once(bundle):
+    everyone = sightings(bundle, range(20), 0)
+    even = summarise(bundle, everyone)
+    crowded = summarise(bundle, join([everyone, take(everyone, [3] * 200)]))
+    assert crowded.people == pytest.approx(even.people) == 20
+    for name, moments in even.methods.items():
+        np.testing.assert_allclose(crowded.methods[name].mean, moments.mean, atol=1e-3)
+        np.testing.assert_allclose(crowded.methods[name].whitening, moments.whitening, atol=1e-3)
+
+
+def test_a_probe_from_an_empty_camera_is_still_found(bundle):
+    door, yard = (sightings(bundle, range(50), camera, 0.5, 0.5) for camera in (0, 1))
+    assert rank1(bundle, door, yard, {YARD: summarise(bundle, yard)}, 50) == 1
+
+
+def test_a_lookup_among_stored_vectors_finds_the_nearest_corrected_one(bundle):
+    door, yard = (sightings(bundle, range(200), camera) for camera in (0, 1))
+    adaptation = Adaptation(bundle, {DOOR: summarise(bundle, door), YARD: summarise(bundle, yard)})
+    probes = adaptation.correct(door, [DOOR] * 200)
+    exact = bundle.distances(probes, adaptation.correct(yard, [YARD] * 200))["lomo"]
+    moved = adaptation.lookup("lomo", probes["lomo"], YARD).vectors
+    shortlists = squared_distances(moved, yard["lomo"].vectors).argsort(1)[:, :10]
+    assert (shortlists == exact.argmin(1)[:, None]).any(1).mean() > 0.98
+
+
+def test_centred_patch_codes_agree_with_the_plain_version(bundle):
+    codes = sightings(bundle, range(4), 0)["cvpdl"].codes
+    mean = codes.mean(0, dtype=np.float32)
+    plain = quantise(unit((codes - mean).reshape(4, ROWS * COLUMNS, -1)))
+    assert np.abs(bundle.methods["cvpdl"].centre_codes(codes, mean) - plain.astype(int)).max() <= 1
