@@ -32,12 +32,14 @@ class Bundle:
 
     @classmethod
     def load(cls, folder: Path, provider: str = CPU) -> "Bundle":
-        return cls.from_files(read_files(folder), provider)
+        return cls.from_files(read_files(folder), provider, f"the bundle {folder}")
 
     @classmethod
-    def from_files(cls, files: Mapping[str, bytes], provider: str = CPU) -> "Bundle":
+    def from_files(
+        cls, files: Mapping[str, bytes], provider: str = CPU, called: str = "the bundle"
+    ) -> "Bundle":
         """Open what `read_files` gave, with networks run by an ONNX Runtime execution provider."""
-        manifest = check_files(files, "the bundle")
+        manifest = check_files(files, called)
         return cls(manifest, Network(files[NETWORK], provider), *unpack(manifest, files[ARRAYS]))
 
     def select(self, names: Sequence[str] | None) -> list[str]:

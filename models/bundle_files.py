@@ -68,14 +68,13 @@ def unpack(
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
-    """Return a bundle's files by name, the manifest among them, once they have been checked."""
+    """Return a bundle's files by name, the manifest among them, for `check_files`."""
     try:
         files = {MANIFEST: (folder / MANIFEST).read_bytes()}
         names = _manifest(files, f"the bundle {folder}").checksums
         files |= {name: (folder / name).read_bytes() for name in names}
     except OSError as error:
         raise BundleError(f"{folder} is not a bundle: {error.strerror}: {error.filename}") from None
-    check_files(files, f"the bundle {folder}")
     return files
 
 
