@@ -23,7 +23,7 @@ SAMPLE = 256
 ALIKE = 0.15  # Of the distance between strangers. Closer sightings count as one person.
 MEAN_PEOPLE = 8  # A mean counts for half once it rests on this many people.
 WHITENING = 0.7  # The most that a scene's own covariance counts, against an even spread.
-CROWD, CROWD_PEOPLE, CROWD_POWER = 512, 60, 1.0
+CROWD, CROWD_PEOPLE = 512, 60
 _OWN, _NEIGHBOURS = 2, 0.04  # Of the crowd, the nearest may be the same person; the next are not.
 
 _Value = TypeVar("_Value", float, Floats)
@@ -78,11 +78,12 @@ def summarise(bundle: Bundle, sample: Embeddings) -> Statistics:
 
     def moments(method: Method, embedding: Embedding) -> Moments:
         vectors = embedding.vectors
-        centred = (vectors - shares @ vectors) * np.sqrt(shares)[:, None]
+        centre = shares @ vectors
+        centred = (vectors - centre) * np.sqrt(shares)[:, None]
         blocks = [_whitening(centred[:, span], people) for span in method.spans]
         whitening = scipy.linalg.block_diag(*blocks).astype(np.float32)
         spread = ((centred @ whitening) ** 2).sum() / max((vectors**2).sum(1).mean(), 1e-12)
-        mean = np.concatenate([shares @ vectors, shares @ embedding.codes])
+        mean = np.concatenate([centre, shares @ embedding.codes])
         return Moments(mean, whitening, _towards(1.0, float(spread), people), vectors[distinct])
 
     return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
@@ -177,7 +178,7 @@ class _Corrector:
         if len(self._crowd) <= _OWN:
             return None
         people = max(self._people.values())
-        power = CROWD_POWER * people**2 / (people**2 + CROWD_PEOPLE**2)
+        power = people**2 / (people**2 + CROWD_PEOPLE**2)
         return np.asarray((self._usual_room / self._room(vectors)).clip(0.5, 2) ** power)
 
 
