@@ -71,8 +71,8 @@ def read_files(folder: Path) -> dict[str, bytes]:
     """Return a bundle's files by name, the manifest among them, for `check_files`."""
     try:
         files = {MANIFEST: (folder / MANIFEST).read_bytes()}
-        names = _manifest(files, f"the bundle {folder}").checksums
-        files |= {name: (folder / name).read_bytes() for name in names}
+        _manifest(files, f"the bundle {folder}")  # A newer format may have other files.
+        files |= {name: (folder / name).read_bytes() for name in (ARRAYS, NETWORK)}
     except OSError as error:
         raise BundleError(f"{folder} is not a bundle: {error.strerror}: {error.filename}") from None
     return files
@@ -81,7 +81,7 @@ def read_files(folder: Path) -> dict[str, bytes]:
 def check_files(files: Mapping[str, bytes], called: str) -> Manifest:
     """Return the manifest, refusing a bundle that is incomplete, altered or too new."""
     manifest = _manifest(files, called)
-    for name in {ARRAYS, NETWORK, *manifest.checksums}:
+    for name in (ARRAYS, NETWORK):
         if checksum(files.get(name, b"")) != manifest.checksums.get(name):
             raise BundleError(f"{called} is damaged: {name} does not match its checksum")
     if unknown := manifest.methods.keys() - METHODS.keys():

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from models.bundle import STARTER, Bundle
+from models.bundle_files import read_files
 from models.embedding import take
 from models.errors import BundleError
+from models.manifest import Manifest
 from models.ranking import rank
 from offline.datasets.drawn import draw_person
 
@@ -39,3 +41,13 @@ def test_cut_arrays_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(BundleError, match="checksum"):
         Bundle.load(path.parent)
+
+
+def test_a_manifest_cannot_have_a_file_outside_its_folder_read(tmp_path):
+    path = shutil.copytree(STARTER, tmp_path / "bundle") / "manifest.json"
+    (tmp_path / "notes.txt").write_text("private")
+    manifest = Manifest.model_validate_json(path.read_bytes())
+    manifest.checksums["../notes.txt"] = ""
+    manifest.id = manifest.digest()
+    path.write_text(manifest.model_dump_json())
+    assert b"private" not in read_files(path.parent).values()
