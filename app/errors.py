@@ -15,7 +15,31 @@ class GalleryError(ResightError):
 
 
 class NotFoundError(ResightError):
-    """A sighting, camera or person that the gallery does not hold."""
+    """A sighting, camera, person or API key that the database does not hold."""
+
+
+class UnauthenticatedError(ResightError):
+    """A request with no API key, or with one that is unknown or revoked."""
+
+
+class ForbiddenError(ResightError):
+    """A request that its API key, or its lack of one, does not allow."""
+
+
+class ConflictError(ResightError):
+    """A request that the present state rules out."""
+
+
+class LimitError(ResightError):
+    """A request that would take the gallery past a limit."""
+
+
+class BusyError(ResightError):
+    """Work that cannot be done now, but can be in a moment."""
+
+
+class DiskFullError(ResightError):
+    """A write for which the disk has no room."""
 
 
 class KeysError(ResightError):

@@ -1,4 +1,4 @@
-"""The most that one request may ask for. All are set well above real use."""
+"""The most that may be asked of the service. All are set well above real use."""
 
 MAX_IMAGES = 512
 MAX_PROBE_CROPS = 32
@@ -7,3 +7,11 @@ MAX_NAME_LENGTH = 200
 MAX_KEY_LENGTH = 1000
 MAX_FORM_FIELDS = 8 * MAX_IMAGES
 MAX_FIELD_BYTES = 4 * MAX_KEY_LENGTH
+MAX_TEXT_BYTES = 2**20  # Once parsed, JSON takes many times its length.
+MAX_RETENTION_DAYS = 36_500
+MAX_UNWRITTEN_EVENTS = 50_000
+
+BODIES_IN_MEMORY = 2
+"""Together, the bodies in progress may be this many times as long as the longest allowed."""
+RUNNING_PER_LANE = 8
+"""Four lanes leave some of AnyIO's 40 threads free for checking keys and readiness."""

@@ -1,34 +1,50 @@
-"""Assemble the service from its settings."""
+"""Assemble the web application from its settings."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import ExitStack, asynccontextmanager
 
-import numpy as np
 from fastapi import FastAPI
+from starlette.formparsers import MultiPartParser
 
 from app import problems
-from app.gallery.gallery import Gallery
-from app.guards import BodyLimit, SameSiteOnly
+from app.access.capacity import BodyLimit
+from app.access.sites import SameSiteOnly
 from app.limits import MAX_FIELD_BYTES, MAX_FORM_FIELDS, MAX_IMAGES
-from app.routes import cameras, enrolment, persons, search, sightings, status
+from app.logs import RequestLog
+from app.routes import (
+    audit,
+    bundle,
+    cameras,
+    enrolment,
+    export,
+    health,
+    metrics,
+    persons,
+    retention,
+    search,
+    sightings,
+)
+from app.service import open_service
 from app.settings import Settings
-from models.bundle import Bundle
-from models.crops import KEPT_HEIGHT, KEPT_WIDTH
-from models.ranking import rank
+
+_ROUTES = enrolment, search, sightings, cameras, persons, export, retention, bundle, audit, metrics
+
+MultiPartParser.spool_max_size = (
+    0  # No upload spills into a temporary file; `BodyLimit` bounds them.
+)
 
 
 def create_app(settings: Settings) -> FastAPI:
-    """Load the bundle, open the gallery and return an application that is ready to answer.
+    """Open the gallery and return an application that is ready to answer.
 
     The application holds the gallery until its lifespan ends.
     """
-    bundle = Bundle.load(settings.bundle)
-    gallery = Gallery(settings.database_file, bundle)
-    _warm(bundle)
+    opened = ExitStack()
+    service = opened.enter_context(open_service(settings))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with closing(gallery):
+        with opened:
             yield
 
     app = FastAPI(
@@ -36,6 +52,7 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Where else did this person appear?",
         version="1",
         lifespan=lifespan,
+        docs_url=None,  # These pages would run another site's scripts where keys are typed.
         redoc_url=None,
         responses=problems.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
@@ -45,17 +62,11 @@ def create_app(settings: Settings) -> FastAPI:
             "max_part_size": MAX_FIELD_BYTES,
         },
     )
-    app.state.gallery = gallery
-    for routes in (enrolment, search, sightings, cameras, persons, status):
+    app.state.service = service
+    for routes in (*_ROUTES, health):
         app.include_router(routes.router)
     problems.install(app)
     app.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)
     app.add_middleware(SameSiteOnly, hosts={settings.host, *settings.allowed_hosts})
+    app.add_middleware(RequestLog)
     return app
-
-
-def _warm(bundle: Bundle) -> None:
-    """Compile or load every kernel now, so that the first caller does not wait for it."""
-    noise = np.random.default_rng(0).integers(256, size=(KEPT_HEIGHT, KEPT_WIDTH, 3), dtype="u1")
-    embeddings = bundle.embed([noise], [None])
-    rank(bundle, embeddings, embeddings, np.array([1]))

@@ -10,17 +10,26 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from app.errors import KeyConflictError, KeyErasedError, KeysError, NotFoundError, describe
+from app import errors
 from models.errors import ImageTooLargeError, ResightError, UnsupportedImageError
 
 MEDIA_TYPE = "application/problem+json"
 
 _STATUSES: dict[type[ResightError], HTTPStatus] = {
-    NotFoundError: HTTPStatus.NOT_FOUND,
-    KeyConflictError: HTTPStatus.CONFLICT,
-    KeyErasedError: HTTPStatus.GONE,
+    errors.UnauthenticatedError: HTTPStatus.UNAUTHORIZED,
+    errors.ForbiddenError: HTTPStatus.FORBIDDEN,
+    errors.NotFoundError: HTTPStatus.NOT_FOUND,
+    errors.ConflictError: HTTPStatus.CONFLICT,
+    errors.KeyConflictError: HTTPStatus.CONFLICT,
+    errors.KeyErasedError: HTTPStatus.GONE,
     ImageTooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     UnsupportedImageError: HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
+    errors.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
+    errors.DiskFullError: HTTPStatus.INSUFFICIENT_STORAGE,
+}
+_HEADERS = {
+    HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "1"},
 }
 
 
@@ -35,10 +44,12 @@ class Problem(BaseModel):
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
-    "4XX": {
-        "description": "The request was refused, and nothing was changed.",
-        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
-    }
+    status: {"description": cause, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    for status, cause in {
+        "4XX": "The request was refused, and nothing was changed.",
+        "503": "The server is busy. Try again after `Retry-After` seconds.",
+        "507": "The server's disk is full.",
+    }.items()
 }
 
 
@@ -51,7 +62,9 @@ def problem(
 ) -> JSONResponse:
     """Build the response for one problem."""
     body = Problem(title=status.phrase, status=status, detail=detail, keys=keys)
-    return JSONResponse(body.model_dump(exclude_none=True), status, headers, MEDIA_TYPE)
+    return JSONResponse(
+        body.model_dump(exclude_none=True), status, headers or _HEADERS.get(status), MEDIA_TYPE
+    )
 
 
 def install(app: FastAPI) -> None:
@@ -60,14 +73,14 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(ResightError)
     async def refused(_: Request, error: ResightError) -> JSONResponse:
         status = _STATUSES.get(type(error), HTTPStatus.UNPROCESSABLE_ENTITY)
-        keys = error.keys if isinstance(error, KeysError) else None
+        keys = error.keys if isinstance(error, errors.KeysError) else None
         return problem(status, str(error), keys=keys)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         # A location starts with "body", "query" or "path", which tells the caller nothing.
         faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
-        return problem(HTTPStatus.UNPROCESSABLE_ENTITY, describe(faults))
+        return problem(HTTPStatus.UNPROCESSABLE_ENTITY, errors.describe(faults))
 
     @app.exception_handler(HTTPException)
     async def unroutable(_: Request, error: HTTPException) -> JSONResponse:

@@ -1,14 +1,14 @@
 """The server's options, each of which is also a RESIGHT_* environment variable."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from models.bundle import STARTER
-
 _SQLITE = "sqlite:///"
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
 class Settings(BaseSettings):
@@ -19,10 +19,20 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", min_length=1)
     port: int = Field(8000, ge=0, le=65535)
     data: Path = Path("resight-data")
-    bundle: Path = STARTER
+    bundle: Path | None = None
     database: str | None = None
     allowed_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
     max_body_bytes: int = Field(128 * 2**20, gt=0)
+    max_queued: int = Field(256, gt=0)
+    max_cameras: int = Field(2000, gt=0)
+    first_key_file: Path | None = None
+    adaptation: bool = True
+    provider: str = "CPUExecutionProvider"
+
+    @property
+    def exposed(self) -> bool:
+        """Whether other machines are meant to reach the server, directly or through a proxy."""
+        return bool(self.allowed_hosts) or not _LOOPBACK.fullmatch(self.host)
 
     @property
     def database_file(self) -> Path:

@@ -29,18 +29,29 @@ class Box(NamedTuple):
 
 def decode(data: bytes, box: Box | None = None) -> Crop:
     """Decode an image, turn it upright, cut out the box and fit the result within 256x128."""
+    return cut(upright(data), box)
+
+
+def upright(data: bytes) -> Image.Image:
+    """Decode a whole image, from which any number of boxes can then be cut."""
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
+        image.load()
         ImageOps.exif_transpose(image, in_place=True)
-        pixels = _rgb(image.crop(_clip(box, image)) if box else image)
     except UnidentifiedImageError:
         raise UnsupportedImageError("not a JPEG, PNG, WebP or BMP image") from None
     except Image.DecompressionBombError:
         raise ImageTooLargeError(f"the image has more than {MAX_PIXELS:,} pixels") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise CropError(f"the image is damaged ({error})") from error
+    return image
+
+
+def cut(image: Image.Image, box: Box | None) -> Crop:
+    """Take the box, or else the whole image, and fit it within 256x128."""
+    pixels = _rgb(image.crop(_clip(box, image)) if box else image)
     return resize(pixels, min(pixels.shape[0], KEPT_HEIGHT), min(pixels.shape[1], KEPT_WIDTH))
 
 
@@ -69,4 +80,4 @@ def _rgb(image: Image.Image) -> Crop:
     if image.has_transparency_data:  # What a segmenter masked out must not be matched.
         backdrop = Image.new("RGBA", image.size, (128, 128, 128))
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))
-    return np.array(image.convert("RGB"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))

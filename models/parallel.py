@@ -1,7 +1,11 @@
 """One thread budget for everything that computes."""
 
-from collections.abc import Callable, Iterable
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +18,9 @@ from threadpoolctl import threadpool_limits
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+_BACKGROUND_NICENESS = 10
+_yielding = ContextVar("yielding", default=False)
+
 
 def cores() -> int:
     """The number of cores this process may use: its affinity, capped by a container's quota."""
@@ -24,11 +31,30 @@ def cores() -> int:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
+def _pool(yielding: bool) -> ThreadPoolExecutor:
     # Work is spread by crop or by task. Libraries that spread it again would fight for the cores.
     threadpool_limits(1, "blas")
     cv2.setNumThreads(0)
-    return ThreadPoolExecutor(cores(), thread_name_prefix="resight")
+    return ThreadPoolExecutor(cores(), "resight", _give_way if yielding else None)
+
+
+def _give_way() -> None:
+    if sys.platform == "linux":  # Elsewhere, niceness belongs to the process and not the thread.
+        os.nice(_BACKGROUND_NICENESS)
+
+
+@contextmanager
+def background() -> Iterator[None]:
+    """Within the block, `parallel_map` gives way to other callers' work.
+
+    It has threads of its own, so nothing queues behind it, and the kernel takes their cores away
+    in mid-task. They keep about a tenth of a contested core, so they never starve.
+    """
+    token = _yielding.set(True)
+    try:
+        yield
+    finally:
+        _yielding.reset(token)
 
 
 def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
@@ -36,7 +62,7 @@ def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -
 
     The function must not call `parallel_map` itself: it would wait for its own thread.
     """
-    return list(_pool().map(function, items))
+    return list(_pool(_yielding.get()).map(function, items))
 
 
 def batches(count: int, size: int = 8) -> list[slice]:

@@ -2,7 +2,13 @@
 
 import typer
 
+from app.cli import keys
+from app.cli.backups import backup, restore
 from app.cli.serve import serve
 
+_PANEL = "Run a server"
+
 commands = typer.Typer()
-commands.command(rich_help_panel="Run a server")(serve)
+for command in (serve, backup, restore):
+    commands.command(rich_help_panel=_PANEL)(command)
+commands.add_typer(keys.commands, name="keys", rich_help_panel=_PANEL)

@@ -1,55 +1,52 @@
 """`resight serve`."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+from app.cli.server_options import DatabaseOption, DataOption, settings_from
+
+_GRACE_SECONDS = 20
 
 
 def serve(
     host: Annotated[
-        str | None, typer.Option(help="Address to listen on.", show_default="127.0.0.1")
+        str | None,
+        typer.Option(
+            help="Address to listen on. Beyond loopback, needs a key.", show_default="127.0.0.1"
+        ),
     ] = None,
     port: Annotated[
         int | None, typer.Option(help="Port to listen on.", show_default="8000")
     ] = None,
-    data: Annotated[
-        Path | None,
-        typer.Option(help="Folder that holds the gallery.", show_default="resight-data"),
-    ] = None,
+    data: DataOption = None,
     bundle: Annotated[
-        Path | None, typer.Option(help="Bundle to match with.", show_default="the starter bundle")
+        Path | None,
+        typer.Option(help="Bundle to switch to.", show_default="the gallery's own, or the starter"),
     ] = None,
-    database: Annotated[
-        str | None, typer.Option(help="Keep the gallery in another file, given as sqlite:///PATH.")
-    ] = None,
+    database: DatabaseOption = None,
 ) -> None:
     """Serve enrolment and search over HTTP. Each option is also a RESIGHT_* variable."""
+    settings = settings_from(host=host, port=port, data=data, bundle=bundle, database=database)
+
+    import logging
+
     import uvicorn
-    from pydantic import ValidationError
 
-    from app.errors import SettingsError, describe
+    from app.logs import log_as_json
     from app.main import create_app
-    from app.settings import Settings
 
-    options = {"host": host, "port": port, "data": data, "bundle": bundle, "database": database}
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    try:
-        settings = Settings(**given)
-    except ValidationError as error:
-        raise SettingsError(describe(error.errors())) from None
-
-    if not _LOOPBACK.fullmatch(settings.host):
-        typer.echo(
-            f"Warning: listening on {settings.host} with no authentication. Anyone who can reach "
-            f"port {settings.port} can read, search and delete the gallery.",
-            err=True,
-        )
-    typer.echo(
-        f"Opening {settings.database_file}. The first start also compiles kernels.", err=True
+    log_as_json()
+    logging.getLogger(__name__).info(
+        "Opening %s. The first start also compiles kernels.", settings.database_file
     )
-    # An access log would keep the names of people, which are part of some paths.
-    uvicorn.run(create_app(settings), host=settings.host, port=settings.port, access_log=False)
+    uvicorn.run(
+        create_app(settings),
+        host=settings.host,
+        port=settings.port,
+        log_config=None,
+        access_log=False,  # It would keep the names of people, which are part of some paths.
+        ws="none",
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )

@@ -1,1 +1,1 @@
-"""The gallery: SQLite holds the truth, and FAISS a cache of its vectors."""
+"""The gallery: the database holds the truth, and the index a cache of its vectors."""

@@ -1,144 +1,135 @@
-"""Changes to the gallery: commit, update the index, and only then acknowledge."""
+"""Changes to the gallery: commit, bring the matcher up to date, and only then acknowledge."""
 
-import io
-import logging
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from PIL import Image
+import numpy as np
+from sqlalchemy import Connection
 
-from app.errors import GalleryError, NotFoundError
-from app.gallery.database import Database
-from app.gallery.index import Index
-from app.gallery.keys import already_enrolled
+from app import audit
+from app.audit import Action, Event
+from app.errors import LimitError, NotFoundError
+from app.gallery.matcher import Matcher
 from app.gallery.records import Entry, Selection, Sighting
-from app.gallery.store import Snapshot, Transaction
-from models.bundle import Bundle
-from models.crops import Crop
+from app.gallery.repeats import already_enrolled
+from app.gallery.sql import bundles, embeddings, scenes, sightings
+from app.metrics import stage
+from app.storage.database import Database
 from models.embedding import Embeddings, take
-from models.parallel import parallel_map
+from models.parallel import background, batches
 
-CROP_MEDIA_TYPE = "image/png"
+ERASED_AT_ONCE = 500
+"""A larger deletion takes several transactions, so that enrolment goes on between them."""
 
-_log = logging.getLogger(__name__)
+
+class View(NamedTuple):
+    """One state of the database, and a matcher whose embeddings it holds."""
+
+    connection: Connection
+    matcher: Matcher
 
 
 class Gallery:
-    """All sightings, as embedded by one bundle. Safe to share between threads."""
+    """All sightings. Safe to share between threads; no change makes a search wait.
 
-    def __init__(self, file: Path, bundle: Bundle) -> None:
-        self.bundle = bundle
-        self._database = Database(file)
-        self._writer = threading.Lock()  # Gives the index its changes in the order of commits.
-        with ExitStack() as on_failure:
-            on_failure.callback(self.close)
-            self._adopt_bundle(file)
-            self.index = self._build_index()
-            on_failure.pop_all()
+    A `key` is the name of the caller's API key, for the audit log.
+    """
 
-    def close(self) -> None:
-        """Let a change in progress finish, and release the file."""
-        with self._writer:
-            self._database.close()
+    def __init__(self, database: Database, matcher: Matcher, max_cameras: int) -> None:
+        self.database = database
+        self.matcher = matcher
+        self.successor: Matcher | None = None
+        """The matcher of the bundle that is being switched to."""
+        self.writer = threading.Lock()
+        """Held to change the gallery, so that matchers follow the commits in their order."""
+        self._max_cameras = max_cameras
+        self._follow()
 
     @contextmanager
-    def snapshot(self) -> Iterator[Snapshot]:
+    def view(self) -> Iterator[View]:
         """Read one consistent state. Keep it brief, since a deletion waits for it."""
-        with self._database.read() as connection:
-            yield Snapshot(connection)
+        while True:
+            matcher = self.matcher
+            with self.database.read() as connection:
+                bundles.roles(connection)  # The first query fixes the state.
+                if matcher is self.matcher:  # Or else its embeddings may have been dropped.
+                    yield View(connection, matcher)
+                    return
 
     def enrol(self, camera: str, entries: Sequence[Entry]) -> list[Sighting]:
         """Store all the entries or none. One whose key is known gives its first sighting."""
-        with self.snapshot() as snapshot:
-            known = already_enrolled(snapshot, camera, entries)
+        with self.database.read() as connection:
+            self._admit(connection, camera)
+            known = already_enrolled(connection, camera, entries)
         new = [entry for position, entry in enumerate(entries) if position not in known]
-        if not new:
-            return _merge(known, [])
-        embeddings = self.bundle.embed([entry.crop for entry in new], [camera] * len(new))
-        return _merge(known, self.add(camera, new, embeddings))
+        return _merge(known, self._embed_and_add(camera, new) if new else [])
 
-    def add(self, camera: str, entries: Sequence[Entry], embeddings: Embeddings) -> list[Sighting]:
-        """Enrol entries that have been embedded already."""
-        images = parallel_map(_encode, [entry.crop for entry in entries])
-        with self._writer:
-            with self._transaction() as transaction:
-                known = already_enrolled(transaction, camera, entries)  # A retry may have won.
-                rows = [row for row in range(len(entries)) if row not in known]
-                if not rows:
-                    return _merge(known, [])
-                embeddings = take(embeddings, rows)
-                added = transaction.insert(
-                    camera, [entries[r] for r in rows], [images[r] for r in rows], embeddings
-                )
-            with self._updating_index():
-                self.index.add(added, {method: e.vectors for method, e in embeddings.items()})
+    def label(self, ids: Sequence[int], labels: Mapping[str, str | None], key: str | None) -> None:
+        """Set or clear the person, the track or both of some sightings."""
+        with self.database.write() as connection:
+            if found := [record.id for record in sightings.records(connection, ids)]:
+                sightings.label(connection, found, labels)
+                audit.append(connection, [Event(Action.LABEL, key, self.matcher.id, found)])
+        self.database.scrub()
+
+    def erase(self, selection: Selection, key: str | None) -> None:
+        """Delete the selected sightings from every file. There must be at least one."""
+        with self.database.read() as connection:
+            ids = sightings.ids(connection, selection)
+        for some in batches(len(ids), ERASED_AT_ONCE):
+            self.remove(ids[some], Action.DELETE, key)
+        self.database.scrub()  # Even with no ids: this may repeat a call whose scrub failed.
+        if not ids:
+            raise NotFoundError(f"there is no sighting with {selection}")
+
+    def remove(self, ids: Sequence[int], action: Action, key: str | None) -> None:
+        """Delete sightings in one transaction. Their bytes linger until the next scrub."""
+        with stage("delete"), self.writer:
+            with self.database.write() as connection:
+                if removed := sightings.remove(connection, ids):
+                    audit.append(connection, [Event(action, key, self.matcher.id, removed)])
+            self._follow(removed)
+
+    def _embed_and_add(self, camera: str, entries: Sequence[Entry]) -> list[Sighting]:
+        crops = [entry.picture.crop for entry in entries]
+        while True:
+            matcher = self.matcher
+            with stage("enrol_embed"), background():
+                embedded = matcher.bundle.embed(crops, [camera] * len(crops))
+            with self.writer:
+                if matcher is self.matcher:  # Or else the bundle was switched meanwhile.
+                    return self._add(camera, entries, embedded)
+
+    def _add(self, camera: str, entries: Sequence[Entry], embedded: Embeddings) -> list[Sighting]:
+        with stage("enrol_store"), self.database.write() as connection:
+            self._admit(connection, camera)
+            known = already_enrolled(connection, camera, entries)  # A retry may have won.
+            rows = [row for row in range(len(entries)) if row not in known]
+            if not rows:
+                return _merge(known, [])
+            added = sightings.add(connection, camera, [entries[row] for row in rows])
+            ids = [sighting.id for sighting in added]
+            embeddings.add(connection, self.matcher.layout, ids, take(embedded, rows))
+        with stage("enrol_index"):
+            self._follow()
         return _merge(known, added)
 
-    def label(self, id: int, labels: Mapping[str, str | None]) -> Sighting:
-        """Set or clear a sighting's person and track."""
-        with self._writer:
-            with self._transaction() as transaction:
-                if labels:
-                    transaction.label(id, labels)
-                sighting = transaction.sighting(id)
-            self._database.scrub()
-        return sighting
+    def _admit(self, connection: Connection, camera: str) -> None:
+        if scenes.cameras(connection, [camera]):
+            return
+        if len(scenes.cameras(connection)) >= self._max_cameras:
+            raise LimitError(
+                f"the gallery has {self._max_cameras:,} cameras, which is the limit; "
+                "delete one, or raise RESIGHT_MAX_CAMERAS"
+            )
 
-    def erase(self, selection: Selection) -> None:
-        """Delete the selected sightings, of which there must be at least one."""
-        with self._writer:
-            with self._transaction() as transaction:
-                ids = transaction.delete(selection)
-            if not ids:
-                raise NotFoundError(f"there is no sighting with {selection}")
-            with self._updating_index():
-                self.index.remove(ids)
-            self._database.scrub()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[Transaction]:
-        with self._database.write() as connection:
-            yield Transaction(connection)
-
-    @contextmanager
-    def _updating_index(self) -> Iterator[None]:
-        """The commit stands, so an index that failed to follow it is replaced."""
-        try:
-            yield
-        except Exception:
-            _log.exception("The index could not be updated, and is being rebuilt.")
-            self.index = self._build_index()
-
-    def _adopt_bundle(self, file: Path) -> None:
-        ours = self.bundle.manifest.id
-        with self._transaction() as transaction:
-            theirs = transaction.bundle_id()
-            if theirs == ours:
-                return
-            if transaction.count(Selection()):
-                raise GalleryError(
-                    f"{file} holds vectors of bundle {theirs}, which cannot be compared with those "
-                    f"of bundle {ours}; serve it with its own bundle, or choose another data folder"
-                )
-            transaction.set_bundle_id(ours)
-
-    def _build_index(self) -> Index:
-        methods = self.bundle.methods
-        index = Index({name: method.dimensions for name, method in methods.items()})
-        with self.snapshot() as snapshot:
-            for batch in snapshot.batches(4096):
-                ids = [sighting.id for sighting in batch]
-                index.add(batch, {name: snapshot.vectors(ids, name) for name in methods})
-        return index
-
-
-def _encode(crop: Crop) -> bytes:
-    """Lossless, so that the kept file gives the very crop that was embedded."""
-    file = io.BytesIO()
-    Image.fromarray(crop).save(file, "PNG", compress_level=1)
-    return file.getvalue()
+    def _follow(self, removed: Sequence[int] = ()) -> None:
+        with self.database.read() as connection:
+            self.matcher.follow(connection, removed)
+            if removed and self.successor:
+                self.successor.neighbours.remove(connection, np.array(removed))
 
 
 def _merge(known: Mapping[int, Sighting], added: Sequence[Sighting]) -> list[Sighting]:

@@ -2,25 +2,19 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from models.crops import Crop
-
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def microseconds(time: datetime) -> int:
-    """A time as the database and the index hold it: whole microseconds since 1970."""
-    return (time - EPOCH) // timedelta(microseconds=1)
+from app.gallery.pictures import Picture
+from models.conditions import Condition
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A crop that is about to be enrolled."""
+    """A picture that is about to be enrolled."""
 
-    crop: Crop
+    picture: Picture
     captured_at: datetime
     person: str | None = None
     track: str | None = None
@@ -38,6 +32,7 @@ class Sighting(BaseModel):
     track: str | None = Field(description="Local to the camera.", examples=["42"])
     captured_at: datetime = Field(examples=["2027-01-01T09:00:00Z"])
     key: str | None = Field(description="The caller's own id.", examples=["frame-981-box-2"])
+    condition: Condition
 
 
 @dataclass(frozen=True)
@@ -65,4 +60,9 @@ class Selection:
         return {name: value for name, value in wanted.items() if value is not None}
 
     def __str__(self) -> str:
-        return " and ".join(f"{name} {value!r}" for name, value in self.labels().items())
+        parts = [f"{name} {value!r}" for name, value in self.labels().items()]
+        if self.window.cameras:
+            parts.append(f"camera {' or '.join(map(repr, self.window.cameras))}")
+        if self.window.since or self.window.until:
+            parts.append("a time in that range")
+        return " and ".join(parts)

@@ -2,14 +2,16 @@
 
 from http import HTTPStatus
 
-from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from app.access.scopes import Scope
 from app.gallery.records import Selection
-from app.routes.dependencies import CurrentGallery
+from app.gallery.sql import scenes
+from app.routes.dependencies import CurrentService, KeyName
 from app.routes.fields import Name
+from app.routes.guard import guarded_router, needs
 
-router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
+router = guarded_router("/v1/cameras", "cameras")
 
 
 class Camera(BaseModel):
@@ -25,15 +27,15 @@ class Cameras(BaseModel):
     cameras: list[Camera]
 
 
-@router.get("")
-def list_cameras(gallery: CurrentGallery) -> Cameras:
+@router.get("", dependencies=needs(Scope.SEARCH))
+def list_cameras(service: CurrentService) -> Cameras:
     """List the cameras, with a count of sightings for each."""
-    with gallery.snapshot() as snapshot:
-        counts = snapshot.cameras()
+    with service.database.read() as connection:
+        counts = scenes.cameras(connection)
     return Cameras(cameras=[Camera(name=name, sightings=count) for name, count in counts.items()])
 
 
-@router.delete("/{camera:path}", status_code=HTTPStatus.NO_CONTENT)
-def delete_camera(camera: Name, gallery: CurrentGallery) -> None:
+@router.delete("/{camera:path}", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
+def delete_camera(camera: Name, service: CurrentService, key: KeyName) -> None:
     """Delete every sighting of a camera."""
-    gallery.erase(Selection(camera=camera))
+    service.gallery.erase(Selection(camera=camera), key)

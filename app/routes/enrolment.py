@@ -4,16 +4,22 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Annotated, Self
 
-from fastapi import APIRouter, File, UploadFile
+from fastapi import File, UploadFile
 from pydantic import BaseModel, Field, model_validator
 
+from app.access.scopes import Scope
+from app.gallery.pictures import Picture
 from app.gallery.records import Entry, Sighting
 from app.limits import MAX_IMAGES
-from app.routes.dependencies import CurrentGallery
+from app.metrics import stage
+from app.routes.dependencies import CurrentService
 from app.routes.fields import Blankable, Key, Name, Time
-from app.routes.forms import Images
+from app.routes.guard import guarded_router, needs
+from app.routes.uploads import Images
+from models.conditions import Condition
+from models.parallel import background
 
-router = APIRouter(tags=["sightings"])
+router = guarded_router("/v1/cameras", "sightings")
 
 
 class EnrolmentForm(Images):
@@ -57,18 +63,28 @@ class EnrolmentForm(Images):
         now = datetime.now(UTC)
         times = [time or now for time in self.each(self.captured_at)]
         labels = self.each(self.person), self.each(self.track), self.each(self.key)
-        return list(map(Entry, self.crops(), times, *labels))
+        with stage("enrol_decode"), background():
+            return list(map(Entry, self.decode(Picture.of), times, *labels))
 
 
 class Enrolled(BaseModel):
     """One sighting for each image, in upload order."""
 
     sightings: list[Sighting]
+    warnings: list[str] = Field(description="Images that were stored, but are of no use.")
 
 
-@router.post("/v1/cameras/{camera:path}/sightings", status_code=HTTPStatus.CREATED)
+@router.post(
+    "/{camera:path}/sightings", dependencies=needs(Scope.ENROL), status_code=HTTPStatus.CREATED
+)
 def enrol(
-    camera: Name, form: Annotated[EnrolmentForm, File()], gallery: CurrentGallery
+    camera: Name, form: Annotated[EnrolmentForm, File()], service: CurrentService
 ) -> Enrolled:
     """Store all the images, or none. The camera comes into being on first use."""
-    return Enrolled(sightings=gallery.enrol(camera, form.entries()))
+    sightings = service.gallery.enrol(camera, form.entries())
+    warnings = [
+        f"{form.called(row)} is blank, so no search for a person will find it"
+        for row, sighting in enumerate(sightings)
+        if sighting.condition is Condition.BLANK
+    ]
+    return Enrolled(sightings=sightings, warnings=warnings)

@@ -65,7 +65,7 @@ Key = Annotated[
 ]
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 Corners = Annotated[Box, PlainValidator(_box, json_schema_input_type=str)]
-SightingId = Annotated[int, Field(ge=0, lt=2**63)]
+Id = Annotated[int, Field(ge=0, lt=2**63)]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
 
 Blankable = Annotated[_Value | None, BeforeValidator(_blank_to_none)]

@@ -1,17 +1,15 @@
-"""What several requests share: uploaded images, and a span of time."""
+"""What several requests share: a span of time, filters and paging."""
 
-from collections.abc import Sequence
-from typing import ClassVar, Self, TypeVar
+from typing import Literal, Self, TypeVar
 
-from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.routes.fields import Blankable, Corners, Time
-from models.crops import Box, Crop, decode
-from models.errors import CropError
-from models.parallel import parallel_map
+from app.audit import Logged
+from app.gallery.records import Selection, Sighting, Window
+from app.routes.fields import Id, Limit, Name, Time
+from app.storage.paging import Cursor
 
-_Value = TypeVar("_Value")
+_Row = TypeVar("_Row", Sighting, Logged)
 
 
 class Strict(BaseModel):
@@ -24,10 +22,10 @@ class Period(Strict):
     """Times are ISO 8601 with an offset, or Unix seconds."""
 
     since: Time | None = Field(
-        None, description="Captured at or after this time.", examples=["2027-01-01T09:00:00Z"]
+        None, description="At or after this time.", examples=["2027-01-01T09:00:00Z"]
     )
     until: Time | None = Field(
-        None, description="Captured before this time.", examples=["2027-01-01T17:00:00Z"]
+        None, description="Before this time.", examples=["2027-01-01T17:00:00Z"]
     )
 
     @model_validator(mode="after")
@@ -37,43 +35,31 @@ class Period(Strict):
         return self
 
 
-class Images(Strict):
-    """Image files, with fields that are given once for all of them or once for each."""
+class Filters(Period):
+    """Some of the sightings."""
 
-    per_image: ClassVar[tuple[str, ...]] = ("box",)
+    camera: list[Name] = Field([], description="Any of these cameras.")
+    person: Name | None = None
+    track: Name | None = None
 
-    images: list[UploadFile]
-    box: list[Blankable[Corners]] = Field(
-        [],
-        description="`x1,y1,x2,y2` in pixels, when the image is a whole frame.",
-        examples=[["410,120,530,460"]],
-    )
-
-    @model_validator(mode="after")
-    def _once_or_once_each(self) -> Self:
-        for name in self.per_image:
-            given = len(getattr(self, name))
-            if given not in (0, 1, len(self.images)):
-                raise ValueError(
-                    f"{name}: give it once, or once per image; "
-                    f"got {given} values for {len(self.images)} images"
-                )
-        return self
-
-    def each(self, values: Sequence[_Value]) -> list[_Value | None]:
-        """One of a per-image field's values for every image."""
-        if len(values) == len(self.images):
-            return list(values)
-        return [values[0] if values else None] * len(self.images)
-
-    def crops(self) -> list[Crop]:
-        """Decode every image. An error names the first file that gives no crop."""
-        uploads = enumerate(zip(self.images, self.each(self.box), strict=True), start=1)
-        return parallel_map(lambda upload: _decode(upload[0], *upload[1]), uploads)
+    def selection(self) -> Selection:
+        """The sightings that pass every filter."""
+        window = Window(self.camera, self.since, self.until)
+        return Selection(person=self.person, track=self.track, window=window)
 
 
-def _decode(number: int, image: UploadFile, box: Box | None) -> Crop:
-    try:
-        return decode(image.file.read(), box)
-    except CropError as error:
-        raise type(error)(f"image {number} ({image.filename}): {error}") from error
+class Paging(Strict):
+    """Which page of a list."""
+
+    order: Literal["oldest", "newest"] = Field("oldest", description="Which ids come first.")
+    after: Id = Field(0, description="The previous page's `next`.")
+    limit: Limit = 100
+
+    def cursor(self) -> Cursor:
+        """The page and one more row, which tells whether another page follows."""
+        return Cursor(self.after, self.limit + 1, newest_first=self.order == "newest")
+
+    def split(self, found: list[_Row]) -> tuple[list[_Row], int | None]:
+        """From what the cursor found, the page and its `next`."""
+        page = found[: self.limit]
+        return page, page[-1].id if len(found) > self.limit else None

@@ -2,16 +2,16 @@
 
 from http import HTTPStatus
 
-from fastapi import APIRouter
-
+from app.access.scopes import Scope
 from app.gallery.records import Selection
-from app.routes.dependencies import CurrentGallery
+from app.routes.dependencies import CurrentService, KeyName
 from app.routes.fields import Name
+from app.routes.guard import guarded_router, needs
 
-router = APIRouter(prefix="/v1/persons", tags=["persons"])
+router = guarded_router("/v1/persons", "persons")
 
 
-@router.delete("/{person:path}", status_code=HTTPStatus.NO_CONTENT)
-def delete_person(person: Name, gallery: CurrentGallery) -> None:
+@router.delete("/{person:path}", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
+def delete_person(person: Name, service: CurrentService, key: KeyName) -> None:
     """Delete every sighting with this label, in every camera. Unlabelled sightings stay."""
-    gallery.erase(Selection(person=person))
+    service.gallery.erase(Selection(person=person), key)

@@ -2,20 +2,25 @@
 
 from typing import Annotated, Self
 
-from fastapi import APIRouter, File, UploadFile
+from fastapi import File, UploadFile
 from pydantic import Field, field_validator, model_validator
 
+from app.access.scopes import Scope
+from app.audit import Action, Event
 from app.gallery.records import Window
 from app.limits import MAX_PROBE_CROPS
-from app.routes.dependencies import CurrentGallery
-from app.routes.fields import Blankable, Limit, Name, SightingId
-from app.routes.forms import Images, Period
+from app.metrics import stage
+from app.routes.dependencies import CurrentService, KeyName
+from app.routes.fields import Blankable, Id, Limit, Name
+from app.routes.forms import Period
+from app.routes.guard import guarded_router, needs
+from app.routes.uploads import Images
 from app.search.answer import Answer
 from app.search.query import Crops, GroupBy, Query
 from app.search.search import search
 from models.fusion import DEFAULT_FUSION, FUSIONS
 
-router = APIRouter(tags=["search"])
+router = guarded_router("/v1/search", "search")
 
 
 class SearchForm(Period, Images):
@@ -26,7 +31,7 @@ class SearchForm(Period, Images):
     images: list[UploadFile] = Field(
         [], max_length=MAX_PROBE_CROPS, description="Crops of one person."
     )
-    sighting: SightingId | None = Field(
+    sighting: Id | None = Field(
         None,
         description="An enrolled sighting. It and its own track are left out of the results.",
         examples=[17],
@@ -60,7 +65,8 @@ class SearchForm(Period, Images):
 
     def query(self) -> Query:
         """The search that this form asks for."""
-        crops = Crops(self.crops(), self.each(self.camera))
+        with stage("search_decode"):
+            crops = Crops(self.decode(lambda crop, *_: crop), self.each(self.camera))
         return Query(
             probe=crops if self.sighting is None else self.sighting,
             window=Window(self.cameras, self.since, self.until),
@@ -72,7 +78,12 @@ class SearchForm(Period, Images):
         )
 
 
-@router.post("/v1/search", name="search")
-def search_gallery(form: Annotated[SearchForm, File()], gallery: CurrentGallery) -> Answer:
-    """Rank sightings by their resemblance to the probe. The probe is not stored."""
-    return search(gallery, form.query())
+@router.post("", dependencies=needs(Scope.SEARCH), name="search")
+def search_gallery(
+    form: Annotated[SearchForm, File()], service: CurrentService, key: KeyName
+) -> Answer:
+    """Rank sightings by their resemblance to the probe. Only a hash of the probe is stored."""
+    answer = search(service.gallery, form.query())
+    probe = form.digest() if form.images else f"sighting:{form.sighting}"
+    service.audit.record(Event(Action.SEARCH, key, answer.bundle, answer.ids(), probe))
+    return answer

@@ -1,37 +1,32 @@
 """Reading, labelling and deleting sightings."""
 
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, Self
 
-from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from fastapi import Query, Response
+from pydantic import BaseModel, Field, model_validator
 
-from app.gallery.gallery import CROP_MEDIA_TYPE
-from app.gallery.records import Selection, Sighting, Window
-from app.routes.dependencies import CurrentGallery
-from app.routes.fields import Blankable, Limit, Name, SightingId
-from app.routes.forms import Period, Strict
+from app.access.scopes import Scope
+from app.gallery.pictures import as_png
+from app.gallery.records import Selection, Sighting
+from app.gallery.sql import sightings
+from app.routes.dependencies import CurrentService, KeyName
+from app.routes.downloads import PRIVATE, gives
+from app.routes.fields import Blankable, Id, Name
+from app.routes.forms import Filters, Paging, Strict
+from app.routes.guard import guarded_router, needs
 
-router = APIRouter(prefix="/v1/sightings", tags=["sightings"])
+router = guarded_router("/v1/sightings", "sightings")
+
+_PNG = "image/png"
 
 
-class Listing(Period):
+class Listing(Paging, Filters):
     """Which sightings to list."""
-
-    camera: list[Name] = Field([], description="Any of these cameras.")
-    person: Name | None = None
-    track: Name | None = None
-    after: SightingId = Field(0, description="The previous page's `next`.")
-    limit: Limit = 100
-
-    def selection(self) -> Selection:
-        """The sightings on all pages."""
-        window = Window(self.camera, self.since, self.until)
-        return Selection(person=self.person, track=self.track, window=window)
 
 
 class Page(BaseModel):
-    """Sightings in order of enrolment."""
+    """Sightings in order of enrolment, or its reverse."""
 
     sightings: list[Sighting]
     total: int = Field(description="How many pass the filters, on all pages.", examples=[1])
@@ -45,43 +40,61 @@ class Labels(Strict):
     track: Blankable[Name] = Field(None, examples=["42"])
 
 
-@router.get("")
-def list_sightings(listing: Annotated[Listing, Query()], gallery: CurrentGallery) -> Page:
+class Erasure(Filters):
+    """Which sightings to delete."""
+
+    @model_validator(mode="after")
+    def _no_wider_than_meant(self) -> Self:
+        if not any(vars(self).values()):
+            raise ValueError("give at least one filter; with none, everything would be deleted")
+        if self.track and not self.camera:
+            raise ValueError("a track's name is local to its camera, so give camera too")
+        return self
+
+
+@router.get("", dependencies=needs(Scope.SEARCH))
+def list_sightings(listing: Annotated[Listing, Query()], service: CurrentService) -> Page:
     """List the sightings that pass every filter, a page at a time."""
     selection = listing.selection()
-    with gallery.snapshot() as snapshot:
-        found = snapshot.page(selection, after=listing.after, limit=listing.limit + 1)
-        page, more = found[: listing.limit], found[listing.limit :]
-        total = snapshot.count(selection)
-    return Page(sightings=page, total=total, next=page[-1].id if more else None)
+    with service.database.read() as connection:
+        page, next = listing.split(sightings.page(connection, selection, listing.cursor()))
+        return Page(sightings=page, total=sightings.count(connection, selection), next=next)
 
 
-@router.get("/{id}")
-def get_sighting(id: SightingId, gallery: CurrentGallery) -> Sighting:
+@router.delete("", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
+def delete_sightings(
+    erasure: Annotated[Erasure, Query()], service: CurrentService, key: KeyName
+) -> None:
+    """Delete the sightings that pass every filter."""
+    service.gallery.erase(erasure.selection(), key)
+
+
+@router.get("/{id}", dependencies=needs(Scope.SEARCH))
+def get_sighting(id: Id, service: CurrentService) -> Sighting:
     """Read one sighting."""
-    with gallery.snapshot() as snapshot:
-        return snapshot.sighting(id)
+    with service.database.read() as connection:
+        return sightings.one(connection, id)
 
 
 @router.get(
-    "/{id}/crop", response_class=Response, responses={200: {"content": {CROP_MEDIA_TYPE: {}}}}
+    "/{id}/crop", dependencies=needs(Scope.SEARCH), response_class=Response, responses=gives(_PNG)
 )
-def get_crop(id: SightingId, gallery: CurrentGallery) -> Response:
+def get_crop(id: Id, service: CurrentService) -> Response:
     """Download the very pixels that were embedded."""
-    with gallery.snapshot() as snapshot:
-        image = snapshot.image(snapshot.sighting(id))
-    # No cache may outlive a deletion, and no other site may show the image.
-    private = {"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"}
-    return Response(image, media_type=CROP_MEDIA_TYPE, headers=private)
+    with service.database.read() as connection:
+        file = sightings.files(connection, [sightings.one(connection, id).id])[id]
+    return Response(as_png(file), media_type=_PNG, headers=PRIVATE)
 
 
-@router.patch("/{id}")
-def label_sighting(id: SightingId, labels: Labels, gallery: CurrentGallery) -> Sighting:
+@router.patch("/{id}", dependencies=needs(Scope.ADMIN))
+def label_sighting(id: Id, labels: Labels, service: CurrentService, key: KeyName) -> Sighting:
     """Set or clear a sighting's person and track."""
-    return gallery.label(id, labels.model_dump(exclude_unset=True))
+    if changes := labels.model_dump(exclude_unset=True):
+        service.gallery.label([id], changes, key)
+    return get_sighting(id, service)
 
 
-@router.delete("/{id}", status_code=HTTPStatus.NO_CONTENT)
-def delete_sighting(id: SightingId, gallery: CurrentGallery) -> None:
+@router.delete("/{id}", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
+def delete_sighting(id: Id, service: CurrentService, key: KeyName) -> None:
     """Delete a sighting, with its crop and vectors."""
-    gallery.erase(Selection(id=id))
+    service.gallery.erase(Selection(id=id), key)

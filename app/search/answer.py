@@ -33,3 +33,9 @@ class Answer(BaseModel):
         examples=["uncalibrated"],
     )
     warnings: list[str] = Field(examples=[[]])
+    bundle: str = Field(description="The id of the bundle whose distances these are.")
+
+    def ids(self) -> list[int]:
+        """Every sighting that is returned, the fused ranking's first."""
+        rankings = self.fused.matches, *self.methods.values()
+        return list(dict.fromkeys(match.sighting.id for one in rankings for match in one))

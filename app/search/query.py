@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from app.gallery.records import Selection, Sighting, Window
+from app.gallery.records import Selection, Window
+from app.gallery.sql.sightings import Record
 from models.crops import Crop
 
 
@@ -15,7 +16,7 @@ class GroupBy(StrEnum):
     TRACK = "track"
     PERSON = "person"
 
-    def group(self, sighting: Sighting) -> Selection:
+    def group(self, sighting: Record) -> Selection:
         """The group that holds a sighting. Without the label, it is a group of its own."""
         if self is GroupBy.TRACK and sighting.track is not None:
             return Selection(camera=sighting.camera, track=sighting.track)

@@ -3,16 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
+from math import ceil
 
-from app.gallery.index import Index
-from app.gallery.records import Selection, Sighting
-from app.gallery.store import Snapshot
+import numpy as np
+
+from app.gallery.gallery import View
+from app.gallery.records import Selection
+from app.gallery.sql import sightings
+from app.index.neighbours import Eligible
+from app.search.probe import Probe
 from app.search.query import GroupBy, Query
-from models.embedding import Embeddings
+from models.adaptation import Adaptation
+from models.fusion.base import shares
+from models.parallel import parallel_map
 from models.ranking import EXHAUSTIVE
 
-NEAREST = 200
-"""How many sightings each method proposes, unless the limit is higher."""
+PROPOSED = 200
+"""How many sightings the methods propose between them, each by its weight in the fusion."""
+
+MARGIN = 2
+"""Each proposes at least this many times the limit, since the index's distances are rough."""
 
 COMPANIONS, COMPANIONS_PER_GROUP = 1000, 32
 """How many more may join because they share a track or person with a proposed one."""
@@ -20,73 +30,79 @@ COMPANIONS, COMPANIONS_PER_GROUP = 1000, 32
 
 @dataclass(frozen=True)
 class Shortlister:
-    """One search's view of the gallery.
+    """One search's way to its candidates. Some of the ids it gives may have just been deleted."""
 
-    The index may be a change ahead of the snapshot or behind it. It only proposes ids: the
-    snapshot decides which exist.
-    """
-
-    index: Index
-    snapshot: Snapshot
+    view: View
+    adaptation: Adaptation
     query: Query
-    probe: Embeddings
-    excluded: Sequence[int]
+    probe: Probe
 
-    def shortlist(self) -> list[Sighting]:
-        """All eligible sightings if they are few, else a bounded choice; in order of id."""
-        eligible = self.index.eligible(self.query.window, self.excluded)
-        if len(eligible) <= EXHAUSTIVE:
-            return self.snapshot.sightings(eligible.tolist())
-        chosen = self._nearest(self.excluded)
-        companions: Iterable[int] = ()
+    def shortlist(self) -> list[int]:
+        """All eligible sightings if they are few, else a bounded choice."""
+        eligible = self._eligible(self.probe.excluded)
+        if (few := eligible.ids(most=EXHAUSTIVE)) is not None:
+            return few
+        chosen = self._nearest(eligible)
         if self.query.group_by is not GroupBy.SIGHTING:
             chosen += self._further_groups(chosen)
-            companions = islice(self._companions(chosen), COMPANIONS)
-        return self.snapshot.sightings([*(sighting.id for sighting in chosen), *companions])
+            chosen += list(islice(self._companions(chosen), COMPANIONS))
+        return chosen
 
-    def _nearest(self, excluded: Sequence[int]) -> list[Sighting]:
+    def _eligible(self, excluded: Sequence[int]) -> Eligible:
+        connection, matcher = self.view
+        return matcher.neighbours.eligible(connection, self.query.window, np.array(excluded, int))
+
+    def _nearest(self, eligible: Eligible) -> list[int]:
         """The union of the methods' proposals, nearest first. Each probe crop has an equal say."""
-        depth = max(self.query.limit, NEAREST)
-        proposals = []
-        for method, embedding in self.probe.items():
-            found = self.index.nearest(
-                method, embedding.vectors, depth, self.query.window, excluded
-            )
-            proposals.append(_take_turns(found.tolist())[:depth])
-        ids = _take_turns(proposals)
-        existing = {sighting.id: sighting for sighting in self.snapshot.sightings(ids)}
-        return [existing[id] for id in ids if id in existing]
+        depths = self._depths()
 
-    def _further_groups(self, chosen: Sequence[Sighting]) -> list[Sighting]:
+        def propose(method: str) -> list[int]:
+            probe = self.probe.embeddings[method]
+            lookups = {one: self.adaptation.lookup(method, probe, one) for one in eligible.scenes}
+            found = eligible.nearest(method, lookups, depths[method])
+            return _take_turns(found.tolist())[: depths[method]]
+
+        return _take_turns(parallel_map(propose, depths)) if eligible.scenes else []
+
+    def _depths(self) -> dict[str, int]:
+        bundle, methods = self.view.matcher.bundle, list(self.probe.embeddings)
+        fusion = bundle.fusion.only([list(bundle.methods).index(method) for method in methods])
+        return {
+            method: max(ceil(PROPOSED * share), MARGIN * self.query.limit)
+            for method, share in zip(methods, shares(fusion.weights[-1]), strict=True)
+        }
+
+    def _further_groups(self, chosen: Sequence[int]) -> list[int]:
         """A few long tracks can fill every proposal: look past them until there are enough."""
-        further: list[Sighting] = []
-        excluded = list(self.excluded)
+        further: list[int] = []
+        excluded = list(self.probe.excluded)
         groups = self._groups(chosen)
         missing = self.query.limit - len(groups)
         while groups and len(further) < missing:
             excluded += [id for group in groups for id in self._members(group)]
-            groups = self._groups(self._nearest(excluded))
+            groups = self._groups(self._nearest(self._eligible(excluded)))
             further += groups.values()
         return further[: max(missing, 0)]
 
-    def _companions(self, chosen: Sequence[Sighting]) -> Iterator[int]:
+    def _companions(self, chosen: Sequence[int]) -> Iterator[int]:
         """The groups' other sightings, nearest group first, spread evenly over a large one."""
-        taken = {*self.excluded, *(sighting.id for sighting in chosen)}
+        taken = {*self.probe.excluded, *chosen}
         for group in self._groups(chosen):
             if others := [id for id in self._members(group) if id not in taken]:
-                yield from others[:: -(-len(others) // COMPANIONS_PER_GROUP)]
+                yield from others[:: ceil(len(others) / COMPANIONS_PER_GROUP)]
 
-    def _groups(self, sightings: Iterable[Sighting]) -> dict[Selection, Sighting]:
+    def _groups(self, ids: Sequence[int]) -> dict[Selection, int]:
         """Each group's first sighting, in the order met."""
-        firsts: dict[Selection, Sighting] = {}
-        for sighting in sightings:
-            firsts.setdefault(self.query.group_by.group(sighting), sighting)
+        records = {record.id: record for record in sightings.records(self.view.connection, ids)}
+        firsts: dict[Selection, int] = {}
+        for id in filter(records.__contains__, ids):
+            firsts.setdefault(self.query.group_by.group(records[id]), id)
         return firsts
 
     def _members(self, group: Selection) -> list[int]:
         if group.id is not None:
             return [group.id]
-        return self.snapshot.ids(replace(group, window=self.query.window))
+        return sightings.ids(self.view.connection, replace(group, window=self.query.window))
 
 
 def _take_turns(rankings: Iterable[Sequence[int]]) -> list[int]:

@@ -1,6 +1,8 @@
 """Requests as a caller makes them, with drawn people."""
 
 import io
+import time
+from functools import cache
 from urllib.parse import quote
 
 import numpy as np
@@ -17,6 +19,7 @@ def encode(image, format="PNG", **options):
     return file.getvalue()
 
 
+@cache
 def picture(person, camera=0, shot=0):
     return encode(draw_person(person, camera, shot))
 
@@ -60,3 +63,16 @@ def refusal(reply, status):
     assert reply.headers["content-type"] == "application/problem+json"
     assert reply.json()["status"] == status
     return reply.json()["detail"]
+
+
+def eventually(holds):
+    """Wait for background work, and return the first true result."""
+    deadline = time.monotonic() + 120
+    while not (result := holds()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return result
+
+
+def on_disk(folder):
+    return b"".join(file.read_bytes() for file in folder.iterdir())

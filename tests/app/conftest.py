@@ -1,21 +1,34 @@
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
-import httpx
 import pytest
 from fastapi.testclient import TestClient
 
 from app.main import create_app
 from app.settings import Settings
+from benchmarks.server import Server
+from tests.fixtures.tiny import write_tiny_bundle
+
+
+@pytest.fixture(scope="session")
+def tiny_bundle(tmp_path_factory):
+    return write_tiny_bundle(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def other_bundle(tmp_path_factory):
+    """Its vectors have another length, so that mixing the two up cannot go unnoticed."""
+    return write_tiny_bundle(tmp_path_factory.mktemp("other"), dimensions=21)
 
 
 @pytest.fixture
-def settings(tmp_path):
-    return Settings(data=tmp_path / "data")
+def bundle(tiny_bundle):
+    """A module that needs every method overrides this with the starter."""
+    return tiny_bundle
+
+
+@pytest.fixture
+def settings(tmp_path, bundle):
+    return Settings(data=tmp_path / "data", bundle=bundle)
 
 
 @pytest.fixture
@@ -30,24 +43,7 @@ def serve(tmp_path_factory):
 
     @contextmanager
     def start(bundle):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        options = ["--port", port, "--data", tmp_path_factory.mktemp("data"), "--bundle", bundle]
-        command = [sys.executable, "-m", "app.cli", "serve", *map(str, options)]
-        with subprocess.Popen(command, cwd=Path(__file__).parents[2]) as server:
-            try:
-                yield _when_ready(server, f"http://127.0.0.1:{port}")
-            finally:
-                server.terminate()
+        with Server(tmp_path_factory.mktemp("server") / "data", bundle=bundle) as server:
+            yield server.url
 
     return start
-
-
-def _when_ready(server, url):
-    deadline = time.monotonic() + 300  # A first start compiles every kernel.
-    while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            httpx.get(f"{url}/readyz", trust_env=False).raise_for_status()
-            return url
-        time.sleep(0.1)
-    pytest.fail("the server did not become ready")

@@ -1,9 +1,14 @@
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
 
 from app.limits import MAX_IMAGES
-from tests.app.calls import enrol, listed, picture, refusal, try_enrol
+from app.main import create_app
+from offline.datasets.drawn import draw_person
+from tests.app.calls import encode, enrol, listed, picture, refusal, try_enrol
 
 
 def test_fields_are_given_once_or_per_image(client):
@@ -14,7 +19,7 @@ def test_fields_are_given_once_or_per_image(client):
         person=["visitor-1", ""],
         captured_at=["2027-01-01T10:00:00+01:00", "1798794000.25"],
     )
-    shared = {"camera": "door", "track": "42", "key": None}
+    shared = {"camera": "door", "track": "42", "key": None, "condition": "colour"}
     assert sightings == [
         {"id": 1, "person": "visitor-1", "captured_at": "2027-01-01T09:00:00Z", **shared},
         {"id": 2, "person": None, "captured_at": "2027-01-01T09:00:00.250000Z", **shared},
@@ -90,3 +95,22 @@ def test_a_repeated_import_does_not_undo_an_erasure(client, path):
     assert "deleted" in refusal(reply, 410)
     assert reply.json()["keys"] == ["a"]
     assert listed(client) == []
+
+
+def test_each_crops_condition_is_kept_and_a_blank_one_is_told_of(client):
+    person = Image.fromarray(draw_person(1))
+    crops = [person, person.convert("L"), person.resize((12, 24)), np.zeros((99, 40, 3), np.uint8)]
+    reply = try_enrol(client, [encode(crop) for crop in crops]).json()
+    assert [one["condition"] for one in listed(client)] == ["colour", "grey", "tiny", "blank"]
+    [warning] = reply["warnings"]
+    assert warning.startswith("image 4 (crop-4) is blank")
+    assert client.get("/v1/cameras").json() == {"cameras": [{"name": "door", "sightings": 4}]}
+
+
+def test_the_number_of_cameras_is_bounded(settings):
+    with TestClient(create_app(settings.model_copy(update={"max_cameras": 2}))) as client:
+        for camera in ("door", "yard", "door"):
+            enrol(client, [picture(1)], camera)
+        assert "RESIGHT_MAX_CAMERAS" in refusal(try_enrol(client, [picture(1)], "roof"), 422)
+        client.delete("/v1/cameras/yard")
+        enrol(client, [picture(1)], "roof")

@@ -1,6 +1,10 @@
 import numpy as np
+import pytest
 from PIL import ExifTags, Image
 
+from app.gallery.pictures import Picture
+from app.routes import uploads
+from models.crops import decode, upright
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, kept_crop, listed, picture, refusal, search, try_enrol
 
@@ -57,3 +61,38 @@ def test_a_bad_file_is_named_and_nothing_is_stored(client):
     assert "crop-1" in refusal(try_enrol(client, [picture(1)], box="500,500,600,700"), 422)
     assert client.get("/v1/cameras").json() == {"cameras": []}
     assert listed(client) == []
+
+
+def kept_file(upload):
+    return Picture.of(decode(upload), upright(upload), upload).file
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 2}])
+def test_a_small_jpeg_keeps_its_own_compression_and_no_metadata(options):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "private"
+    metadata = {"exif": exif, "comment": "private", "xmp": b"private", "icc_profile": b"private"}
+    upload = encode(draw_person(1), "JPEG", **options, **metadata) + b"private"
+    file = kept_file(upload)
+    assert b"private" not in file
+    assert len(file) < len(upload)
+    np.testing.assert_array_equal(decode(file), decode(upload))
+
+
+def test_a_jpeg_that_needs_its_metadata_is_kept_as_png():
+    upside_down = Image.Exif()
+    upside_down[ExifTags.Base.Orientation] = 3
+    upload = encode(draw_person(1), "JPEG", exif=upside_down)
+    assert kept_file(upload).startswith(b"\x89PNG")
+    np.testing.assert_array_equal(decode(kept_file(upload)), decode(upload))
+
+
+def test_a_frame_is_decoded_once_for_all_its_boxes(client, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(uploads, "upright", lambda file: decoded.append(file) or upright(file))
+    frame = encode(np.hstack([draw_person(1), draw_person(2)]))
+    sightings = enrol(client, [frame, picture(3), frame], box=["0,0,64,128", "", "64,0,128,128"])
+    assert len(decoded) == 2
+    for sighting, person in zip(sightings, (1, 3, 2), strict=True):
+        np.testing.assert_array_equal(kept_crop(client, sighting), draw_person(person))
+    assert "crop-2" in refusal(try_enrol(client, [frame] * 2, box=["", "200,0,264,128"]), 422)

@@ -1,11 +1,14 @@
-import numpy as np
 import pytest
 
 from app.limits import MAX_PROBE_CROPS
-from models.fusion import DEFAULT_FUSION, FUSIONS
-from models.ranking import rank
-from offline.datasets.drawn import draw_person
+from models.bundle import STARTER
+from models.fusion import DEFAULT_FUSION
 from tests.app.calls import enrol, found, listed, picture, post, refusal, search
+
+
+@pytest.fixture
+def bundle():
+    return STARTER
 
 
 @pytest.fixture
@@ -30,20 +33,6 @@ def test_every_method_finds_the_probe(client, sightings):
     assert answer["fused"]["rule"] == DEFAULT_FUSION
     assert (answer["verdict"], answer["warnings"]) == ("uncalibrated", [])
     assert listed(client) == sightings
-
-
-def test_the_answer_is_that_of_ranking_without_a_server(client):
-    bundle = client.app.state.gallery.bundle
-    ids = np.array([one["id"] for one in enrol(client, [picture(n) for n in range(8)])])
-    gallery = bundle.embed([draw_person(n) for n in range(8)], ["door"] * 8)
-    probe = bundle.embed([draw_person(2, 1), draw_person(2, 1, 1)], [None, None])
-    for fusion in FUSIONS:
-        for rerank in (False, True):
-            expected = rank(bundle, probe, gallery, ids, fusion=fusion, rerank=rerank).fused
-            answer = search(client, [picture(2, 1), picture(2, 1, 1)], fusion=fusion, rerank=rerank)
-            assert found(answer) == ids[expected.rows].tolist()
-            distances = [match["distance"] for match in answer["fused"]["matches"]]
-            assert distances == pytest.approx(expected.distances.tolist())
 
 
 @pytest.mark.usefixtures("sightings")

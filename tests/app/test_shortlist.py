@@ -4,14 +4,21 @@ import pytest
 
 from app.search import search as searching
 from app.search import shortlist
+from models.bundle import STARTER
 from tests.app.calls import enrol, found, picture, search
+
+
+@pytest.fixture
+def bundle():
+    return STARTER
 
 
 @pytest.fixture(autouse=True)
 def crowd(client, monkeypatch):
     """Ids 1 to 20 are one long track of the probe's person; 21 to 32 are twelve others."""
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 5)
-    monkeypatch.setattr(shortlist, "NEAREST", 3)
+    monkeypatch.setattr(shortlist, "PROPOSED", 3)
+    monkeypatch.setattr(shortlist, "MARGIN", 1)
     enrol(client, [picture(0)] * 20, track="long", person="visitor-0", captured_at="10")
     enrol(client, [picture(n) for n in range(1, 7)], captured_at="20")
     enrol(client, [picture(n) for n in range(7, 13)], "yard", captured_at="10")
@@ -55,7 +62,7 @@ def test_companions_are_bounded_and_eligible(client, ranked, monkeypatch):
     monkeypatch.setattr(shortlist, "COMPANIONS_PER_GROUP", 4)
     enrol(client, [picture(0)], track="long", captured_at="99")
     answer = search(client, [picture(0)], group_by="track", until="50", limit=1)
-    assert 3 < len(ranked) <= 3 * len(answer["methods"]) + 4
+    assert 4 <= len(ranked) <= 3 * len(answer["methods"]) + 4
     assert 33 not in ranked
 
 

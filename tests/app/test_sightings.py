@@ -66,3 +66,17 @@ def test_names_stay_text(client):
             assert sighting["camera"] == sighting["person"] == name
             assert client.delete(f"/v1/{kind}/{quote(name, safe='')}").status_code == 204
     assert listed(client) == [bystander]
+
+
+def test_pages_run_newest_first_too(client):
+    sightings = enrol(client, [picture(person) for person in range(3)])
+    first = client.get("/v1/sightings?order=newest&limit=2").json()
+    assert first == {"sightings": sightings[:0:-1], "total": 3, "next": 2}
+    assert listed(client, order="newest", after=first["next"]) == sightings[:1]
+
+
+def test_the_total_follows_the_filters(client):
+    enrol(client, [picture(1), picture(2)], captured_at=["100", "200"])
+    enrol(client, [picture(1)], "yard", captured_at="300")
+    for query, total in {"": 3, "camera=door": 2, "camera=roof": 0, "since=200": 2}.items():
+        assert client.get(f"/v1/sightings?limit=1&{query}").json()["total"] == total

@@ -1,7 +1,6 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,20 +8,18 @@ from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
 
 from app.errors import GalleryError
-from app.gallery import schema
-from app.gallery.database import Database
-from app.gallery.gallery import Gallery
-from app.gallery.index import Index
-from app.gallery.store import Transaction
+from app.gallery.sql import embeddings
+from app.index.scene_index import SceneIndex
 from app.main import create_app
 from app.search import shortlist
-from models.bundle import Bundle
+from app.storage import schema
+from app.storage.database import Database
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
 
 
 def test_a_restart_changes_no_answer(settings, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 5)
-    monkeypatch.setattr(shortlist, "NEAREST", 2)
+    monkeypatch.setattr(shortlist, "PROPOSED", 2)
 
     def answers(client):
         searches = [search(client, [picture(2, 1)], limit=limit) for limit in (1, 3, 20)]
@@ -37,17 +34,6 @@ def test_a_restart_changes_no_answer(settings, monkeypatch):
         assert answers(client) == before
 
 
-def test_deleted_data_leaves_the_files(client, settings):
-    def on_disk():
-        return b"".join(file.read_bytes() for file in settings.data.iterdir())
-
-    enrol(client, [picture(1), picture(2)], person=["visitor-1", ""], key=["frame-981", ""])
-    traces = b"visitor-1", b"frame-981", client.get("/v1/sightings/1/crop").content[100:132]
-    assert all(trace in on_disk() for trace in traces)
-    client.delete("/v1/persons/visitor-1")
-    assert not any(trace in on_disk() for trace in traces)
-
-
 def test_files_are_private(client, settings):
     enrol(client, [picture(1)])
     assert {path.stat().st_mode & 0o077 for path in (settings.data, *settings.data.iterdir())} == {
@@ -56,13 +42,13 @@ def test_files_are_private(client, settings):
 
 
 def test_a_failed_write_stores_nothing(settings, monkeypatch):
-    insert = Transaction.insert
+    insert = embeddings.add
 
     def fail_afterwards(*arguments):
         insert(*arguments)
         raise OSError
 
-    monkeypatch.setattr(Transaction, "insert", fail_afterwards)
+    monkeypatch.setattr(embeddings, "add", fail_afterwards)
     with TestClient(create_app(settings), raise_server_exceptions=False) as client:
         refusal(try_enrol(client, [picture(1)]), 500)
         assert listed(client) == []
@@ -73,7 +59,7 @@ def test_an_index_that_misses_a_commit_is_rebuilt(client, monkeypatch):
         monkeypatch.undo()
         raise MemoryError
 
-    monkeypatch.setattr(Index, "add", fail_once)
+    monkeypatch.setattr(SceneIndex, "reveal", fail_once)
     enrol(client, [picture(1)])
     assert found(search(client, [picture(1)])) == [1]
 
@@ -100,17 +86,6 @@ def test_concurrent_callers_each_see_their_own_writes(client):
 def test_a_second_server_is_refused(settings):
     with pytest.raises(GalleryError, match="another server"):
         create_app(settings)
-
-
-def test_only_an_empty_gallery_takes_another_bundle(settings):
-    bundle = Bundle.load(settings.bundle)
-    other = replace(bundle, manifest=bundle.manifest.model_copy(update={"id": "other"}))
-    Gallery(settings.database_file, other).close()
-    with TestClient(create_app(settings)) as client:
-        enrol(client, [picture(1)])
-    with pytest.raises(GalleryError, match=f"bundle {bundle.manifest.id}.*bundle other"):
-        Gallery(settings.database_file, other)
-    Gallery(settings.database_file, bundle).close()
 
 
 def test_a_newer_or_damaged_database_is_refused(tmp_path):

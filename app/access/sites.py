@@ -1,12 +1,11 @@
-"""Middleware that turns a request away before any work is spent on it."""
+"""Middleware that turns other sites' requests away."""
 
 import re
 from collections.abc import Collection
 from http import HTTPStatus
 
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.problems import problem
 
@@ -42,34 +41,3 @@ class SameSiteOnly:
         ):
             return f"requests from web pages at {origin!r} are not accepted"
         return None
-
-
-class BodyLimit:
-    """Refuse a body by its declared length, or as soon as a streamed one grows too long.
-
-    Starlette's own limit answers in plain text, where this one gives a problem document.
-    """
-
-    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
-        self._app = app
-        self._max_bytes = max_bytes
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            self._check(int(Headers(scope=scope).get("content-length", 0)))
-            message = await receive()
-            received += len(message.get("body", b""))
-            self._check(received)
-            return message
-
-        await self._app(scope, receive_within_limit if scope["type"] == "http" else receive, send)
-
-    def _check(self, length: int) -> None:
-        if length > self._max_bytes:
-            raise HTTPException(
-                HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-                f"the request is larger than {self._max_bytes:,} bytes; send fewer images at once",
-            )

@@ -1,0 +1,83 @@
+"""`resight keys`. These work on the gallery's files, whether or not a server is running."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.access.scopes import Scope
+from app.cli.server_options import DatabaseOption, DataOption, settings_from
+from app.errors import GalleryError, SettingsError, describe
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+commands = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+
+NameArgument = Annotated[str, typer.Argument(help="What the audit log calls the key.")]
+
+
+@commands.command()
+def create(
+    name: NameArgument,
+    scope: Annotated[list[Scope], typer.Option(help="What the key may do. Repeat it for more.")],
+    data: DataOption = None,
+    database: DatabaseOption = None,
+) -> None:
+    """Print a new key. From the first key on, every request needs one."""
+    from app.access import keys
+
+    name, file = _checked(name), settings_from(data=data, database=database).database_file
+    with _writing(file) as connection:
+        secret = keys.create(connection, name, scope)
+    typer.echo(f"Created a key for {file}. It cannot be shown again.", err=True)
+    typer.echo(secret)
+
+
+@commands.command("list")
+def list_keys(data: DataOption = None, database: DatabaseOption = None) -> None:
+    """Print each key's name, scopes, creation time and state, separated by tabs."""
+    from app.access import keys
+
+    with _writing(_existing(data, database)) as connection:
+        for key in keys.listed(connection):
+            created, state = f"{key.created_at:%FT%TZ}", "revoked" if key.revoked_at else "working"
+            typer.echo("\t".join([key.name, ",".join(key.scopes), created, state]))
+
+
+@commands.command()
+def revoke(name: NameArgument, data: DataOption = None, database: DatabaseOption = None) -> None:
+    """Stop a key from working, at once."""
+    from app.access import keys
+
+    with _writing(_existing(data, database)) as connection:
+        keys.revoke(connection, _checked(name))
+    typer.echo("Revoked.", err=True)
+
+
+def _checked(name: str) -> str:
+    from pydantic import TypeAdapter, ValidationError
+
+    from app.routes.fields import Name
+
+    try:
+        return TypeAdapter(Name).validate_python(name)
+    except ValidationError as error:
+        raise SettingsError(f"name: {describe(error.errors())}") from None
+
+
+def _existing(data: Path | None, database: str | None) -> Path:
+    file = settings_from(data=data, database=database).database_file
+    if not file.is_file():
+        raise GalleryError(f"there is no gallery at {file}; name its folder with --data")
+    return file
+
+
+@contextmanager
+def _writing(file: Path) -> Iterator["Connection"]:
+    from app.storage.database import Database
+
+    with closing(Database(file)) as database, database.write() as connection:
+        yield connection

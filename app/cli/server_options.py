@@ -1,0 +1,29 @@
+"""The options by which commands find a server's files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+
+DataOption = Annotated[
+    Path | None, typer.Option(help="Folder that holds the gallery.", show_default="resight-data")
+]
+DatabaseOption = Annotated[
+    str | None, typer.Option(help="Keep the gallery in another file, given as sqlite:///PATH.")
+]
+
+
+def settings_from(**options: Any) -> "Settings":
+    """The settings that result from the options that were given, and the environment."""
+    from pydantic import ValidationError
+
+    from app.errors import SettingsError, describe
+    from app.settings import Settings
+
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        raise SettingsError(describe(error.errors())) from None

@@ -1,1 +1,0 @@
-"""Alembic migrations, applied whenever a database is opened."""

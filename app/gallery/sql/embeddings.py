@@ -1,0 +1,108 @@
+"""Sightings' vectors and codes, by each bundle that has embedded them.
+
+A bundle always has those of every sighting up to some id, so that one number tells how far a
+re-embedding has come.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import BigInteger, Connection, and_, delete, func, insert, select, type_coerce
+
+from app.gallery.layout import Layout
+from app.gallery.sql import scenes
+from app.gallery.sql.sightings import Record
+from app.storage.schema import codes, sightings, vectors
+from models.adaptation import Scene
+from models.arrays import Floats, Ints
+from models.embedding import Embeddings
+
+_WHOLE = sightings.join(vectors).join(
+    codes, and_(codes.c.id == vectors.c.id, codes.c.bundle == vectors.c.bundle)
+)
+
+
+class Embedded(NamedTuple):
+    """Sightings in order of id, each with its row of the embeddings."""
+
+    records: Sequence[Record]
+    embeddings: Embeddings
+
+
+class Stretch(NamedTuple):
+    """What an index needs of some sightings, in order of id."""
+
+    ids: Ints
+    microseconds: Ints
+    scenes: list[tuple[str, bool]]
+    vectors: dict[str, Floats]
+
+
+def add(connection: Connection, layout: Layout, ids: Sequence[int], embedded: Embeddings) -> None:
+    """Store one row of the embeddings for each of one or more sightings."""
+    for table, rows in zip((vectors, codes), layout.pack(embedded), strict=True):
+        pairs = zip(ids, rows, strict=True)
+        connection.execute(
+            insert(table), [{"id": id, "bundle": layout.bundle_id, "data": d} for id, d in pairs]
+        )
+
+
+def read(connection: Connection, layout: Layout, ids: Collection[int]) -> Embedded:
+    """Those of the sightings that exist, in one query."""
+    query = (
+        select(sightings, vectors.c.data.label("vectors"), codes.c.data.label("codes"))
+        .select_from(_WHOLE)
+        .where(vectors.c.id.in_(ids), vectors.c.bundle == layout.bundle_id)
+        .order_by(vectors.c.id)
+    )
+    rows = connection.execute(query).all()
+    return Embedded(rows, layout.embeddings([r.vectors for r in rows], [r.codes for r in rows]))
+
+
+def stretch(
+    connection: Connection,
+    layout: Layout,
+    *,
+    after: int,
+    limit: int,
+    up_to: int = 2**63 - 1,
+    scene: Scene | None = None,
+) -> Stretch | None:
+    """The first vectors in a range of ids, of one scene or of all, if there are any."""
+    id = sightings.c.id if scene else vectors.c.id  # Each has an index that leads straight there.
+    time = type_coerce(sightings.c.captured_at, BigInteger)
+    query = (
+        select(id, time, sightings.c.camera, sightings.c.grey, vectors.c.data)
+        .select_from(sightings.join(vectors))
+        .where(vectors.c.bundle == layout.bundle_id, id > after, id <= up_to)
+        .order_by(id)
+        .limit(limit)
+    )
+    if not (
+        rows := connection.execute(query.where(scenes.within(scene)) if scene else query).all()
+    ):
+        return None
+    ids, times, cameras, greys, data = zip(*rows, strict=True)
+    where = list(zip(cameras, greys, strict=True))
+    return Stretch(np.array(ids), np.array(times), where, layout.vectors(data))
+
+
+def reach(connection: Connection, bundle_id: str) -> int:
+    """The highest id that a bundle has embedded, or 0."""
+    query = select(func.max(vectors.c.id)).where(vectors.c.bundle == bundle_id)
+    return connection.scalar(query) or 0
+
+
+def count(connection: Connection, bundle_id: str) -> int:
+    """How many sightings a bundle has embedded."""
+    query = select(func.count()).select_from(vectors).where(vectors.c.bundle == bundle_id)
+    return connection.execute(query).scalar_one()
+
+
+def remove_last(connection: Connection, bundle_id: str, most: int) -> None:
+    """Delete some of a bundle's embeddings, from the highest id down."""
+    query = select(vectors.c.id).where(vectors.c.bundle == bundle_id).order_by(vectors.c.id.desc())
+    ids = connection.scalars(query.limit(most)).all()
+    for table in (vectors, codes):
+        connection.execute(delete(table).where(table.c.id.in_(ids), table.c.bundle == bundle_id))

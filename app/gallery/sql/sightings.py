@@ -1,0 +1,119 @@
+"""Sightings and their crops. Lists are in order of id unless they say otherwise."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+
+from app.errors import NotFoundError
+from app.gallery.records import Entry, Selection, Sighting, Window
+from app.gallery.sql import erased_keys, scenes
+from app.storage.paging import Cursor
+from app.storage.schema import crops, gallery, sightings
+from models.adaptation import Scene
+from models.lots import lots
+
+Record: TypeAlias = Row[*tuple[Any, ...]]
+"""A sighting's columns. It has the attributes of a `Sighting`, and is much cheaper to make."""
+
+
+def count(connection: Connection, selection: Selection) -> int:
+    """How many sightings are selected. Whole cameras are counted without reading them."""
+    cameras = selection.window.cameras
+    if selection == Selection(window=Window(cameras)):
+        return sum(scenes.cameras(connection, cameras).values())
+    query = select(func.count()).select_from(sightings).where(*_conditions(selection))
+    return connection.execute(query).scalar_one()
+
+
+def ids(connection: Connection, selection: Selection, most: int | None = None) -> list[int]:
+    """The selected sightings' ids, or any `most` of them."""
+    query = select(sightings.c.id).where(*_conditions(selection)).limit(most)
+    return sorted(connection.scalars(query))
+
+
+def page(connection: Connection, selection: Selection, cursor: Cursor) -> list[Sighting]:
+    """One page of the selected sightings."""
+    query = cursor.apply(select(sightings).where(*_conditions(selection)), sightings.c.id)
+    return [Sighting.model_validate(row) for row in connection.execute(query)]
+
+
+def one(connection: Connection, id: int) -> Sighting:
+    """A sighting, which must exist."""
+    if found := records(connection, [id]):
+        return Sighting.model_validate(found[0])
+    raise NotFoundError(f"there is no sighting {id}")
+
+
+def records(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
+    """Those of the sightings that exist."""
+    query = select(sightings).where(sightings.c.id.in_(ids)).order_by(sightings.c.id)
+    return connection.execute(query).all()
+
+
+def by_key(connection: Connection, camera: str, keys: Collection[str]) -> dict[str, Sighting]:
+    """The camera's sightings that have one of the keys."""
+    query = select(sightings).where(sightings.c.camera == camera, sightings.c.key.in_(keys))
+    return {row.key: Sighting.model_validate(row) for row in connection.execute(query)}
+
+
+def files(connection: Connection, ids: Collection[int]) -> dict[int, bytes]:
+    """The file in which each existing sighting's crop is kept."""
+    return {
+        row.id: row.image for row in connection.execute(select(crops).where(crops.c.id.in_(ids)))
+    }
+
+
+def add(connection: Connection, camera: str, entries: Sequence[Entry]) -> list[Sighting]:
+    """Add one sighting, with its crop, for each of one or more entries."""
+    taking = update(gallery).values(last_id=gallery.c.last_id + len(entries))
+    end = connection.execute(taking.returning(gallery.c.last_id)).scalar_one() + 1
+    new = np.arange(end - len(entries), end)
+    rows = [
+        {
+            "id": id,
+            "camera": camera,
+            "person": entry.person,
+            "track": entry.track,
+            "captured_at": entry.captured_at,
+            "key": entry.key,
+            "condition": entry.picture.condition,
+            "grey": Scene.of(camera, entry.picture.condition).grey,
+            "lot": lot,
+        }
+        for id, lot, entry in zip(new.tolist(), lots(new).tolist(), entries, strict=True)
+    ]
+    connection.execute(insert(sightings), rows)
+    connection.execute(
+        insert(crops),
+        [{"id": r["id"], "image": e.picture.file} for r, e in zip(rows, entries, strict=True)],
+    )
+    scenes.recount(connection, added=[Scene(camera, row["grey"]) for row in rows])
+    return [Sighting.model_validate(row) for row in rows]
+
+
+def label(connection: Connection, ids: Collection[int], labels: Mapping[str, str | None]) -> None:
+    """Set the sightings' person, their track, or both."""
+    connection.execute(update(sightings).where(sightings.c.id.in_(ids)).values(**labels))
+
+
+def remove(connection: Connection, ids: Collection[int]) -> list[int]:
+    """Delete sightings with all they own, keep their keys' hashes, and say which existed."""
+    statement = delete(sightings).where(sightings.c.id.in_(ids)).returning(sightings)
+    rows = connection.execute(statement).all()
+    erased_keys.remember(connection, [(row.camera, row.key) for row in rows if row.key])
+    scenes.recount(connection, removed=[Scene(row.camera, row.grey) for row in rows])
+    return sorted(row.id for row in rows)
+
+
+def _conditions(selection: Selection) -> Iterator[ColumnElement[bool]]:
+    for name, value in selection.labels().items():
+        yield sightings.c[name] == value
+    window = selection.window
+    if window.cameras:
+        yield sightings.c.camera.in_(window.cameras)
+    if window.since:
+        yield sightings.c.captured_at >= window.since
+    if window.until:
+        yield sightings.c.captured_at < window.until

@@ -1,0 +1,98 @@
+"""One scene's sightings in FAISS. Rows are only ever added; a deletion hides them."""
+
+import threading
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import faiss
+import numpy as np
+
+from app.gallery.records import Window
+from app.index.quantiser import Quantiser
+from app.storage.schema import microseconds
+from models.arrays import Bools, Floats, Ints
+
+
+class _Rows(NamedTuple):
+    ids: Ints
+    """Ascending."""
+    microseconds: Ints
+    alive: Bools
+
+    def without(self, ids: Ints) -> Bools:
+        """A copy of `alive` in which those of the ids that are here are false."""
+        alive = self.alive.copy()
+        rows = np.searchsorted(self.ids, ids).clip(max=len(self.ids) - 1)
+        alive[rows[self.ids[rows] == ids]] = False
+        return alive
+
+
+class SceneIndex:
+    """Row i of every method's index is the same sighting."""
+
+    def __init__(self, quantisers: Mapping[str, Quantiser]) -> None:
+        self._rows = _Rows(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))
+        self._indexes = {method: one.new_index() for method, one in quantisers.items()}
+        self._locks = {method: threading.Lock() for method in quantisers}
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._rows.alive))
+
+    @property
+    def mostly_hidden(self) -> bool:
+        """Whether a scan spends more time on deleted rows than on the rest."""
+        return 2 * len(self) < len(self._rows.ids)
+
+    def add_vectors(self, method: str, rotated: Floats) -> None:
+        """Append rows, which no search sees until `reveal`."""
+        faiss.omp_set_num_threads(1)  # Applies to this thread. The pool already fills the cores.
+        with self._locks[method]:  # FAISS may not be searched while it changes.
+            self._indexes[method].add(rotated)
+
+    def reveal(self, ids: Ints, times: Ints) -> None:
+        """Name the rows that every method has appended."""
+        new = _Rows(ids, times, np.ones(len(ids), bool))
+        self._rows = _Rows(*map(np.append, self._rows, new))
+
+    def hide(self, ids: Ints) -> None:
+        """Stop finding those of the sightings that are here."""
+        self._rows = self._rows._replace(alive=self._rows.without(ids))
+
+    def filter(self, window: Window, excluded: Ints) -> "Filtered":
+        """The rows in the window's time, less the excluded. Later changes do not affect it."""
+        rows = self._rows
+        mask = rows.without(excluded)
+        if window.since:
+            mask &= rows.microseconds >= microseconds(window.since)
+        if window.until:
+            mask &= rows.microseconds < microseconds(window.until)
+        return Filtered(self, rows.ids, mask)
+
+    def search(
+        self, method: str, rotated: Floats, depth: int, only: faiss.SearchParameters
+    ) -> tuple[Floats, Ints]:
+        """The (p, depth) squared distances and rows of the nearest that `only` lets through."""
+        faiss.omp_set_num_threads(1)
+        with self._locks[method]:
+            return self._indexes[method].search(rotated, depth, params=only)
+
+
+class Filtered:
+    """The rows of a scene that pass a filter."""
+
+    def __init__(self, index: SceneIndex, ids: Ints, mask: Bools) -> None:
+        self._index, self._ids, self._mask = index, ids, mask
+        self.count = int(np.count_nonzero(mask))
+        # FAISS's stubs omit these forms, in which each object keeps its argument alive.
+        bitmap = faiss.IDSelectorBitmap(np.packbits(mask, bitorder="little"))  # type: ignore[call-arg, arg-type]
+        self._only = faiss.SearchParameters(sel=bitmap)  # type: ignore[call-arg]
+
+    def ids(self) -> list[int]:
+        """Their ids."""
+        return list(self._ids[self._mask].tolist())
+
+    def nearest(self, method: str, rotated: Floats, depth: int) -> tuple[Floats, Ints]:
+        """The (p, at most depth) squared distances and ids of the nearest among them."""
+        depth = min(depth, self.count)  # FAISS would pad a short list with row -1.
+        distances, rows = self._index.search(method, rotated, depth, self._only)
+        return distances, self._ids[rows]

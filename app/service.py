@@ -1,0 +1,53 @@
+"""The parts of a running server, opened and closed in order."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from app import audit
+from app.access.capacity import Lane
+from app.access.exposure import require_key_if_exposed
+from app.access.scopes import Scope
+from app.chores import Chore
+from app.gallery.gallery import Gallery
+from app.gallery.opening import open_gallery
+from app.gallery.retention import expire
+from app.gallery.switch import Switch
+from app.settings import Settings
+from app.storage.database import Database, claim
+
+
+@dataclass(frozen=True)
+class Service:
+    """All that routes work with."""
+
+    database: Database
+    gallery: Gallery
+    switch: Switch
+    audit: audit.Log
+    lanes: dict[Scope | None, Lane]
+    switching: Chore
+    expiring: Chore
+
+
+@contextmanager
+def open_service(settings: Settings) -> Iterator[Service]:
+    """Claim the database, build the index and start the chores."""
+    with ExitStack() as stack:
+        stack.enter_context(claim(settings.database_file))
+        database = stack.enter_context(closing(Database(settings.database_file)))
+        require_key_if_exposed(database, settings)
+        gallery, switch = open_gallery(database, settings)
+        log = audit.Log(database)
+        stack.callback(log.flush)
+        stack.enter_context(Chore("audit", log.flush, rest_seconds=0.2))
+        yield Service(
+            database,
+            gallery,
+            switch,
+            log,
+            lanes={scope: Lane(settings.max_queued) for scope in (*Scope, None)},
+            switching=stack.enter_context(Chore("switch", switch.step, rest_seconds=60)),
+            expiring=stack.enter_context(Chore("retention", partial(expire, gallery), 60)),
+        )

@@ -1,0 +1,120 @@
+"""One SQLite file: migrated, durable and private."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DatabaseError, OperationalError
+
+from app.errors import BusyError, DiskFullError, GalleryError
+from app.storage.migrations import migrate
+
+_PRAGMAS = (
+    "page_size=8192",  # Few reads load the vectors, and a row of codes wastes little.
+    "journal_mode=WAL",
+    "journal_size_limit=67108864",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+    "temp_store=MEMORY",  # Nothing of the gallery reaches a file outside its folder.
+)
+_NO_ROOM = {"SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC", "SQLITE_IOERR_SHMSIZE"}
+_PATIENCE_SECONDS, _SCRUB_ATTEMPTS = 2, 15
+
+
+class Database:
+    """Transactions on the file, from any thread or process. Reads may overlap anything."""
+
+    def __init__(self, file: Path) -> None:
+        self._thread_turn = threading.Lock()
+        self._process_turn = FileLock(f"{file}.write", mode=0o600, thread_local=False)
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(file)),
+            connect_args={"timeout": _PATIENCE_SECONDS},
+            pool_size=16,
+            max_overflow=-1,  # The server's threads already bound the connections.
+            pool_use_lifo=True,  # The last connection used has the warmest cache.
+            hide_parameters=True,  # Keeps names out of tracebacks.
+        )
+        event.listen(self._engine, "connect", _configure)
+        with _opening(file), ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            file.touch(mode=0o600)  # SQLite gives its side files the same permissions.
+            with self.write() as connection:
+                migrate(connection, str(file))
+            on_failure.pop_all()
+
+    def close(self) -> None:
+        """Close every connection."""
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction that sees the state at its first query. A `scrub` waits for it."""
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, or has left no trace."""
+        with self._turn("nothing was stored"), self._engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def scrub(self) -> None:
+        """Empty the write-ahead log, where deleted bytes would otherwise linger."""
+        outcome = "the change is made, but the old data has not left the files yet"
+        for _ in range(_SCRUB_ATTEMPTS):  # Writers get a turn between the attempts.
+            with self._turn(outcome), self._engine.connect() as connection:
+                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+                    return
+        raise BusyError(f"a long read, such as a backup, is in progress: {outcome}")
+
+    @contextmanager
+    def _turn(self, outcome: str) -> Iterator[None]:
+        """Before 3.51.3, SQLite can corrupt its log if two connections write or scrub at once."""
+        try:
+            with self._thread_turn, self._process_turn:
+                yield
+        except OperationalError as error:
+            if getattr(error.orig, "sqlite_errorname", None) in _NO_ROOM:
+                raise DiskFullError(f"the server's disk is full or failing: {outcome}") from error
+            raise
+
+
+@contextmanager
+def claim(file: Path) -> Iterator[None]:
+    """Be the only server of a database. The claim ends with the process, however that dies."""
+    lock = FileLock(f"{file}.lock", blocking=False, mode=0o600, thread_local=False)
+    with _opening(file):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _opening(file: Path) -> Iterator[None]:
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
+    except Timeout:
+        raise GalleryError(
+            f"another server is using {file}; stop it, or choose another data folder"
+        ) from None
+    except OSError as error:
+        raise GalleryError(f"cannot open {file}: {error}") from error
+    except DatabaseError as error:
+        raise GalleryError(f"cannot open {file}: {error.orig}") from error
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # The driver would begin no transaction for a SELECT.
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,105 @@
+"""The service's answers are those of the models, given the statistics of what it holds now."""
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
+
+from app.gallery import statistics
+from app.gallery.sql import scenes
+from app.main import create_app
+from models.adaptation import Adaptation, Scene, summarise
+from models.bundle import STARTER
+from models.conditions import WARNINGS, Condition, condition
+from models.embedding import take
+from models.fusion import FUSIONS
+from models.lots import lots
+from models.ranking import rank
+from offline.datasets.drawn import draw_person
+from tests.app.calls import encode, enrol, found, kept_crop, listed, picture, search
+
+SAMPLE = 4
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    monkeypatch.setattr(scenes, "SAMPLE", SAMPLE)
+
+
+def grey(person):
+    return np.array(Image.fromarray(draw_person(person)).convert("L").convert("RGB"))
+
+
+def fill(client):
+    enrol(client, [*map(picture, range(7)), encode(grey(7)), encode(grey(8))])
+    enrol(client, [picture(person, camera=1) for person in range(3)], "yard")
+
+
+def check(client, crops, camera, *, adapted=True, options=({},)):
+    bundle, sightings = client.app.state.service.gallery.matcher.bundle, listed(client)
+    ids = np.array([one["id"] for one in sightings])
+    kept = [np.array(kept_crop(client, one)) for one in sightings]
+    gallery = bundle.embed(kept, [one["camera"] for one in sightings])
+    places = [Scene.of(one["camera"], Condition(one["condition"])) for one in sightings]
+    samples = {
+        scene: sorted([row for row in np.argsort(lots(ids)) if places[row] == scene][:SAMPLE])
+        for scene in places
+        if adapted
+    }
+    adaptation = Adaptation(
+        bundle, {scene: summarise(bundle, take(gallery, rows)) for scene, rows in samples.items()}
+    )
+    conditions = [condition(crop) for crop in crops]
+    probe = adaptation.correct(
+        bundle.embed(crops, [camera] * len(crops)), [Scene.of(camera, one) for one in conditions]
+    )
+    for option in options:
+        corrected = adaptation.correct(gallery, places)
+        expected = rank(bundle, probe, corrected, ids, conditions=conditions, **option).fused
+        answer = search(client, map(encode, crops), camera=camera or "", limit=99, **option)
+        assert found(answer) == ids[expected.rows].tolist()
+        distances = [match["distance"] for match in answer["fused"]["matches"]]
+        assert distances == pytest.approx(expected.distances.tolist(), rel=2e-3, abs=1e-4)
+
+
+@pytest.mark.parametrize("bundle", [STARTER])
+def test_the_answer_is_that_of_ranking_without_a_server(client):
+    fill(client)
+    options = [{"fusion": rule, "rerank": rerank} for rule in FUSIONS for rerank in (False, True)]
+    check(client, [draw_person(2, 1), draw_person(2, 1, 1)], "yard", options=options)
+
+
+def test_statistics_follow_enrolment_and_deletion(client):
+    fill(client)
+    for camera in ("door", "roof", None):
+        check(client, [draw_person(2, 0, 1), grey(2)], camera)
+    enrol(client, [picture(person) for person in range(20, 30)])
+    check(client, [draw_person(2, 0, 1)], "door")
+    for id in (1, 2, 3, 4, 5, 8, 9):
+        client.delete(f"/v1/sightings/{id}")
+    check(client, [draw_person(2, 0, 1), grey(2)], "door")
+
+
+def test_a_scene_is_summarised_again_only_when_its_sample_changes(client, monkeypatch):
+    enrol(client, [picture(person) for person in range(7)])
+    enrol(client, [picture(1)], "yard")
+    calls = []
+    monkeypatch.setattr(statistics, "summarise", lambda *a: calls.append(a) or summarise(*a))
+    first, *_, last = np.argsort(lots(np.arange(1, 8))) + 1
+    client.delete(f"/v1/sightings/{last}")
+    search(client, [picture(1)], camera="door")
+    assert len(calls) == 0
+    client.delete(f"/v1/sightings/{first}")
+    assert len(calls) == 1
+
+
+def test_adaptation_can_be_turned_off(settings):
+    with TestClient(create_app(settings.model_copy(update={"adaptation": False}))) as client:
+        fill(client)
+        check(client, [draw_person(2, 0, 1)], "door", adapted=False)
+
+
+def test_a_poor_probe_is_warned_of(client):
+    fill(client)
+    assert search(client, [encode(grey(2))])["warnings"] == [WARNINGS[Condition.GREY]]
+    assert search(client, sighting=8)["warnings"] == [WARNINGS[Condition.GREY]]
