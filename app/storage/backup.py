@@ -34,7 +34,8 @@ def _copy(source: Path, target: Path) -> None:
     if not source.is_file():
         raise GalleryError(f"there is no gallery at {source}")
     try:
-        with closing(sqlite3.connect(source)) as connection:
+        read_only = f"{source.resolve().as_uri()}?mode=ro"  # So that it makes no checkpoint.
+        with closing(sqlite3.connect(read_only, uri=True)) as connection:
             connection.execute("SELECT version_num FROM alembic_version").fetchall()
             connection.execute("VACUUM INTO ?", [str(target)])
         with closing(sqlite3.connect(target)) as connection:

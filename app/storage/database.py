@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,12 +11,16 @@ from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from app.errors import BusyError, DiskFullError, GalleryError
+from app.storage.gaps import MAX_PAGES, Gaps
 from app.storage.migrations import migrate
 
+_LOG_BYTES = 16 * 2**20
 _PRAGMAS = (
     "page_size=8192",  # Few reads load the vectors, and a row of codes wastes little.
     "journal_mode=WAL",
-    "journal_size_limit=67108864",
+    "wal_autocheckpoint=0",  # Each checkpoint is made here, so that its gaps can be wiped.
+    f"journal_size_limit={_LOG_BYTES}",
+    f"max_page_count={MAX_PAGES}",
     "synchronous=FULL",
     "foreign_keys=ON",
     "secure_delete=ON",
@@ -41,16 +45,18 @@ class Database:
             hide_parameters=True,  # Keeps names out of tracebacks.
         )
         event.listen(self._engine, "connect", _configure)
-        with _opening(file), ExitStack() as on_failure:
-            on_failure.callback(self.close)
+        with _opening(file), ExitStack() as opened:
             file.touch(mode=0o600)  # SQLite gives its side files the same permissions.
+            self._gaps = opened.enter_context(closing(Gaps(file)))
+            opened.callback(self._engine.dispose)
             with self.write() as connection:
                 migrate(connection, str(file))
-            on_failure.pop_all()
+            self._opened = opened.pop_all()
 
     def close(self) -> None:
-        """Close every connection."""
-        self._engine.dispose()
+        """Close every connection. The last to close would otherwise checkpoint unseen."""
+        with self._opened, self._thread_turn, self._process_turn:
+            self._try_checkpoint()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -62,18 +68,33 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or has left no trace."""
-        with self._turn("nothing was stored"), self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        with self._turn("nothing was stored"):
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+            if self._gaps.log.stat().st_size > _LOG_BYTES:
+                self._try_checkpoint()
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, where deleted bytes would otherwise linger."""
+        """Empty the write-ahead log, after which no file holds a byte of what was deleted."""
         outcome = "the change is made, but the old data has not left the files yet"
         for _ in range(_SCRUB_ATTEMPTS):  # Writers get a turn between the attempts.
-            with self._turn(outcome), self._engine.connect() as connection:
-                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+            with self._turn(outcome):
+                if self._checkpoint("FULL") and self._checkpoint("TRUNCATE"):
                     return
         raise BusyError(f"a long read, such as a backup, is in progress: {outcome}")
+
+    def _try_checkpoint(self) -> None:
+        with suppress(OperationalError):  # On a full disk the commits stay in the log, unharmed.
+            self._checkpoint("PASSIVE")
+
+    def _checkpoint(self, mode: str) -> bool:
+        """Copy the log into the file. Say whether that got as far as the mode asks."""
+        with self._engine.connect() as connection:
+            result = connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").one()
+            connection.exec_driver_sql("PRAGMA shrink_memory")  # Cached pages have their old gaps.
+        self._gaps.wipe(result.checkpointed)
+        return not result.busy
 
     @contextmanager
     def _turn(self, outcome: str) -> Iterator[None]:
