@@ -33,7 +33,7 @@ class Server:
         }
 
     def __enter__(self) -> Self:
-        self.client = httpx.Client(base_url=self.url, timeout=300, trust_env=False)
+        self.client = self.connect()
         start = time.perf_counter()
         with self.log.open("a") as log:
             self.process = psutil.Popen(
@@ -53,6 +53,10 @@ class Server:
         if self.process.poll() is None:
             self.process.terminate()
             self.process.wait()
+
+    def connect(self) -> httpx.Client:
+        """A further client, with connections of its own."""
+        return httpx.Client(base_url=self.url, timeout=300, trust_env=False)
 
     def kill(self) -> None:
         """Send SIGKILL, and wait for the end."""

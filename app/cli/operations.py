@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import keys
+from app.cli import bundles, keys
 from app.cli.backups import backup, restore
 from app.cli.serve import serve
 
@@ -12,3 +12,4 @@ commands = typer.Typer()
 for command in (serve, backup, restore):
     commands.command(rich_help_panel=_PANEL)(command)
 commands.add_typer(keys.commands, name="keys", rich_help_panel=_PANEL)
+commands.add_typer(bundles.commands, name="bundle", rich_help_panel=_PANEL)

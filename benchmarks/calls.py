@@ -1,0 +1,34 @@
+"""The requests that benchmarks make."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import httpx
+
+
+def enrol(client: httpx.Client, camera: str, files: Iterable[bytes], **fields: Any) -> list[int]:
+    """Enrol files, and return their sightings' ids."""
+    reply = _post(client, f"/v1/cameras/{camera}/sightings", files, fields)
+    return [sighting["id"] for sighting in reply["sightings"]]
+
+
+def search(client: httpx.Client, files: Iterable[bytes], **fields: Any) -> list[int]:
+    """Return the ids of the fused ranking."""
+    reply = _post(client, "/v1/search", files, fields)
+    return [match["sighting"]["id"] for match in reply["fused"]["matches"]]
+
+
+def listed(client: httpx.Client) -> list[dict[str, Any]]:
+    """Every sighting."""
+    sightings, after = [], 0
+    while after is not None:
+        reply = client.get("/v1/sightings", params={"after": after, "limit": 1000})
+        page = reply.raise_for_status().json()
+        sightings += page["sightings"]
+        after = page["next"]
+    return sightings
+
+
+def _post(client: httpx.Client, path: str, files: Iterable[bytes], fields: dict[str, Any]) -> Any:
+    uploads = [("images", ("crop", file)) for file in files]
+    return client.post(path, files=uploads, data=fields).raise_for_status().json()
