@@ -6,11 +6,15 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from app.access.scopes import Scope
 from app.errors import ConflictError, NotFoundError
 from app.storage.schema import api_keys
+
+_WORKING = api_keys.c.revoked_at.is_(None)
+_FIND = select(api_keys).where(api_keys.c.digest == bindparam("digest"), _WORKING)
+_ANY = select(api_keys.c.name).limit(1)
 
 
 class ApiKey(BaseModel):
@@ -36,15 +40,14 @@ def create(connection: Connection, name: str, scopes: Collection[Scope]) -> str:
 
 def revoke(connection: Connection, name: str) -> None:
     """Stop a key from working, from the next request on."""
-    working = update(api_keys).where(api_keys.c.name == name, api_keys.c.revoked_at.is_(None))
+    working = update(api_keys).where(api_keys.c.name == name, _WORKING)
     if not connection.execute(working.values(revoked_at=datetime.now(UTC))).rowcount:
         raise NotFoundError(f"there is no working key named {name!r}")
 
 
 def find(connection: Connection, secret: str) -> ApiKey | None:
     """The working key that has this secret, if there is one."""
-    working = api_keys.c.digest == _digest(secret), api_keys.c.revoked_at.is_(None)
-    row = connection.execute(select(api_keys).where(*working)).first()
+    row = connection.execute(_FIND, {"digest": _digest(secret)}).first()
     return ApiKey.model_validate(row) if row else None
 
 
@@ -56,7 +59,7 @@ def listed(connection: Connection) -> list[ApiKey]:
 
 def required(connection: Connection) -> bool:
     """Whether a key was ever created. Revoking the last one must not open the server."""
-    return connection.scalar(select(api_keys.c.name).limit(1)) is not None
+    return connection.scalar(_ANY) is not None
 
 
 def _digest(secret: str) -> bytes:

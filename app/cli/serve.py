@@ -30,6 +30,7 @@ def serve(
     """Serve enrolment and search over HTTP. Each option is also a RESIGHT_* variable."""
     settings = settings_from(host=host, port=port, data=data, bundle=bundle, database=database)
 
+    import gc
     import logging
 
     import uvicorn
@@ -37,6 +38,7 @@ def serve(
     from app.logs import log_as_json
     from app.main import create_app
 
+    gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
     log_as_json()
     logging.getLogger(__name__).info(
         "Opening %s. The first start also compiles kernels.", settings.database_file

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
+import faiss
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +21,9 @@ class Layout:
         self.bundle_id = bundle_id
         self._vectors = {method: one.vectors.shape[1] for method, one in specimen.items()}
         self._codes = {method: one.codes.shape[1] for method, one in specimen.items()}
+        # FAISS widens float16 with vector instructions, many times faster than NumPy.
+        width = sum(self._vectors.values())
+        self._halves = faiss.ScalarQuantizer(width, faiss.ScalarQuantizer.QT_fp16)
 
     def pack(self, embeddings: Embeddings) -> tuple[list[bytes], list[bytes]]:
         """Each crop's row of vectors, and each crop's row of codes."""
@@ -28,15 +32,17 @@ class Layout:
         return _rows(vectors.astype(_VECTOR)), _rows(codes.astype(_CODE))
 
     def vectors(self, rows: Sequence[bytes]) -> dict[str, Floats]:
-        """Each method's (n, d) float16 vectors."""
-        return _columns(rows, _VECTOR, self._vectors)
+        """Each method's (n, d) float32 vectors."""
+        faiss.omp_set_num_threads(1)  # Applies to this thread. The pool already fills the cores.
+        halves = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), self._halves.code_size)
+        return _columns(self._halves.decode(halves), self._vectors)
 
     def embeddings(self, vectors: Sequence[bytes], codes: Sequence[bytes]) -> Embeddings:
         """The reverse of `pack`."""
-        by_method = _columns(codes, _CODE, self._codes)
+        flat = np.frombuffer(bytearray().join(codes), _CODE)
+        by_method = _columns(flat.reshape(len(codes), sum(self._codes.values())), self._codes)
         return {
-            method: Embedding(halves.astype(np.float32), np.ascontiguousarray(by_method[method]))
-            for method, halves in self.vectors(vectors).items()
+            name: Embedding(own, by_method[name]) for name, own in self.vectors(vectors).items()
         }
 
 
@@ -44,9 +50,9 @@ def _rows(matrix: NDArray[Any]) -> list[bytes]:
     return [row.tobytes() for row in matrix]
 
 
-def _columns(
-    rows: Sequence[bytes], dtype: np.dtype[Any], widths: Mapping[str, int]
-) -> dict[str, NDArray[Any]]:
-    *cuts, width = accumulate(widths.values())
-    matrix = np.frombuffer(bytearray().join(rows), dtype).reshape(len(rows), width)
-    return dict(zip(widths, np.hsplit(matrix, cuts), strict=True))
+def _columns(matrix: NDArray[Any], widths: Mapping[str, int]) -> dict[str, NDArray[Any]]:
+    ends = accumulate(widths.values())
+    return {
+        method: np.ascontiguousarray(matrix[:, end - width : end])
+        for (method, width), end in zip(widths.items(), ends, strict=True)
+    }

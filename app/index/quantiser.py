@@ -23,10 +23,11 @@ class Quantiser:
 
     def rotate(self, vectors: Floats) -> Floats:
         """Turn (..., d) vectors into what an index takes. Their distances do not change."""
-        return np.asarray(vectors.astype(np.float32) @ self._rotation)
+        return np.asarray(np.asarray(vectors, np.float32) @ self._rotation)
 
     def new_index(self) -> faiss.Index:
         """An empty index, which scans 32 rows at a time from tables held in registers."""
-        index = faiss.IndexSQFastScan(self._size, faiss.ScalarQuantizer.QT_4bit_uniform)
+        steps = faiss.ScalarQuantizer.QT_4bit_uniform
+        index: faiss.Index = faiss.IndexSQFastScan(self._size, steps)  # type: ignore[attr-defined]
         index.train(np.outer([-self._limit, self._limit], np.ones(self._size)).astype(np.float32))
         return index

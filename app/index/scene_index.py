@@ -51,8 +51,9 @@ class SceneIndex:
 
     def reveal(self, ids: Ints, times: Ints) -> None:
         """Name the rows that every method has appended."""
-        new = _Rows(ids, times, np.ones(len(ids), bool))
-        self._rows = _Rows(*map(np.append, self._rows, new))
+        old = self._rows
+        alive = np.append(old.alive, np.ones(len(ids), bool))
+        self._rows = _Rows(np.append(old.ids, ids), np.append(old.microseconds, times), alive)
 
     def hide(self, ids: Ints) -> None:
         """Stop finding those of the sightings that are here."""

@@ -57,8 +57,9 @@ def list_sightings(listing: Annotated[Listing, Query()], service: CurrentService
     """List the sightings that pass every filter, a page at a time."""
     selection = listing.selection()
     with service.database.read() as connection:
-        page, next = listing.split(sightings.page(connection, selection, listing.cursor()))
-        return Page(sightings=page, total=sightings.count(connection, selection), next=next)
+        total = sightings.count(connection, selection)
+        page, next = listing.split(sightings.page(connection, selection, listing.cursor(), total))
+    return Page(sightings=page, total=total, next=next)
 
 
 @router.delete("", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)

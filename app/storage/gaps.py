@@ -37,7 +37,7 @@ class Gaps:
             return
         with self.log.open("rb", buffering=0) as log:
             page_size, salt = _LOG_HEADER.unpack(log.read(_LOG_HEADER.size))
-            pages = set()
+            pages: set[int] = set()
             for frame in range(self._wiped if salt == self._salt else 0, frames):
                 log.seek(_LOG_HEADER.size + frame * (_FRAME_HEADER.size + page_size))
                 pages.update(_FRAME_HEADER.unpack(log.read(_FRAME_HEADER.size)))

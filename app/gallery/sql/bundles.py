@@ -16,9 +16,12 @@ class Roles(NamedTuple):
     previous: str | None
 
 
+_ROLES = select(*(gallery.c[role] for role in Roles._fields))
+
+
 def roles(connection: Connection) -> Roles:
     """Which bundle has each role."""
-    return Roles(*connection.execute(select(*(gallery.c[role] for role in Roles._fields))).one())
+    return Roles(*connection.execute(_ROLES).one())
 
 
 def set_pending(connection: Connection, id: str | None) -> None:

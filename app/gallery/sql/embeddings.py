@@ -5,10 +5,11 @@ re-embedding has come.
 """
 
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import BigInteger, Connection, and_, delete, func, insert, select, type_coerce
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app.gallery.layout import Layout
 from app.gallery.sql import scenes
@@ -18,8 +19,11 @@ from models.adaptation import Scene
 from models.arrays import Floats, Ints
 from models.embedding import Embeddings
 
-_WHOLE = sightings.join(vectors).join(
-    codes, and_(codes.c.id == vectors.c.id, codes.c.bundle == vectors.c.bundle)
+_READ = (  # Every search runs this, and building a statement takes longer than running it.
+    select(sightings, vectors.c.data, codes.c.data)
+    .select_from(sightings.join(vectors).join(codes, codes.c.id == sightings.c.id))
+    .where(sightings.c.id.in_(bindparam("ids")))
+    .where(vectors.c.bundle == bindparam("bundle"), codes.c.bundle == bindparam("bundle"))
 )
 
 
@@ -50,14 +54,9 @@ def add(connection: Connection, layout: Layout, ids: Sequence[int], embedded: Em
 
 def read(connection: Connection, layout: Layout, ids: Collection[int]) -> Embedded:
     """Those of the sightings that exist, in one query."""
-    query = (
-        select(sightings, vectors.c.data.label("vectors"), codes.c.data.label("codes"))
-        .select_from(_WHOLE)
-        .where(vectors.c.id.in_(ids), vectors.c.bundle == layout.bundle_id)
-        .order_by(vectors.c.id)
-    )
-    rows = connection.execute(query).all()
-    return Embedded(rows, layout.embeddings([r.vectors for r in rows], [r.codes for r in rows]))
+    found = connection.execute(_READ, {"ids": list(ids), "bundle": layout.bundle_id}).all()
+    rows = sorted(found, key=itemgetter(0))  # The database would copy every code to sort them.
+    return Embedded(rows, layout.embeddings([r[-2] for r in rows], [r[-1] for r in rows]))
 
 
 def stretch(
@@ -71,20 +70,19 @@ def stretch(
 ) -> Stretch | None:
     """The first vectors in a range of ids, of one scene or of all, if there are any."""
     id = sightings.c.id if scene else vectors.c.id  # Each has an index that leads straight there.
-    time = type_coerce(sightings.c.captured_at, BigInteger)
     query = (
-        select(id, time, sightings.c.camera, sightings.c.grey, vectors.c.data)
+        select(id, sightings.c.captured_at, sightings.c.camera, sightings.c.grey, vectors.c.data)
         .select_from(sightings.join(vectors))
         .where(vectors.c.bundle == layout.bundle_id, id > after, id <= up_to)
         .order_by(id)
         .limit(limit)
     )
-    if not (
-        rows := connection.execute(query.where(scenes.within(scene)) if scene else query).all()
-    ):
+    with connection.execute(query.where(scenes.within(scene)) if scene else query) as result:
+        rows = result.cursor.fetchall()  # As the driver gives them: a start reads every one.
+    if not rows:
         return None
     ids, times, cameras, greys, data = zip(*rows, strict=True)
-    where = list(zip(cameras, greys, strict=True))
+    where = list(zip(cameras, map(bool, greys), strict=True))
     return Stretch(np.array(ids), np.array(times), where, layout.vectors(data))
 
 

@@ -4,15 +4,28 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Row,
+    delete,
+    func,
+    insert,
+    select,
+    type_coerce,
+    update,
+)
 
 from app.errors import NotFoundError
 from app.gallery.records import Entry, Selection, Sighting, Window
 from app.gallery.sql import erased_keys, scenes
 from app.storage.paging import Cursor
-from app.storage.schema import crops, gallery, sightings
+from app.storage.schema import crops, gallery, microseconds, sightings
 from models.adaptation import Scene
 from models.lots import lots
+
+_SORTED_AT_MOST = 5000
 
 Record: TypeAlias = Row[*tuple[Any, ...]]
 """A sighting's columns. It has the attributes of a `Sighting`, and is much cheaper to make."""
@@ -33,10 +46,13 @@ def ids(connection: Connection, selection: Selection, most: int | None = None) -
     return sorted(connection.scalars(query))
 
 
-def page(connection: Connection, selection: Selection, cursor: Cursor) -> list[Sighting]:
-    """One page of the selected sightings."""
-    query = cursor.apply(select(sightings).where(*_conditions(selection)), sightings.c.id)
-    return [Sighting.model_validate(row) for row in connection.execute(query)]
+def page(
+    connection: Connection, selection: Selection, cursor: Cursor, total: int = 0
+) -> list[Sighting]:
+    """One page of the selected sightings. Knowing their `total` makes it quick when it is large."""
+    query = select(sightings).where(*_conditions(selection, in_id_order=total > _SORTED_AT_MOST))
+    rows = connection.execute(cursor.apply(query, sightings.c.id))
+    return [Sighting.model_validate(row) for row in rows]
 
 
 def one(connection: Connection, id: int) -> Sighting:
@@ -107,13 +123,18 @@ def remove(connection: Connection, ids: Collection[int]) -> list[int]:
     return sorted(row.id for row in rows)
 
 
-def _conditions(selection: Selection) -> Iterator[ColumnElement[bool]]:
+def _conditions(selection: Selection, in_id_order: bool = False) -> Iterator[ColumnElement[bool]]:
+    """A planner takes any window for narrow. Adding nothing to a column keeps it off its index."""
     for name, value in selection.labels().items():
         yield sightings.c[name] == value
-    window = selection.window
-    if window.cameras:
-        yield sightings.c.camera.in_(window.cameras)
+    window, camera = selection.window, sightings.c.camera
+    if cameras := window.cameras:
+        by_camera = not selection.person and not (in_id_order and len(cameras) > 1)
+        yield (camera if by_camera else camera + "").in_(cameras)
+    time: ColumnElement[int] = type_coerce(sightings.c.captured_at, BigInteger)
+    if selection.person or selection.track or in_id_order:
+        time += 0
     if window.since:
-        yield sightings.c.captured_at >= window.since
+        yield time >= microseconds(window.since)
     if window.until:
-        yield sightings.c.captured_at < window.until
+        yield time < microseconds(window.until)
