@@ -5,7 +5,9 @@ BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--custom-compile-command "make lock"
 
-.PHONY: run test lint format lock
+PEER ?= build/osnet.onnx
+
+.PHONY: run test bench crashes soak lint format lock
 
 # Serve on http://127.0.0.1:8000, without torch. Pass options as ARGS="--port 9000".
 run: .venv/runtime.stamp
@@ -13,6 +15,17 @@ run: .venv/runtime.stamp
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+# Measure beside the peer: make bench DATASET=path/to/Market-1501 ARGS="--part scale"
+bench: .venv/dev.stamp $(PEER)
+	$(BIN)/python -m benchmarks.bench --dataset "$(DATASET)" --peer "$(PEER)" $(ARGS)
+
+crashes soak: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+build/osnet.onnx: | .venv/dev.stamp
+	$(BIN)/pip install --quiet --no-deps --upgrade --target build/torchreid torchreid==0.2.5
+	$(BIN)/python -m benchmarks.export_peer build/torchreid $@
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check

@@ -1,6 +1,5 @@
 """Mixed enrolment, search and deletion of drawn people, with a ledger of what was acknowledged."""
 
-import io
 import itertools
 import random
 from collections import Counter, defaultdict, deque
@@ -11,9 +10,9 @@ from dataclasses import dataclass
 from threading import Event
 
 import httpx
-from PIL import Image
 
 from benchmarks import calls
+from benchmarks.photographs import jpeg
 from benchmarks.server import Server
 from offline.datasets.drawn import draw_person
 
@@ -38,7 +37,7 @@ class Traffic:
     def __init__(self, seed: int = 0) -> None:
         self.answered: Counter[str] = Counter()
         self._random = random.Random(seed)
-        self._files = [_jpeg(person) for person in range(_PEOPLE)]
+        self._files = [jpeg(draw_person(person)) for person in range(_PEOPLE)]
         self._numbers = itertools.count(1)
         self._batches: list[Batch] = []
         self._deletable: deque[Batch] = deque()
@@ -121,9 +120,3 @@ def _fault(client: httpx.Client, batch: Batch, ids: list[int]) -> str | None:
         if sorted(found) != ids:
             return f"has the ids {ids}, but a search finds {found}"
     return None
-
-
-def _jpeg(person: int) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(draw_person(person)).save(file, "JPEG", quality=90)
-    return file.getvalue()

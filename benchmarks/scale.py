@@ -1,0 +1,144 @@
+"""Search time, start-up, memory and disk as one gallery grows, beside the peer."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from benchmarks import calls
+from benchmarks.large_gallery import CAMERAS, LargeGallery
+from benchmarks.measuring import median, milliseconds, p95, show, show_limit
+from benchmarks.peer import Peer
+from benchmarks.photographs import Photographs
+from benchmarks.server import Server
+from benchmarks.throughput import BATCH, CLIENTS
+from models.arrays import Floats
+from models.crops import decode
+
+REFERENCE = 10_000
+"""Larger galleries are compared with one of this size, if it is among the sizes."""
+_DELETED_AT_ONCE = 5
+_LISTINGS = "cameras", "sightings?order=newest", f"sightings?camera={CAMERAS[0]}&order=newest"
+
+
+class Point(NamedTuple):
+    """One size's figures."""
+
+    size: int
+    ours: Floats
+    theirs: Floats
+    megabytes: float
+
+
+class Scale:
+    """Measures a gallery at one size after another."""
+
+    def __init__(
+        self, data: Path, bundle: Path | None, photographs: Photographs, peer: Peer, searches: int
+    ) -> None:
+        self._server, self._peer = Server(data, bundle=bundle), peer
+        self._gallery = LargeGallery(data, bundle, photographs)
+        self._probes, self._batch = photographs.at_many_sizes(searches), photographs.files[:BATCH]
+        self._oldest = itertools.count(1, _DELETED_AT_ONCE)
+        self._points: dict[int, Point] = {}
+
+    def measure(self, size: int) -> None:
+        """Grow the gallery to a size, and print its rows."""
+        self._gallery.grow(size)
+        self._peer.grow(size)
+        print(f"\n{size:,} sightings over {len(CAMERAS)} cameras")
+        show_limit(
+            "Disk per sighting, less its crop", self._gallery.kilobytes_per_sighting(), "KB", 16
+        )
+        crops = [decode(file) for file in self._probes]
+        embedding = median(milliseconds(lambda crop: self._peer.embed([crop]), crops))
+        theirs = milliseconds(self._peer.search, crops)
+        with self._server as server:
+            show_limit("Ready after start", server.seconds_to_ready, "s", 30)
+            point = self._points[size] = Point(size, self._searches(), theirs, server.megabytes())
+            show_limit("Memory", point.megabytes, "MB", 500 + size / 1000)
+            self._show_idle(point, embedding)
+            if size >= REFERENCE:
+                self._show_busy(p95(point.ours))
+
+    def plot(self, file: Path) -> None:
+        """Draw time and memory against size."""
+        figure = Figure(figsize=(9, 3.5), layout="constrained")
+        time, memory = figure.subplots(1, 2, sharex=True)
+        sizes, ours, theirs, megabytes = zip(*self._points.values(), strict=True)
+        for name, times, colour in (
+            ("Resight", ours, "C0"),
+            ("OSNet and a flat index", theirs, "C1"),
+        ):
+            time.loglog(sizes, list(map(median, times)), f"{colour}o-", label=f"{name}, median")
+            time.loglog(sizes, list(map(p95, times)), f"{colour}:", label="95th percentile")
+        time.set(xlabel="Sightings", ylabel="One search (ms)")
+        memory.plot(sizes, megabytes, "o-", label="Resight, the whole server")
+        memory.plot(
+            sizes, [size * 2048 / 1e6 for size in sizes], "o-", label="The flat index alone"
+        )
+        memory.set(xlabel="Sightings", ylabel="Memory (MB)", ylim=0)
+        for axes in (time, memory):
+            axes.legend(frameon=False)
+        figure.savefig(file, dpi=120)
+
+    def _show_idle(self, point: Point, embedding: float) -> None:
+        size, slow = point.size, p95(point.ours)
+        target = "at most 1x" if size == REFERENCE else ""
+        show("Search, median", median(point.ours), "ms", embedding, "the peer's embedding", target)
+        target = "at most 0.5x" if size >= 1_000_000 else ""
+        show("Search, 95th percentile", slow, "ms", p95(point.theirs), "the peer's search", target)
+        if size > REFERENCE and REFERENCE in self._points:
+            small = median(self._points[REFERENCE].ours)
+            show("Search, 95th percentile", slow, "ms", small, "the median at 10,000", "at most 3x")
+        since = self._gallery.seconds // 2  # A fifth of the cameras, for a twentieth of the time.
+        narrow = self._searches(cameras=CAMERAS[::5], since=since, until=since + size // 20)
+        target = "at most 1x" if size >= 1_000_000 else ""
+        show("Search that keeps 1%, 95th percentile", p95(narrow), "ms", slow, "unfiltered", target)
+        for path in _LISTINGS:
+            times = milliseconds(self._server.client.get, [f"/v1/{path}"] * 9)
+            show(f"GET /v1/{path}", median(times), "ms", median(point.ours), "a search")
+
+    def _show_busy(self, idle: float) -> None:
+        client = self._server.client
+
+        def delete() -> None:
+            until = next(self._oldest) + _DELETED_AT_ONCE
+            client.delete("/v1/sightings", params={"until": until}).raise_for_status()
+
+        def enrol() -> None:
+            calls.enrol(client, CAMERAS[0], self._batch)
+
+        for name, work in {"enrolment": [enrol] * CLIENTS, "deletion": [delete]}.items():
+            with _flat_out(work):
+                busy = p95(self._searches())
+            show(f"Search during {name}, 95th percentile", busy, "ms", idle, "idle", "at most 3x")
+
+    def _searches(self, **filters: object) -> Floats:
+        def search(file: bytes) -> None:
+            calls.search(self._server.client, [file], camera=CAMERAS[1], **filters)
+
+        search(self._probes[0])
+        return milliseconds(search, self._probes)
+
+
+@contextmanager
+def _flat_out(work: Sequence[Callable[[], None]]) -> Iterator[None]:
+    stop = Event()
+
+    def repeat(call: Callable[[], None]) -> None:
+        while not stop.is_set():
+            call()
+
+    with ThreadPoolExecutor(len(work)) as pool:
+        callers = pool.map(repeat, work)
+        try:
+            yield
+        finally:
+            stop.set()
+        list(callers)

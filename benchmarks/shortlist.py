@@ -1,0 +1,98 @@
+"""What the shortlist costs in accuracy: searches over HTTP, against ranking the whole gallery."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from app.gallery.sql import embeddings
+from app.search.probe import corrected
+from app.service import open_service
+from app.settings import Settings
+from benchmarks import calls
+from benchmarks.measuring import show
+from benchmarks.server import Server
+from benchmarks.throughput import BATCH
+from models.adaptation import Scene
+from models.arrays import Ints
+from models.conditions import condition
+from models.embedding import take
+from models.parallel import batches, parallel_map
+from models.ranking import rank
+from offline.datasets import Dataset, Sample, load_dataset, make_splits, read_crop
+
+_DEFAULT_LIMIT, _TOP = 10, 100
+
+
+def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int | None) -> None:
+    """Enrol a data set's gallery, and search for its probes or an even sample of them."""
+    dataset = load_dataset(folder)
+    (split,) = make_splits(dataset, 1)
+    asked = split.probes[:: max(len(split.probes) // probes, 1) if probes else 1]
+    samples = [dataset.samples[row] for row in asked]
+    gallery = split.gallery[np.argsort(dataset.cameras[split.gallery], kind="stable")]
+    with Server(data, bundle=bundle) as server:
+        ids = _enrol(server, [dataset.samples[row] for row in gallery])
+        served = {limit: _served(server, samples, limit) for limit in (_DEFAULT_LIMIT, _TOP)}
+    whole = _exhaustive(data, samples, ids)
+    print(f"\n{len(asked):,} probes among {len(gallery):,} sightings of {dataset.name}")
+    for limit, lists in served.items():
+        ours, exact = (
+            _scores(dataset, asked, gallery, [np.searchsorted(ids, one[:limit]) for one in found])
+            for found in (lists, whole)
+        )
+        for name, mine, best in zip(("Rank-1", "mAP"), ours, exact, strict=True):
+            target = f"{mine - best:+.2f} points; within 0.5"
+            if name == "Rank-1" or limit == _TOP:
+                show(f"{name} with limit={limit}", mine, "%", best, "exhaustive", target)
+
+
+def _enrol(server: Server, samples: Sequence[Sample]) -> list[int]:
+    ids = []
+    for camera, own in groupby(samples, lambda sample: sample.camera):
+        files = [sample.path.read_bytes() for sample in own]
+        for rows in batches(len(files), BATCH):
+            ids += calls.enrol(server.client, camera, files[rows])
+    return ids
+
+
+def _served(server: Server, probes: Sequence[Sample], limit: int) -> list[list[int]]:
+    return [
+        calls.search(server.client, [probe.path.read_bytes()], camera=probe.camera, limit=limit)
+        for probe in probes
+    ]
+
+
+def _exhaustive(data: Path, probes: Sequence[Sample], ids: list[int]) -> list[list[int]]:
+    with open_service(Settings(data=data)) as service, service.gallery.view() as view:
+        connection, matcher = view
+        stored = embeddings.read(connection, matcher.layout, ids)
+    bundle, adaptation = matcher.bundle, matcher.statistics.adaptation
+    gallery, all_ids = corrected(adaptation, stored, bundle.methods), np.array(ids)
+    crops, cameras = [read_crop(probe) for probe in probes], [probe.camera for probe in probes]
+    conditions = [condition(crop) for crop in crops]
+    embedded = adaptation.correct(
+        bundle.embed(crops, cameras), list(map(Scene.of, cameras, conditions))
+    )
+
+    def search(row: int) -> list[int]:
+        result = rank(bundle, take(embedded, [row]), gallery, all_ids, conditions=[conditions[row]])
+        return [ids[best] for best in result.fused.rows[:_TOP]]
+
+    return parallel_map(search, range(len(probes)))
+
+
+def _scores(
+    dataset: Dataset, probes: Ints, gallery: Ints, rankings: Sequence[Ints]
+) -> tuple[float, float]:
+    """Rank-1 and mAP in percent. A probe's own person in its own camera counts neither way."""
+    scores = []
+    for probe, ranking in zip(probes, rankings, strict=True):
+        same = dataset.people[gallery] == dataset.people[probe]
+        counted = ~same | (dataset.cameras[gallery] != dataset.cameras[probe])
+        ranks = np.flatnonzero(same[ranking[counted[ranking]]]) + 1
+        if matches := (same & counted).sum():
+            scores.append((1 in ranks, (np.arange(1, len(ranks) + 1) / ranks).sum() / matches))
+    rank1, mean_precision = 100 * np.mean(scores, axis=0)
+    return rank1, mean_precision
