@@ -11,6 +11,7 @@ RUN useradd --uid 10001 --create-home resight \
     && install -d -o resight -g resight /data /var/cache/resight
 COPY --from=build /opt/resight /opt/resight
 ENV PATH=/opt/resight/bin:$PATH NUMBA_CACHE_DIR=/var/cache/resight PYTHONUNBUFFERED=1
+ENV RESIGHT_DATA=/data RESIGHT_HOST=0.0.0.0 RESIGHT_FIRST_KEY_FILE=/data/first.key
 USER 10001
 WORKDIR /home/resight
 
@@ -24,4 +25,4 @@ VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=30s --timeout=5s --start-period=120s \
     CMD ["python", "-c", "import http.client as http; c = http.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
-CMD ["resight", "serve", "--host", "0.0.0.0", "--data", "/data"]
+CMD ["resight", "serve"]
