@@ -13,6 +13,7 @@ from offline.datasets.folders import is_image
 from offline.errors import DatasetError
 
 TRAIN_FOLDER, PROBE_FOLDER, GALLERY_FOLDER = "bounding_box_train", "query", "bounding_box_test"
+DISTRACTOR = "0000"  # Market-1501's label for crops of nobody in particular.
 _PARTS = f"(?:{TRAIN_FOLDER}|{PROBE_FOLDER}|{GALLERY_FOLDER})"
 
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from models.arrays import Ints
-from models.parallel import parallel_map
 from offline.datasets.dataset import Dataset, Sample, read_crop
 from offline.errors import DatasetError
 
@@ -18,6 +17,8 @@ def check_readable(samples: Sequence[Sample]) -> list[str]:
 
     A copy of a crop has the same digest, whatever its name, metadata or lossless format.
     """
+    from models.parallel import parallel_map  # Loads Numba, which listing files must not wait for.
+
     results = parallel_map(_digest, samples)
     if faults := [str(result) for result in results if isinstance(result, DatasetError)]:
         rest = [f"and {len(faults) - _LISTED:,} more"] if len(faults) > _LISTED else []

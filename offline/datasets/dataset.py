@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from models.arrays import Ints
-from models.crops import Crop, decode
+from models.crops import Box, Crop, decode
 from models.errors import CropError
 from offline.errors import DatasetError
 
@@ -24,11 +24,12 @@ class Protocol(Enum):
 
 @dataclass(frozen=True)
 class Sample:
-    """One image file of one person."""
+    """One image of one person: a whole file, or a box in it."""
 
     path: Path
     person: str
     camera: str
+    box: Box | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ def label(text: str) -> str:
 def read_crop(sample: Sample) -> Crop:
     """Decode a sample's file exactly as the service decodes an upload."""
     try:
-        return decode(sample.path.read_bytes())
+        return decode(sample.path.read_bytes(), sample.box)
     except OSError as error:
         raise DatasetError(f"{sample.path}: {error.strerror}") from error
     except CropError as error:

@@ -28,17 +28,22 @@ def is_image(name: str) -> bool:
     return name.lower().endswith(_IMAGES)
 
 
+def is_crop(name: str) -> bool:
+    """Every file in a `person/camera/` folder is a crop, notes apart."""
+    return name.count("/") == 2 and not name.lower().endswith(_NOTES)
+
+
 def read_folders(folder: Path, files: list[str]) -> list[Sample]:
-    """Take every file in a camera's folder, notes apart, as a crop. Refuse images elsewhere."""
+    """Take the crops, and refuse images elsewhere."""
     samples = []
     for name in files:
-        match name.split("/"):
-            case [person, camera, file] if not file.lower().endswith(_NOTES):
-                samples.append(Sample(folder / name, label(person), label(camera)))
-            case _ if is_image(name):
-                raise DatasetError(
-                    f"{folder}: {name} is not in a person/camera/ folder; give {_LAYOUTS}"
-                )
+        if is_crop(name):
+            person, camera, _ = name.split("/")
+            samples.append(Sample(folder / name, label(person), label(camera)))
+        elif is_image(name):
+            raise DatasetError(
+                f"{folder}: {name} is not in a person/camera/ folder; give {_LAYOUTS}"
+            )
     if not samples:
         raise DatasetError(f"{folder} holds no images; give {_LAYOUTS}")
     return samples

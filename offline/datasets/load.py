@@ -7,7 +7,7 @@ import numpy as np
 from offline.datasets.benchmarks import read_benchmark
 from offline.datasets.dataset import Dataset, Sample
 from offline.datasets.folders import read_folders, visible_files
-from offline.datasets.manifest import read_manifest
+from offline.datasets.manifest import read_samples
 from offline.errors import DatasetError
 
 
@@ -16,7 +16,7 @@ def load_dataset(path: Path) -> Dataset:
     try:
         path = path.resolve(strict=True)
         if not path.is_dir():
-            return _own(path.stem, path.parent, read_manifest(path))
+            return _own(path.stem, path.parent, read_samples(path))
         files = visible_files(path)
     except OSError as error:
         raise DatasetError(f"cannot read {error.filename}: {error.strerror}") from error

@@ -1,91 +1,74 @@
-"""Crops listed in a CSV file, as people and spreadsheets write one."""
+"""Crops listed in a CSV file."""
 
-import csv
 import os
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
+from models.crops import Box
 from offline.datasets.dataset import Sample, label
+from offline.datasets.table import Record, Table, read_table
 from offline.errors import DatasetError
 
-COLUMNS = ("path", "person", "camera")
-_DELIMITERS = ",;\t|"
+_CORNERS = Box._fields
+_COLUMNS = ("path", "person", "camera", "track", "captured_at", "box", *_CORNERS)
 
 
-def read_manifest(file: Path) -> list[Sample]:
-    """Read the rows under the header, in order. Paths are relative to the file."""
-    try:
-        with file.open(encoding="utf-8-sig") as stream:
-            lines = list(stream)
-    except UnicodeDecodeError:
-        raise DatasetError(f"{file} is not UTF-8 text; save the manifest as CSV UTF-8") from None
-    samples = []
-    first_line: dict[Path, int] = {}
-    for line, (path, person, camera) in _records(file, lines):
-        image = _locate(file, line, path.replace("\\", "/"))
-        if first_line.setdefault(image, line) != line:
-            raise _fault(file, line, f"{path} is already listed on line {first_line[image]}")
-        samples.append(Sample(image, label(person), label(camera)))
-    if not samples:
+def read_manifest(file: Path, required: Sequence[str]) -> Table:
+    """Read the rows of a manifest that has these columns."""
+    table = read_table(file, _COLUMNS, required)
+    if not table.records:
         raise DatasetError(f"{file} lists no images under its header")
+    return table
+
+
+def read_samples(file: Path) -> list[Sample]:
+    """Read a manifest to learn from: each row names a person, a camera and a crop of its own."""
+    samples = []
+    first_line: dict[tuple[Path, Box | None], int] = {}
+    for record in read_manifest(file, ("path", "person", "camera")).records:
+        person, camera = label(record.required("person")), label(record.required("camera"))
+        sample = Sample(path_in(record), person, camera, box_in(record))
+        first = first_line.setdefault((sample.path, sample.box), record.line)
+        if first != record.line:
+            raise record.fault(f"{record.required('path')} is already listed on line {first}")
+        samples.append(sample)
     return samples
 
 
-def _locate(file: Path, line: int, path: str) -> Path:
-    """Find a listed file, whichever way the manifest and the disk spell its accents."""
+def path_in(record: Record) -> Path:
+    """Find a row's file, whichever way the manifest and the disk spell its slashes and accents."""
+    folder, path = record.file.parent, record.required("path").replace("\\", "/")
     for spelling in (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)):
-        if os.path.isfile(file.parent / spelling):  # noqa: PTH113  # Path's raises on long names.
-            return Path(os.path.normpath(file.parent / spelling))
-    raise _fault(file, line, f"there is no file {file.parent / path}")
+        if os.path.isfile(folder / spelling):  # noqa: PTH113  # Path's raises on long names.
+            return Path(os.path.normpath(folder / spelling))
+    raise record.fault(f"there is no file {folder / path}")
 
 
-def _records(file: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line number and the three values of each row that is not empty."""
-    header_line, delimiter, header = _find_header(file, lines)
-    # Strict, or a quote left open would swallow every later row without a word.
-    body = (line.rstrip(" \n") + "\n" for line in lines[header_line:])
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = header_line + 1
+def box_in(record: Record) -> Box | None:
+    """Read a row's box, from one column or from four."""
+    whole, apart = record.optional("box"), any(map(record.optional, _CORNERS))
+    if whole and apart:
+        raise record.fault("give a box, or x1, y1, x2 and y2, but not both")
+    if not whole and not apart:
+        return None
+    cells = whole.strip("[]()").split(",") if whole else list(map(record.required, _CORNERS))
+    if len(cells) != len(_CORNERS):
+        raise record.fault(f"the box {whole!r} is not four numbers, as x1,y1,x2,y2")
+    box = Box(*(_pixels(record, cell) for cell in cells))
+    if min(box.x2 - box.x1, box.y2 - box.y1) <= 1:
+        raise record.fault(
+            f"the box {','.join(cells)} encloses nothing; "
+            "give corners in pixels, not sizes or fractions"
+        )
+    return box
+
+
+def _pixels(record: Record, cell: str) -> int:
+    if re.fullmatch(r"[1-9],\d{3}", cell):
+        raise record.fault(f"the comma in {cell!r} could mark decimals or thousands; remove it")
     try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells[len(header) :]):
-                raise _fault(file, line, f"more cells than columns; quote any with {delimiter!r}")
-            if any(cells):
-                record = dict(zip(header, cells, strict=False))
-                yield line, [_value(file, line, name, record.get(name, "")) for name in COLUMNS]
-            line = header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise _fault(file, line, f"check the quotes in this row ({error})") from error
-
-
-def _value(file: Path, line: int, column: str, cell: str) -> str:
-    if not cell:
-        raise _fault(file, line, f"the {column} is empty")
-    if "\n" in cell:
-        raise _fault(file, line, f"the {column} runs over several lines; check its quotes")
-    if any(unicodedata.category(character) == "Cc" for character in cell):
-        raise _fault(file, line, f"the {column} {cell!r} holds a control character")
-    return cell
-
-
-def _find_header(file: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """Return the number, delimiter and column names of the first line naming all three columns."""
-    for number, line in enumerate(lines, 1):
-        for delimiter in _DELIMITERS:
-            cells = next(
-                csv.reader(
-                    [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
-                )
-            )
-            names = [cell.strip().casefold() for cell in cells]
-            if set(COLUMNS) <= set(names):
-                if repeated := [column for column in COLUMNS if names.count(column) > 1]:
-                    raise _fault(file, number, f"two columns are named {repeated[0]}")
-                return number, delimiter, names
-    raise DatasetError(f"{file} has no header line with the columns path, person and camera")
-
-
-def _fault(file: Path, line: int, cause: str) -> DatasetError:
-    return DatasetError(f"{file}, line {line}: {cause}")
+        return round(float(cell.replace(",", ".")))
+    except (ValueError, OverflowError):
+        raise record.fault(f"the box's corner {cell!r} is not a number like 1200.5") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from offline.datasets.dataset import Dataset
+from offline.datasets.dataset import Dataset, Sample
 from offline.datasets.splits import Split, check_split
 from offline.errors import DatasetError
 
@@ -76,5 +76,9 @@ def _parse(path: Path) -> _SavedSplits:
 
 
 def _names(dataset: Dataset) -> list[str]:
-    paths = (os.path.relpath(sample.path, dataset.root) for sample in dataset.samples)
-    return [path.replace(os.sep, "/") for path in paths]
+    return [_name(sample, dataset.root) for sample in dataset.samples]
+
+
+def _name(sample: Sample, root: Path) -> str:
+    path = os.path.relpath(sample.path, root).replace(os.sep, "/")
+    return f"{path}#{','.join(map(str, sample.box))}" if sample.box else path

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
+from PIL import Image
 
-from offline.datasets import Sample, load_dataset
+from offline.datasets import Sample, load_dataset, load_splits, make_splits, read_crop, save_splits
 from offline.errors import DatasetError
 
 PLAIN = "path,person,camera\ncrops/b.png,007,café\ncrops/a.png,NA,yard\n"
@@ -79,3 +81,35 @@ def test_a_path_is_found_however_its_accents_are_spelled(load, tmp_path):
 def test_other_encodings_are_refused_with_the_remedy(load, encoding):
     with pytest.raises(DatasetError, match="save the manifest as CSV UTF-8"):
         load(PLAIN, encoding)
+
+
+def test_boxes_cut_several_people_out_of_one_frame(load, tmp_path):
+    stripes = np.arange(8, dtype=np.uint8).repeat(4)
+    Image.fromarray(np.tile(stripes, (9, 1))).save(tmp_path / "frame.png")
+    rows = [
+        f"frame.png,{n},{camera},{4 * n},0,{4 * n + 4},{y}"
+        for n in range(8)
+        for camera, y in (("a", 8), ("b", 9))
+    ]
+    dataset = load("\n".join(["path,person,camera,x1,y1,x2,y2", *rows]))
+
+    assert np.array_equal(read_crop(dataset.samples[6]), np.full((8, 4, 3), 3))
+    (split,) = make_splits(dataset, 1)
+    save_splits(tmp_path / "splits.json", dataset, [split])
+    assert load_splits(tmp_path / "splits.json", dataset)[0].train.tolist() == split.train.tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ("1,2,30,,", "the y2 is empty"),
+        ("1,2,30,tall,", "'tall' is not a number"),
+        ('"1,200",2,1300,60,', "decimals or thousands"),
+        (',,,,"1,2,30"', "is not four numbers"),
+        ("0.1,0.1,0.9,0.9,", "not sizes or fractions"),
+        ('1,2,30,60,"1,2,30,60"', "not both"),
+    ],
+)
+def test_a_bad_box_is_refused(load, cells, cause):
+    with pytest.raises(DatasetError, match=f"line 2: .*{cause}"):
+        load(f"path,person,camera,x1,y1,x2,y2,box\ncrops/a.png,1,door,{cells}")
