@@ -1,0 +1,79 @@
+"""A search's answer, as a table or a contact sheet."""
+
+from datetime import UTC, tzinfo
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from app.sources.client import Client
+from app.sources.replies import Answer, Match
+from app.sources.text import printable
+from models.crops import Box, decode
+
+_VERDICTS = {
+    "match": "Match: the first is probably this person. Check it by eye.",
+    "no_match": "No match: even the first is probably someone else.",
+    "uncalibrated": "Uncalibrated: these are the closest, and may all be other people.",
+}
+
+
+def print_table(answer: Answer, zone: tzinfo | None) -> None:
+    """Print the fused ranking, without the columns that are empty."""
+    if rows := [_cells(match, zone) for match in answer.fused.matches]:
+        headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+        table = Table(*(Column(each, overflow="fold") for each in headings), box=None)
+        for row in rows:
+            table.add_row(*(Text(printable(row[heading])) for heading in headings))
+        console = Console()
+        if not console.is_terminal:
+            console.width = 1000  # A program that reads the table wants a line for each match.
+        console.print(table)
+    typer.echo(_verdict(answer))
+    for warning in answer.warnings:
+        typer.echo(f"Warning: {printable(warning)}", err=True)
+
+
+def write_sheet(
+    path: Path,
+    probes: list[bytes],
+    box: str | None,
+    answer: Answer,
+    client: Client,
+    zone: tzinfo | None,
+) -> None:
+    """Draw the probes, cut to a box that the server has accepted, and then each match."""
+    from app.sources.sheet import Tile, draw_sheet
+
+    corners = Box(*(round(float(corner)) for corner in box.split(","))) if box else None
+    tiles = [Tile(decode(probe, corners), ["Probe"]) for probe in probes]
+    for match in answer.fused.matches:
+        cells = _cells(match, zone)
+        heading = f"{match.rank}. Sighting {match.sighting.id}"
+        score = f"Distance {cells['Distance']} {cells['Probability']}"
+        day, time = cells["Captured"].split(" ", 1)
+        caption = [heading, cells["Camera"], day, time, score, cells["Person"]]
+        tiles.append(Tile(decode(client.crop(match.sighting.id)), caption))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draw_sheet(_verdict(answer), tiles).save(path)
+    typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def _verdict(answer: Answer) -> str:
+    return _VERDICTS[answer.verdict] if answer.fused.matches else "No sightings to compare with."
+
+
+def _cells(match: Match, zone: tzinfo | None) -> dict[str, str]:
+    sighting = match.sighting
+    return {
+        "Rank": str(match.rank),
+        "Sighting": str(sighting.id),
+        "Camera": sighting.camera,
+        "Captured": f"{sighting.captured_at.astimezone(zone or UTC):%Y-%m-%d %H:%M:%S %Z}",
+        "Person": sighting.person or "",
+        "Track": sighting.track or "",
+        "Distance": f"{match.distance:.3f}",
+        "Probability": "" if match.probability is None else f"{match.probability:.0%}",
+    }

@@ -1,0 +1,78 @@
+"""`resight search`."""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from app.cli.client_options import DEFAULT_URL, DateOrderOption, TimezoneOption, UrlOption, connect
+from app.sources.errors import SourceError
+from app.sources.text import printable
+
+
+def search(
+    images: Annotated[
+        list[Path] | None, typer.Argument(exists=True, dir_okay=False, help="Crops of one person.")
+    ] = None,
+    url: UrlOption = DEFAULT_URL,
+    sighting: Annotated[
+        int | None, typer.Option(help="An enrolled id, in place of IMAGES.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The person, in a whole frame.")
+    ] = None,
+    camera: Annotated[str | None, typer.Option(help="The camera that took IMAGES.")] = None,
+    cameras: Annotated[list[str] | None, typer.Option(help="Look only here. Repeats.")] = None,
+    since: Annotated[str | None, typer.Option(help="Captured at or after this time.")] = None,
+    until: Annotated[str | None, typer.Option(help="Captured before this time.")] = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+    methods: Annotated[list[str] | None, typer.Option(help="Run only these. Repeats.")] = None,
+    fusion: Annotated[str | None, typer.Option(help="The rule.", show_default="learned")] = None,
+    group_by: Annotated[
+        Literal["sighting", "track", "person"], typer.Option(help="List each of these once.")
+    ] = "sighting",
+    limit: Annotated[int, typer.Option(min=1, help="How many matches.")] = 10,
+    rerank: Annotated[bool, typer.Option("--rerank", help="Re-rank by neighbours.")] = False,
+    false_match_rate: Annotated[
+        float | None, typer.Option(help="How often a stranger may get the verdict `match`.")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the server's whole answer.")] = False,
+    sheet: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Draw the matches in this PNG or JPEG.")
+    ] = None,
+) -> None:
+    """List the sightings that most resemble a person."""
+    from app.cli.answers import print_table, write_sheet
+    from app.sources.times import TimeReader
+
+    if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise SourceError("--sheet takes a name that ends in .png or .jpg")
+    if sheet and sheet.resolve() in [image.resolve() for image in images or []]:
+        raise SourceError(f"--sheet would overwrite the probe {sheet}")
+    times = TimeReader(timezone, date_order)
+    probes = {printable(str(image)): image.read_bytes() for image in images or []}
+    with connect(url) as client:
+        answer = client.search(
+            probes,
+            sighting=sighting,
+            box=box,
+            camera=camera,
+            cameras=cameras,
+            since=since and times.read(since),
+            until=until and times.read(until),
+            methods=methods,
+            fusion=fusion,
+            group_by=group_by,
+            limit=limit,
+            rerank=rerank,
+            false_match_rate=false_match_rate,
+        )
+        if json:
+            typer.echo(dumps(answer.model_dump(mode="json", exclude_unset=True), indent=2))
+        else:
+            print_table(answer, timezone)
+        if sheet:
+            shown = list(probes.values()) if sighting is None else [client.crop(sighting)]
+            write_sheet(sheet, shown, box, answer, client, timezone)

@@ -1,0 +1,21 @@
+"""What goes wrong between a source and the server."""
+
+from collections.abc import Sequence
+
+from models.errors import ResightError
+
+
+class SourceError(ResightError):
+    """Input that cannot be read, or an option that does not fit it."""
+
+
+class UnavailableError(ResightError):
+    """A server that cannot take requests as things stand. The same one may work later."""
+
+
+class RefusedError(ResightError):
+    """A request that Resight refused for what it holds, and would refuse again."""
+
+    def __init__(self, detail: str, status: int, keys: Sequence[str]) -> None:
+        super().__init__(detail)
+        self.status, self.keys = status, keys

@@ -1,0 +1,1 @@
+"""The bridge that enrols Frigate's person events and publishes their matches."""

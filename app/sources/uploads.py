@@ -1,0 +1,41 @@
+"""What a source hands over to be enrolled."""
+
+import io
+from dataclasses import dataclass
+from datetime import datetime
+
+from PIL import Image
+
+from models.crops import Box, Crop
+
+
+@dataclass(frozen=True)
+class Upload:
+    """An image file's bytes, with its labels.
+
+    Attributes:
+        origin: How a message names it.
+        key: The same whenever this crop is sent, and that of no other crop.
+    """
+
+    origin: str
+    image: bytes
+    camera: str
+    key: str
+    person: str | None = None
+    track: str | None = None
+    captured_at: datetime | None = None
+    box: Box | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Something that was not enrolled. The message names it and the cause."""
+
+    message: str
+
+
+def as_png(crop: Crop) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(crop).save(file, "PNG", compress_level=1)
+    return file.getvalue()

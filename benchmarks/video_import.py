@@ -1,0 +1,110 @@
+"""Time a video's import against decoding plus enrolment, and its memory: video_import --help"""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+import httpx
+import psutil
+import typer
+
+from app.sources.client import Client
+from app.sources.enrolment import enrol_all
+from app.sources.uploads import Skipped
+from app.sources.video.recording import Recording, open_frames
+from app.sources.video.shortlist import Shortlist
+from app.sources.video.tracks import read_tracks
+from offline.datasets.drawn import HEIGHT
+from offline.datasets.filmed import FPS, write_recording
+
+RESIGHT = [sys.executable, "-m", "app.cli"]
+START = datetime(2027, 1, 1, tzinfo=UTC)
+CROSSING_SECONDS, SHOTS, JOBS = 10, 4, 3
+
+
+def main(seconds: int = 60, longer: int = 4, width: int = 1280, height: int = 720) -> None:
+    """Import a drawn recording, and one that is several times longer."""
+    with TemporaryDirectory() as folder, _server(Path(folder)) as url:
+        warm_up = Path(folder, "warm-up.mp4")
+        _enrol_only(warm_up, write_recording(warm_up, range(8)), url)
+        print("| Video | Crops | Decoding | Enrolment | Import | Ratio | Peak memory |")
+        print("|---" * 7 + "|")
+        for length in (seconds, seconds * longer):
+            video = Path(folder, f"{length}.mp4")
+            people = range(length // CROSSING_SECONDS * (height // HEIGHT))
+            tracks = write_recording(video, people, 0, (width, height), CROSSING_SECONDS * FPS)
+            decoding = _decode_only(video)
+            crops, enrolment = _enrol_only(video, tracks, url)
+            whole, memory = _import(video, tracks, url)
+            print(
+                f"| {length} s | {crops} | {decoding:.1f} s | {enrolment:.1f} s | {whole:.1f} s "
+                f"| {whole / (decoding + enrolment):.2f} | {memory / 2**20:.0f} MiB |"
+            )
+
+
+def _decode_only(video: Path) -> float:
+    """The least that decoding can cost: on every core, and with no conversion to RGB."""
+    began = time.perf_counter()
+    with av.open(str(video)) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        for _ in container.decode(video=0):
+            pass
+    return time.perf_counter() - began
+
+
+def _enrol_only(video: Path, tracks: Path, url: str) -> tuple[int, float]:
+    """Enrol the crops that the import will choose, from memory, and time only that."""
+    with (
+        closing(open_frames(video, None)) as frames,
+        closing(Shortlist(read_tracks(tracks, 1), frames.size, SHOTS)) as shortlist,
+    ):
+        uploads = list(Recording(frames, "ready-made", START).best_crops(shortlist))
+    with closing(Client(url)) as client:
+        began = time.perf_counter()
+        enrolled = sum(not isinstance(each, Skipped) for each in enrol_all(client, uploads, JOBS))
+        return enrolled, time.perf_counter() - began
+
+
+def _import(video: Path, tracks: Path, url: str) -> tuple[float, int]:
+    """Return the whole command's seconds, start-up included, and its peak resident bytes."""
+    options = ["--tracks", tracks, "--camera", "imported", "--start", START, "--url", url]
+    command = [*RESIGHT, "enrol", *map(str, [video, *options, "--shots", SHOTS, "--jobs", JOBS])]
+    began, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - began, peak
+
+
+@contextmanager
+def _server(data: Path) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    url, command = f"http://127.0.0.1:{port}", [*RESIGHT, "serve", "--port", str(port)]
+    with subprocess.Popen([*command, "--data", data], stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None and not _ready(url):
+                time.sleep(0.2)
+            yield url
+        finally:
+            server.terminate()
+
+
+def _ready(url: str) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/readyz", trust_env=False).is_success
+    return False
+
+
+if __name__ == "__main__":
+    typer.run(main)
