@@ -108,6 +108,28 @@ codes = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+answers = Table(
+    "answers",
+    metadata,
+    Column("id", _ID, primary_key=True),
+    Column("a", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+    Column("b", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+    Column("same", Boolean, nullable=False),
+    Index("answers_by_a", "a"),
+    Index("answers_by_b", "b"),
+    sqlite_autoincrement=True,  # An undo that is sent twice must not meet a newer answer.
+)
+"""Whether an operator took the tracks of two sightings for one person."""
+
+answer_labels = Table(
+    "answer_labels",
+    metadata,
+    _sighting_id(),
+    Column("answer", _ID, ForeignKey("answers.id", ondelete="CASCADE"), nullable=False),
+    Index("answer_labels_by_answer", "answer"),
+)
+"""The sightings that owe their person to an answer, and lose it if that is undone."""
+
 erased_keys = Table("erased_keys", metadata, Column("digest", LargeBinary, primary_key=True))
 
 bundles = Table("bundles", metadata, Column("id", Text, primary_key=True))

@@ -14,6 +14,7 @@ def upgrade() -> None:
     _create_bundles()
     _create_sightings()
     _create_what_sightings_own()
+    _create_answers()
     _create_administration()
 
 
@@ -83,6 +84,25 @@ def _create_what_sightings_own() -> None:
             sa.ForeignKeyConstraint(["id"], ["sightings.id"], ondelete="CASCADE"),
         )
     op.create_index("vectors_by_bundle", "vectors", ["bundle", "id"])
+
+
+def _create_answers() -> None:
+    op.create_table(
+        "answers",
+        sa.Column("id", _ID, primary_key=True),
+        sa.Column("a", _ID, sa.ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("b", _ID, sa.ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("same", sa.Boolean, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("answers_by_a", "answers", ["a"])
+    op.create_index("answers_by_b", "answers", ["b"])
+    op.create_table(
+        "answer_labels",
+        sa.Column("id", _ID, sa.ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("answer", _ID, sa.ForeignKey("answers.id", ondelete="CASCADE"), nullable=False),
+    )
+    op.create_index("answer_labels_by_answer", "answer_labels", ["answer"])
 
 
 def _create_administration() -> None:
