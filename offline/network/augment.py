@@ -9,7 +9,7 @@ from models.crops import Crop
 
 
 def augment(crop: Crop, rng: np.random.Generator) -> Crop:
-    """Return a crop of the same size: reframed, perhaps mirrored, relit, blurred or occluded."""
+    """Return the crop reframed, and perhaps mirrored, blurred, relit, grey or occluded."""
     height, width = crop.shape[:2]
     scale = rng.uniform(0.88, 1.08) * np.array([rng.uniform(0.85, 1.2), 1])
     scale[0] *= rng.choice([-1, 1])
@@ -28,7 +28,9 @@ def augment(crop: Crop, rng: np.random.Generator) -> Crop:
         gain = np.exp(rng.uniform(-0.35, 0.3) + rng.normal(0, 0.06, 3))
         curve = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.uniform(-0.45, 0.45))
         image = cv2.LUT(image, np.clip(255 * curve * gain, 0, 255).astype(np.uint8)[None])
-    if rng.random() < 0.15:
+    if rng.random() < 0.04:
+        image = cv2.transform(image, np.full((3, 3), 1 / 3))
+    if rng.random() < 0.3:
         tall, wide = rng.integers([height // 8, width // 4], [height // 3, 2 * width // 3])
         top, left = rng.integers([height - tall, width - wide])
         image[top : top + tall, left : left + wide] = rng.integers(256, size=3)

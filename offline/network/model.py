@@ -1,21 +1,39 @@
 """The Feature Fusion Network (Wu et al., WACV 2016) on a MobileNetV3 backbone."""
 
-from typing import Any
+from typing import Any, Self
 
 import timm
 import torch
+from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 
 from models.features import elf16
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 PARTS = 4
+_FROZEN_STAGES = 2
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _CHANNELS, _PART, _CNN_BUFFER, _ELF_BUFFER, _FUSED = 960, 128, 384, 96, 384
 
 
 def _dense(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs))
+
+
+class _Excite(SqueezeExcite):
+    """timm's squeeze-and-excite on pixels in rows, whose gradient costs a CPU far less."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(x)  # type: ignore[no-any-return,no-untyped-call]
+        pixels = x.permute(0, 2, 3, 1)
+        mean = pixels.sum((1, 2)) / (x.shape[2] * x.shape[3])
+        gate = self.gate(_pointwise(self.conv_expand, _pointwise(self.conv_reduce, mean).relu()))
+        return (pixels * gate[:, None, None]).permute(0, 3, 1, 2)  # type: ignore[no-any-return]
+
+
+def _pointwise(layer: nn.Conv2d, x: Tensor) -> Tensor:
+    return nn.functional.linear(x, layer.weight.flatten(1), layer.bias)
 
 
 class FusionNetwork(nn.Module):
@@ -32,12 +50,14 @@ class FusionNetwork(nn.Module):
         self.register_buffer("deviation", torch.tensor(_DEVIATION).view(1, 3, 1, 1))
         self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1)
         self.stages = nn.ModuleList(backbone.blocks)
-        # Instance normalisation strips a camera's tint and contrast from the first two stages.
-        self.styles = nn.ModuleList(nn.GroupNorm(width, width) for width in (16, 24))
-        # The first stages' filters and the last's 5x5 ones have the costliest gradients on a CPU.
-        costly = [block.conv_dw for block in backbone.blocks[5]]
-        for layer in (self.stem, self.stages[:2], self.styles[0], *costly):
-            layer.requires_grad_(False)
+        # The first stages' filters and the 5x5 ones have the costliest gradients on a CPU.
+        self.stem.requires_grad_(False)
+        self.stages[:_FROZEN_STAGES].requires_grad_(False)
+        for layer in self.stages.modules():
+            if isinstance(layer, nn.Conv2d) and layer.kernel_size == (5, 5):
+                layer.requires_grad_(False)
+            elif isinstance(layer, SqueezeExcite):
+                layer.__class__ = _Excite
         self.neck = nn.BatchNorm1d(_CHANNELS)
         self.parts = nn.ModuleList(_dense(_CHANNELS, _PART) for _ in range(PARTS))
         self.cnn_buffer = _dense(_CHANNELS + PARTS * _PART, _CNN_BUFFER)
@@ -45,40 +65,39 @@ class FusionNetwork(nn.Module):
         self.fusion = _dense(_CNN_BUFFER + _ELF_BUFFER, _FUSED)
         self.widths = [_FUSED, _CHANNELS, *[_PART] * PARTS]
 
+    def train(self, mode: bool = True) -> Self:
+        """The frozen stages keep their statistics too."""
+        super().train(mode)
+        self.stem.eval()
+        self.stages[:_FROZEN_STAGES].eval()
+        return self
+
     def maps(self, images: Tensor) -> list[Tensor]:
         """Return each stage's output for (n, 128, 64, 3) uint8 images."""
         x = self.stem((images.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
         outputs = []
-        for depth, stage in enumerate(self.stages):
+        for stage in self.stages:
             x = stage(x)
-            if depth < len(self.styles):
-                x = self.styles[depth](x)
             outputs.append(x)
         return outputs
 
     def heads(self, top: Tensor, elf: Tensor) -> list[Tensor]:
-        """Return the fused feature, the whole body's and each part's, all before their ReLU."""
-        stripes = nn.functional.avg_pool2d(top, (8 // PARTS, 4)).flatten(2)
-        body = self.neck(stripes.mean(2))
-        parts = [layer(stripes[:, :, index]) for index, layer in enumerate(self.parts)]
+        """Return the fused feature, the whole body's and each part's, all before their ReLU.
+
+        `elf` may hold the first crops' features only; the others then do without.
+        """
+        pixels = top.permute(0, 2, 3, 1).reshape(-1, PARTS, 32 // PARTS, _CHANNELS)
+        stripes = ((pixels * pixels).mean(2) + 1e-4).sqrt()
+        body = self.neck(stripes.mean(1))
+        parts = [layer(part) for layer, part in zip(self.parts, stripes.unbind(1), strict=True)]
         cnn = self.cnn_buffer(torch.cat([body, *parts], 1)).relu()
         crafted = self.elf_buffer(nn.functional.dropout(elf.sqrt(), 0.3, self.training)).relu()
-        if self.training:  # Colours memorise people quickly; half the time, do without them.
-            crafted = crafted * (torch.rand_like(crafted[:, :1]) < 0.5)
+        if self.training:
+            crafted = nn.functional.pad(crafted, (0, 0, 0, len(cnn) - len(crafted)))
         return [self.fusion(torch.cat([cnn, crafted], 1)), body, *parts]
 
     def forward(self, images: Tensor, elf: Tensor) -> list[Tensor]:
-        return self.heads(self.maps(images)[-1], elf)
-
-    @torch.no_grad()
-    def match_styles(self, images: Tensor) -> None:
-        """Start each added normalisation at the scale that the pretrained layers expect."""
-
-        def match(module: Any, inputs: tuple[Tensor, ...]) -> None:
-            module.weight.copy_(inputs[0].std((2, 3)).mean(0))
-            module.bias.copy_(inputs[0].mean((0, 2, 3)))
-
-        hooks = [style.register_forward_pre_hook(match) for style in self.styles]
-        self.eval().maps(images)
-        for hook in hooks:
-            hook.remove()
+        top = self.maps(images)[-1]
+        if top.requires_grad:  # In any other layout, every earlier gradient takes a slow path.
+            top.register_hook(lambda grad: grad.contiguous(memory_format=torch.channels_last))  # type: ignore[no-untyped-call]
+        return self.heads(top, elf)

@@ -50,7 +50,6 @@ def train_network(
     torch.manual_seed(recipe.seed)
     torch.set_flush_denormal(True)
     network = FusionNetwork(pretrained=recipe.pretrained and saved is None)
-    network.match_styles(torch.from_numpy(np.stack(images[:: max(1, len(images) // 64)])))
     loss = IdentityLoss(network.widths, len(rows))
     both: Any = torch.nn.ModuleList([network, loss])
     both.to(device, memory_format=torch.channels_last).train()
@@ -63,9 +62,11 @@ def train_network(
     for step in range(saved["step"] if saved else 0, recipe.steps):
         rng = np.random.default_rng([recipe.seed, step])  # A resumed run sees the same batches.
         torch.manual_seed(int(rng.integers(2**31)))
-        chosen = _batch(rows, rng)
+        chosen = rng.permutation(_batch(rows, rng))
         batch = np.stack([augment(images[row], rng) for row in chosen])
-        arrays = batch, np.stack([elf16(image) for image in batch]), people[chosen]
+        # Colours memorise people quickly, so most crops of a batch do without them.
+        colours = np.stack([elf16(image) for image in batch[: max(2, len(batch) // 3)]])
+        arrays = batch, colours, people[chosen]
         pixels, elf, labels = (torch.from_numpy(array).to(device) for array in arrays)
         optimiser.param_groups[0]["lr"] = _rate((step + 0.5) / recipe.steps)
         optimiser.zero_grad()
