@@ -18,11 +18,18 @@ from app.storage.schema import audit
 
 
 class Action(StrEnum):
-    """What was done. `expire` is a deletion by the retention policy."""
+    """What was done. `expire` is a deletion by the retention policy.
+
+    `review` is a look at the queue; `confirm`, `reject` and `undo` are answers to it.
+    """
 
     SEARCH = "search"
     EXPORT = "export"
     LABEL = "label"
+    REVIEW = "review"
+    CONFIRM = "confirm"
+    REJECT = "reject"
+    UNDO = "undo"
     DELETE = "delete"
     EXPIRE = "expire"
     SWITCH = "switch"

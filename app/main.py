@@ -21,13 +21,26 @@ from app.routes import (
     metrics,
     persons,
     retention,
+    review,
     search,
     sightings,
 )
 from app.service import open_service
 from app.settings import Settings
 
-_ROUTES = enrolment, search, sightings, cameras, persons, export, retention, bundle, audit, metrics
+_ROUTES = (
+    enrolment,
+    search,
+    sightings,
+    cameras,
+    persons,
+    review,
+    export,
+    retention,
+    bundle,
+    audit,
+    metrics,
+)
 
 MultiPartParser.spool_max_size = (
     0  # No upload spills into a temporary file; `BodyLimit` bounds them.

@@ -23,6 +23,7 @@ from tests.app.calls import enrol, found, on_disk, picture, refusal, search
 PUBLIC = {"/healthz", "/readyz", "/openapi.json"}
 BELOW_ADMIN = {
     "enrol": {"enrol"},
+    "list_pairs": {"search"},
     **dict.fromkeys(
         ["search", "list_sightings", "get_sighting", "get_crop", "list_cameras"],
         frozenset({"search"}),

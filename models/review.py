@@ -1,0 +1,75 @@
+"""Which pairs of tracks to ask an operator about. The service and its simulation both ask here.
+
+Training learns from confirmed people alone, and nearly every pair is two strangers. So the most
+informative question is the one most likely to be answered yes.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Bools, Floats, Ints, squared_distances
+from models.bundle import Bundle
+from models.embedding import Embeddings
+from models.fusion.base import shares
+from models.pooling import pool
+
+
+class Knowledge(NamedTuple):
+    """What is known of t tracks."""
+
+    cameras: Ints
+    """(t,)"""
+    owners: Ints
+    """(t,) equal for the tracks of one person. An unlabelled track has a number to itself."""
+    labelled: Bools
+    """(t,)"""
+    answered: Collection[tuple[int, int]]
+    """Pairs of owners, in either order."""
+
+
+class Question(NamedTuple):
+    """Two tracks, by number. The first is unlabelled."""
+
+    a: int
+    b: int
+    distance: float
+
+
+def track_distances(bundle: Bundle, embeddings: Embeddings, tracks: Ints) -> Floats:
+    """Return the (t, t) fused distances, given each corrected crop's track, numbered from 0.
+
+    Codes are left out: they cost the most, and confirm no more pairs.
+    """
+    crops = np.zeros((len(tracks), len(tracks)), np.float32)
+    for name, weight in zip(bundle.methods, shares(bundle.fusion.weights[-1]), strict=True):
+        vectors, stretch = embeddings[name].vectors, embeddings[name].stretch
+        scale = weight if stretch is None else weight * np.outer(stretch, stretch)
+        crops += scale * squared_distances(vectors, vectors)
+    return pool(pool(crops, tracks).T, tracks)
+
+
+def choose_pairs(distances: Floats, known: Knowledge, limit: int) -> list[Question]:
+    """Pair each unlabelled track with its nearest in another camera, and return the closest pairs.
+
+    No owner is in two of them, so that no answer settles another of the questions.
+    """
+    open_distances = np.where(_unsettled(known), distances, np.inf)
+    nearest, least = open_distances.argmin(1), open_distances.min(1)
+    questions: list[Question] = []
+    taken: set[int] = set()
+    for a in np.argsort(least, kind="stable")[: np.isfinite(least).sum()]:
+        owners = known.owners[[a, nearest[a]]].tolist()
+        if taken.isdisjoint(owners):
+            taken.update(owners)
+            questions.append(Question(int(a), int(nearest[a]), float(least[a])))
+    return questions[:limit]
+
+
+def _unsettled(known: Knowledge) -> Bools:
+    answered = np.zeros((known.owners.max() + 1,) * 2, bool)
+    for a, b in known.answered:
+        answered[a, b] = answered[b, a] = True
+    apart = known.cameras[:, None] != known.cameras
+    return np.asarray(apart & ~known.labelled[:, None] & ~answered[known.owners][:, known.owners])
