@@ -23,7 +23,7 @@ if __name__ == "__main__":
         marks = np.zeros(3)
         for rows in batches(len(crops)):
             start = time.perf_counter()
-            features = method.describe(crops[rows], bundle.network)
+            features = bundle.describer(crops[rows], [name])
             described = time.perf_counter()
             method.embed(features, bundle.views([None] * len(crops[rows])))
             marks += start, described, time.perf_counter()

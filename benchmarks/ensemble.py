@@ -20,7 +20,7 @@ if __name__ == "__main__":
     for split in make_splits(corpus.dataset):
         problem, _ = pose_problem(corpus, split.train, starter, per_camera=True)
         rows = np.concatenate([split.probes, split.gallery])
-        tested = corpus.features(rows, starter.network)
+        tested = corpus.features(rows, starter.describer)
         for features in (problem.features, tested):
             features["concatenation"] = np.hstack([features[name] for name in FEATURES])
         learned = {name: learn_feature(problem, name) for name in (*FEATURES, "concatenation")}

@@ -16,7 +16,7 @@ from models.parallel import parallel_map
 from models.ranking import rank
 from offline.corpus import Corpus
 from offline.datasets import load_dataset, make_splits
-from offline.evaluation.searches import embed_rows
+from offline.evaluation.enrolment import embed_rows
 from offline.progress import progress_bars
 
 PROBES, NEAREST = 600, 200

@@ -15,7 +15,7 @@ from offline.progress import progress_bars
 def load_site(path: Path, foundation: Foundation) -> Corpus:
     dataset = load_dataset(path)
     corpus = Corpus(dataset, dataset.training, progress_bars())
-    corpus.keep(dataset.training, foundation.network)
+    corpus.keep(dataset.training, foundation.describer)
     return corpus
 
 

@@ -1,16 +1,20 @@
 """Everything training learned, ready to embed and compare crops."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.bundle_files import ARRAYS, NETWORK, check_files, read_files, unpack
+from models.bundle_arrays import unpack
+from models.bundle_files import ARRAYS, NETWORK, check_files, own_file, read_files
+from models.calibration import Calibration
 from models.crops import Crop
+from models.describer import Describer
 from models.embedding import Embeddings, Features, join
 from models.errors import ChoiceError
+from models.features.embedder import Embedder
 from models.features.network import CPU, Network
 from models.fusion.base import FusionModel
 from models.manifest import Manifest
@@ -24,9 +28,10 @@ STARTER = Path(__file__).parent / "starter"
 @dataclass(frozen=True)
 class Bundle:
     manifest: Manifest
-    network: Network
+    describer: Describer
     methods: dict[str, Method]
     fusion: FusionModel
+    calibration: Calibration | None
     seen: dict[str, Ints]
     """Fingerprints of the crops that the "network" and the "metrics" were trained on."""
 
@@ -40,7 +45,12 @@ class Bundle:
     ) -> "Bundle":
         """Open what `read_files` gave, with networks run by an ONNX Runtime execution provider."""
         manifest = check_files(files, called)
-        return cls(manifest, Network(files[NETWORK], provider), *unpack(manifest, files[ARRAYS]))
+        embedders = {
+            name: Embedder(files[own_file(name)], stated, provider)
+            for name, stated in manifest.embedders.items()
+        }
+        describer = Describer(Network(files[NETWORK], provider), embedders)
+        return cls(manifest, describer, *unpack(manifest, files[ARRAYS]))
 
     def select(self, names: Sequence[str] | None) -> list[str]:
         """Return the named methods, or all of them, in the bundle's order."""
@@ -49,6 +59,10 @@ class Bundle:
                 known = ", ".join(self.methods)
                 raise ChoiceError(f"there is no method {name!r}; choose from {known}")
         return [name for name in self.methods if not names or name in names]
+
+    def positions(self, names: Iterable[str]) -> list[int]:
+        """Where the named methods come in the fusion's arrays."""
+        return [list(self.methods).index(name) for name in names]
 
     def views(self, cameras: Sequence[str | None]) -> Ints:
         """Say whose parameters each camera uses."""
@@ -65,8 +79,9 @@ class Bundle:
         views = self.views(cameras)
 
         def run(task: tuple[str, slice]) -> Embeddings:
-            method, rows = self.methods[task[0]], task[1]
-            return {task[0]: method.embed(method.describe(crops[rows], self.network), views[rows])}
+            name, rows = task
+            features = self.describer(crops[rows], [name])
+            return {name: self.methods[name].embed(features, views[rows])}
 
         names = self.select(methods)
         tasks = [(name, rows) for name in names for rows in batches(len(crops))]

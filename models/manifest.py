@@ -2,10 +2,14 @@
 
 import hashlib
 import json
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 FORMAT_VERSION = 1
+METHOD_NAME = r"^[a-z][a-z0-9_]{0,31}$"  # It becomes part of a file's name.
+
+_Positive = Annotated[FiniteFloat, Field(gt=0)]
 
 
 class Source(BaseModel):
@@ -24,9 +28,36 @@ class MetricEntry(BaseModel):
     bandwidth: float
 
 
+class EmbedderInput(BaseModel):
+    """What a user's network takes: each channel as (pixel / 255 * white - mean) / std."""
+
+    height: int = Field(ge=8, le=1024)
+    width: int = Field(ge=8, le=1024)
+    channels: Literal["rgb", "bgr"]
+    white: _Positive
+    mean: tuple[FiniteFloat, FiniteFloat, FiniteFloat]
+    std: tuple[_Positive, _Positive, _Positive]
+    output: str | None = Field(description="Which of its outputs to use, if it has several.")
+
+    @model_validator(mode="after")
+    def _one_scale(self) -> Self:
+        largest = max(*self.mean, *self.std)
+        if largest > self.white or 0 < max(self.mean) < self.white / 100:
+            raise ValueError(f"mean and std do not suit pixels from 0 to white = {self.white:g}")
+        return self
+
+
 class MethodEntry(BaseModel):
     metrics: list[MetricEntry]
     parameters: dict[str, float] = Field(description="What cross-validation chose.")
+    embedder: EmbedderInput | None = Field(None, description="Set for a user's own network.")
+
+
+class CalibrationEntry(BaseModel):
+    """What the verdicts rest on."""
+
+    cameras: list[str] = Field(description="Those with enough held-out people.")
+    stranger_pairs: int = Field(description="Pairs of different people who were held out together.")
 
 
 class Accuracy(BaseModel):
@@ -39,12 +70,18 @@ class Accuracy(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    id: str = Field(description="A digest of all that decides a vector or a ranking.")
+    id: str = Field(description="A digest of all that decides a vector, ranking or verdict.")
     cameras: list[str] = Field(description="Those with parameters of their own.")
-    methods: dict[str, MethodEntry]
+    methods: dict[Annotated[str, Field(pattern=METHOD_NAME)], MethodEntry]
     sources: list[Source]
     accuracy: Accuracy
+    calibration: CalibrationEntry | None = Field(None, description="Without it, no verdicts.")
     checksums: dict[str, str] = Field(description="SHA-256 of each other file.")
+
+    @property
+    def embedders(self) -> dict[str, EmbedderInput]:
+        """The methods that are users' own networks."""
+        return {name: entry.embedder for name, entry in self.methods.items() if entry.embedder}
 
     def digest(self) -> str:
         """What `id` must be."""
@@ -52,5 +89,7 @@ class Manifest(BaseModel):
             [name, [[m.feature, m.weight, m.bandwidth] for m in entry.metrics]]
             for name, entry in self.methods.items()
         ]
-        decisive = json.dumps([self.cameras, metrics, self.checksums], sort_keys=True)
+        stated = [*self.embedders.values(), self.calibration]
+        parts = [self.cameras, metrics, self.checksums, *(p.model_dump() for p in stated if p)]
+        decisive = json.dumps(parts, sort_keys=True)
         return hashlib.sha256(decisive.encode()).hexdigest()[:16]

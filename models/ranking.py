@@ -45,13 +45,19 @@ class Comparison:
         distances: (probe crops, candidates) by method, in the bundle's order.
         ids: The candidates' ids. Their hash settles ties that no distance does.
         groups: A label for each candidate, if groups are to be ranked.
+        conditions: The probe crops'.
     """
 
     def __init__(
-        self, bundle: Bundle, distances: dict[str, Floats], ids: Ints, groups: Ints | None = None
+        self,
+        bundle: Bundle,
+        distances: dict[str, Floats],
+        ids: Ints,
+        groups: Ints | None = None,
+        conditions: Sequence[Condition] = (Condition.COLOUR,),
     ) -> None:
         self.names = list(distances)
-        self._model = bundle.fusion.only([list(bundle.methods).index(n) for n in self.names])
+        self._model = bundle.fusion.only(bundle.positions(self.names)).leaning(conditions)
         crops = np.stack([matrix.T for matrix in distances.values()])
         single = crops.shape[2] == 1
         self._each = (crops if single else pool(crops, np.zeros(crops.shape[2], int)))[..., 0]
@@ -111,13 +117,13 @@ def rank(
     fusion: str = DEFAULT_FUSION,
     groups: Ints | None = None,
     rerank: bool = False,
-    conditions: Sequence[Condition] = (),
+    conditions: Sequence[Condition] = (Condition.COLOUR,),
 ) -> Result:
     """Rank a gallery, or its groups, for one person's crops, by each method and fused.
 
     Both sides have been through `Adaptation.correct`. `conditions` are the probe crops'.
     """
-    comparison = Comparison(bundle, bundle.distances(probe, gallery), ids, groups)
+    comparison = Comparison(bundle, bundle.distances(probe, gallery), ids, groups, conditions)
     fused, weights = comparison.fused(fusion)
     if rerank:
         fused = comparison.reranked(fused, probe, gallery)

@@ -4,10 +4,11 @@ import numpy as np
 from rich.progress import Progress
 
 from models.arrays import Bools, Ints
+from models.conditions import Condition, condition
+from models.crops import Crop
+from models.describer import Describer
 from models.embedding import Features
-from models.features.network import Network
 from models.manifest import Source
-from models.methods import METHODS
 from models.parallel import batches, parallel_map
 from offline.datasets import Dataset, check_readable, read_crop
 
@@ -20,6 +21,8 @@ class Corpus:
         self.prints = np.zeros(len(dataset.samples), np.int64)
         digests = check_readable([dataset.samples[row] for row in rows])
         self.prints[rows] = [int(digest[:15], 16) for digest in digests]
+        self.conditions: dict[int, Condition] = {}
+        """Of each row that has been described."""
         self._kept: Features = {}
         self._kept_rows: Ints = np.empty(0, int)
 
@@ -37,26 +40,30 @@ class Corpus:
             terms=self.dataset.terms,
         )
 
-    def keep(self, rows: Ints, network: Network) -> None:
-        """Hold these sorted rows' features in memory, for splits to share."""
-        self._kept, self._kept_rows = self.features(rows, network), rows
+    def crops(self, rows: Ints) -> list[Crop]:
+        return [read_crop(self.dataset.samples[row]) for row in rows]
 
-    def describe(self, rows: Ints, network: Network) -> Features:
+    def keep(self, rows: Ints, describer: Describer) -> None:
+        """Hold these sorted rows' features in memory, for splits to share."""
+        self._kept, self._kept_rows = self.features(rows, describer), rows
+
+    def describe(self, rows: Ints, describer: Describer) -> Features:
         """Return a few rows' features, on the calling thread."""
         if np.isin(rows, self._kept_rows).all():
             places = np.searchsorted(self._kept_rows, rows)
             return {name: array[places] for name, array in self._kept.items()}
-        crops = [read_crop(self.dataset.samples[row]) for row in rows]
-        return {k: v for m in METHODS.values() for k, v in m.describe(crops, network).items()}
+        crops = self.crops(rows)
+        self.conditions.update(zip(rows.tolist(), map(condition, crops), strict=True))
+        return describer(crops)
 
-    def features(self, rows: Ints, network: Network) -> Features:
+    def features(self, rows: Ints, describer: Describer) -> Features:
         """Return any number of rows' features, on every core."""
         task = self.progress.add_task("Features", total=len(rows))
-        first = self.describe(rows[:1], network)
+        first = self.describe(rows[:1], describer)
         out = {k: np.empty((len(rows), *v.shape[1:]), v.dtype) for k, v in first.items()}
 
         def fill(batch: slice) -> None:
-            for name, array in self.describe(rows[batch], network).items():
+            for name, array in self.describe(rows[batch], describer).items():
                 out[name][batch] = array
             self.progress.advance(task, len(rows[batch]))
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from models.arrays import Ints
 from models.bundle import STARTER, Bundle
 from models.bundle_files import NETWORK, checksum
+from models.describer import Describer
 from models.errors import BundleError
 from models.features.network import Network
 from models.manifest import Source
@@ -26,17 +27,19 @@ class NetworkRecord(BaseModel):
 
 @dataclass(frozen=True)
 class Foundation:
-    network: Network
+    describer: Describer
     network_seen: Ints
     sources: list[Source]
     bundle: Bundle | None
 
 
-def load_foundation(network_folder: Path | None) -> Foundation:
-    """Load the given network and nothing of the starter bundle, or else the starter bundle."""
+def load_foundation(network_folder: Path | None, bundle: Bundle | None = None) -> Foundation:
+    """Build on the given network alone, or on the given bundle, or else on the starter bundle."""
     if network_folder is None:
-        bundle = Bundle.load(STARTER)
-        return Foundation(bundle.network, bundle.seen["network"], bundle.manifest.sources, bundle)
+        base = bundle or Bundle.load(STARTER)
+        return Foundation(base.describer, base.seen["network"], base.manifest.sources, base)
+    if bundle:
+        raise BundleError("a bundle has its own network; build on one or the other")
     try:
         record = NetworkRecord.model_validate_json((network_folder / RECORD).read_bytes())
         onnx = (network_folder / NETWORK).read_bytes()
@@ -44,4 +47,5 @@ def load_foundation(network_folder: Path | None) -> Foundation:
         raise BundleError(f"{network_folder} holds no finished network: {error}") from None
     if checksum(onnx) != record.checksum:
         raise BundleError(f"{network_folder / NETWORK} is damaged: it does not match its checksum")
-    return Foundation(Network(onnx), np.array(record.fingerprints), [record.source], None)
+    describer = Describer(Network(onnx))
+    return Foundation(describer, np.array(record.fingerprints), [record.source], None)

@@ -1,22 +1,23 @@
 """Train a bundle: every method's metrics, then the fusion, all tuned by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from models.arrays import Ints
 from models.bundle import Bundle
-from models.bundle_files import ARRAYS, NETWORK, checksum, pack, unpack, write_files
+from models.bundle_arrays import Learned
 from models.fusion import DEFAULT_FUSION
 from models.fusion.base import FusionModel
-from models.manifest import Accuracy, Manifest, MethodEntry, MetricEntry
-from models.methods import METHODS
+from models.manifest import Accuracy, Manifest
+from models.methods import make_method
 from models.parallel import parallel_map
+from offline.assembly import Trained, assemble
 from offline.corpus import Corpus
 from offline.foundation import Foundation
-from offline.learners import LEARNERS
+from offline.learners import leaning, learners
+from offline.learners.calibration import coverage, learn_calibration
 from offline.learners.fusion import learn_fusion
 from offline.learners.inherited import inherit
 from offline.learners.problem import Component, Learner, Problem
@@ -27,16 +28,6 @@ from offline.learners.weights import combine, fit_weights
 LEAST_WEIGHT = 0.05  # What a component keeps if its method cannot do without it.
 
 
-@dataclass(frozen=True)
-class Trained:
-    bundle: Bundle
-    """Exactly as it will be when saved and loaded again."""
-    files: dict[str, bytes]
-
-    def save(self, folder: Path) -> None:
-        write_files(folder, self.bundle.manifest, self.files)
-
-
 def train_bundle(
     corpus: Corpus, rows: Ints, foundation: Foundation, *, per_camera: bool = True
 ) -> Trained:
@@ -45,31 +36,40 @@ def train_bundle(
         base = None  # Its metrics have memorised these people, and would be trusted for it.
     chosen = choose_rows(corpus.dataset, rows)
     problem, cameras = pose_problem(corpus, chosen, foundation, per_camera=per_camera)
-    learned = _learn_methods(corpus, problem, base)
+    learned = _learn_methods(corpus, problem, foundation.describer.methods, base)
     distances = [component.distances for component in learned.values()]
     fusion = learn_fusion(distances, problem.folds, base.fusion if base else None)
+    covered = coverage(problem, cameras)
+    calibration = learn_calibration(problem, distances, fusion) if covered else None
 
     known = [corpus.prints[rows], *([base.seen["metrics"]] if base else [])]
     seen = {"network": foundation.network_seen, "metrics": np.unique(np.concatenate(known))}
-    methods = {name: METHODS[name](component.metrics) for name, component in learned.items()}
-    files = {ARRAYS: pack(methods, fusion, seen), NETWORK: foundation.network.onnx}
     inherited = [source for source in foundation.sources if base or source.used_for == "network"]
-    manifest = Manifest(
+    draft = Manifest(
         id="",
         cameras=cameras,
-        methods={name: _entry(component) for name, component in learned.items()},
+        methods={},
         sources=[*inherited, corpus.source(chosen, "metrics and fusion")],
         accuracy=_accuracy(problem, learned, fusion),
-        checksums={name: checksum(data) for name, data in files.items()},
+        calibration=covered,
+        checksums={},
     )
-    manifest.id = manifest.digest()
-    return Trained(Bundle(manifest, foundation.network, *unpack(manifest, files[ARRAYS])), files)
+    methods = {name: make_method(name, component.metrics) for name, component in learned.items()}
+    parts = Learned(methods, fusion, calibration, seen)
+    if not base:
+        crops = corpus.crops(chosen[:: -(-len(chosen) // leaning.CROPS)])
+        retained = leaning.learn_retained(Bundle(draft, foundation.describer, *parts), crops)
+        parts = parts._replace(fusion=replace(fusion, retained=retained))
+    parameters = {name: component.parameters for name, component in learned.items()}
+    return assemble(draft, foundation.describer, parts, parameters)
 
 
-def _learn_methods(corpus: Corpus, problem: Problem, base: Bundle | None) -> dict[str, Component]:
+def _learn_methods(
+    corpus: Corpus, problem: Problem, names: list[str], base: Bundle | None
+) -> dict[str, Component]:
     """Weigh what each method learns here against what it inherits, which has the first word."""
     tasks: list[tuple[str, Learner, float]] = [
-        (name, learner, 0 if base else 4) for name in METHODS for learner in LEARNERS[name]
+        (name, learner, 0 if base else 4) for name in names for learner in learners(name)
     ]
     if base:
         tasks += [(name, partial(inherit, method=m), 1) for name, m in base.methods.items()]
@@ -90,12 +90,7 @@ def _learn_methods(corpus: Corpus, problem: Problem, base: Bundle | None) -> dic
         needed = [index == 0 or part.required for index, part in enumerate(parts)]
         return combine(parts, np.maximum(weights, LEAST_WEIGHT * np.array(needed)))
 
-    return dict(zip(METHODS, parallel_map(weigh, METHODS), strict=True))
-
-
-def _entry(component: Component) -> MethodEntry:
-    metrics = [MetricEntry.model_validate(m, from_attributes=True) for m in component.metrics]
-    return MethodEntry(metrics=metrics, parameters=component.parameters)
+    return dict(zip(names, parallel_map(weigh, names), strict=True))
 
 
 def _accuracy(problem: Problem, learned: dict[str, Component], fusion: FusionModel) -> Accuracy:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from app.cli import clients, operations
+from app.cli.add_network import add_network
 from app.cli.evaluate import evaluate
 from app.cli.train import train, train_network
 from models.errors import ResightError
@@ -18,7 +19,7 @@ cli = typer.Typer(
 )
 cli.add_typer(operations.commands)
 cli.add_typer(clients.commands)
-for command in (train, train_network, evaluate):
+for command in (train, train_network, add_network, evaluate):
     cli.command(rich_help_panel="Train and measure")(command)
 
 

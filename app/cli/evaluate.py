@@ -1,7 +1,7 @@
 """`resight evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +13,11 @@ def evaluate(
     dataset: DatasetArgument,
     bundle: Annotated[Path | None, typer.Option(help="Test this bundle; train nothing.")] = None,
     network: NetworkOption = None,
+    base: Annotated[Path | None, typer.Option(help="Train on top of this bundle.")] = None,
+    adaptation: Annotated[
+        Literal["on", "empty-camera", "off"],
+        typer.Option(help="empty-camera: the probes' cameras hold no sightings."),
+    ] = "on",
     json: Annotated[Path | None, typer.Option(help="Write every split's scores here.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write index.html in this folder.")] = None,
     splits: Annotated[int, typer.Option(min=1, help="How many random splits.")] = 10,
@@ -32,8 +37,8 @@ def evaluate(
     from offline.foundation import load_foundation
     from offline.progress import progress_bars
 
-    if bundle and network:
-        raise ResightError("a bundle has its own network; give --bundle or --network, not both")
+    if sum(map(bool, (bundle, network, base))) > 1:
+        raise ResightError("each brings its own network; give one of --bundle, --network, --base")
     data = load_dataset(dataset)
     if split_file and split_file.exists():
         chosen = load_splits(split_file, data)
@@ -41,9 +46,12 @@ def evaluate(
         chosen = make_splits(data, splits, seed)
         if split_file:
             save_splits(split_file, data, chosen)
-    subject = Bundle.load(bundle) if bundle else load_foundation(network)
+    given = Bundle.load(folder) if (folder := bundle or base) else None
+    subject = given if given and bundle else load_foundation(network, given)
     with progress_bars() as progress:
-        result = run.evaluate(data, chosen, subject, progress, seed=seed, subsets=bool(report))
+        result = run.evaluate(
+            data, chosen, subject, progress, seed=seed, subsets=bool(report), adapting=adaptation
+        )
     print_table(result, Console())
     if json:
         json.parent.mkdir(parents=True, exist_ok=True)

@@ -19,6 +19,7 @@ from app.search.answer import Answer
 from app.search.query import Crops, GroupBy, Query
 from app.search.search import search
 from models.fusion import DEFAULT_FUSION, FUSIONS
+from models.verdicts import DEFAULT_RATE
 
 router = guarded_router("/v1/search", "search")
 
@@ -47,6 +48,12 @@ class SearchForm(Period, Images):
     group_by: GroupBy = GroupBy.SIGHTING
     limit: Limit = 10
     rerank: bool = Field(False, description="Apply k-reciprocal re-ranking to the shortlist.")
+    false_match_rate: float = Field(
+        DEFAULT_RATE,
+        gt=0,
+        lt=1,
+        description="The share of searches for absent people that may wrongly say `match`.",
+    )
 
     @field_validator("fusion")
     @classmethod
@@ -75,6 +82,7 @@ class SearchForm(Period, Images):
             group_by=self.group_by,
             limit=self.limit,
             rerank=self.rerank,
+            false_match_rate=self.false_match_rate,
         )
 
 

@@ -1,10 +1,9 @@
 """What a search returns."""
 
-from typing import Literal
-
 from pydantic import BaseModel, Field
 
 from app.gallery.records import Sighting
+from models.verdicts import Verdict
 
 
 class Match(BaseModel):
@@ -15,12 +14,20 @@ class Match(BaseModel):
     distance: float = Field(description="Lower is closer.", examples=[0.12])
 
 
+class FusedMatch(Match):
+    """A match in the fused ranking."""
+
+    probability: float | None = Field(
+        description="That this is the person; null when uncalibrated.", examples=[0.82]
+    )
+
+
 class Fused(BaseModel):
     """The methods' rankings made into one."""
 
     rule: str = Field(examples=["learned"])
     weights: dict[str, float] = Field(description="How much each method counted.")
-    matches: list[Match]
+    matches: list[FusedMatch]
 
 
 class Answer(BaseModel):
@@ -28,8 +35,8 @@ class Answer(BaseModel):
 
     methods: dict[str, list[Match]] = Field(description="Each method's own ranking.")
     fused: Fused
-    verdict: Literal["match", "no_match", "uncalibrated"] = Field(
-        description="`uncalibrated` means that the best match may well be someone else.",
+    verdict: Verdict = Field(
+        description="Of the first fused match. If `uncalibrated`, a warning says what would help.",
         examples=["uncalibrated"],
     )
     warnings: list[str] = Field(examples=[[]])

@@ -18,6 +18,9 @@ class Probe(NamedTuple):
 
     embeddings: Embeddings
     """By the chosen methods, and corrected for their scenes."""
+    stored: Embeddings
+    """The same, uncorrected."""
+    cameras: Sequence[str | None]
     conditions: Sequence[Condition]
     excluded: Sequence[int]
     """The sightings in which the probe would only find itself."""
@@ -32,13 +35,19 @@ def prepare(view: View, adaptation: Adaptation, query: Query) -> Probe:
         conditions = [condition(crop) for crop in crops]
         embedded = matcher.bundle.embed(crops, cameras, methods)
         scenes = list(map(Scene.of, cameras, conditions))
-        return Probe(adaptation.correct(embedded, scenes), conditions, [])
+        return Probe(adaptation.correct(embedded, scenes), embedded, cameras, conditions, [])
     stored = embeddings.read(connection, matcher.layout, [query.probe])
     if not stored.records:
         raise NotFoundError(f"there is no sighting {query.probe}")
     (record,) = stored.records
     own_track = sightings.ids(connection, GroupBy.TRACK.group(record))
-    return Probe(corrected(adaptation, stored, methods), [Condition(record.condition)], own_track)
+    return Probe(
+        corrected(adaptation, stored, methods),
+        {method: stored.embeddings[method] for method in methods},
+        [record.camera],
+        [Condition(record.condition)],
+        own_track,
+    )
 
 
 def corrected(adaptation: Adaptation, stored: Embedded, methods: Iterable[str]) -> Embeddings:

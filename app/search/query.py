@@ -7,6 +7,7 @@ from enum import StrEnum
 from app.gallery.records import Selection, Window
 from app.gallery.sql.sightings import Record
 from models.crops import Crop
+from models.verdicts import DEFAULT_RATE
 
 
 class GroupBy(StrEnum):
@@ -44,3 +45,4 @@ class Query:
     group_by: GroupBy
     limit: int
     rerank: bool
+    false_match_rate: float = DEFAULT_RATE

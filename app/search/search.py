@@ -9,10 +9,11 @@ from app.gallery.records import Selection, Sighting
 from app.gallery.sql import embeddings, scenes
 from app.gallery.sql.sightings import Record
 from app.metrics import stage
-from app.search.answer import Answer, Fused, Match
+from app.search.answer import Answer, Fused, FusedMatch, Match
 from app.search.probe import corrected, prepare
 from app.search.query import Crops, GroupBy, Query
 from app.search.shortlist import Shortlister
+from app.search.verdict import give_verdict, measure
 from models.arrays import Ints
 from models.ranking import Ranking, rank
 
@@ -28,6 +29,7 @@ def search(gallery: Gallery, query: Query) -> Answer:
             ids = Shortlister(view, adaptation, query, probe).shortlist()
         with stage("search_fetch"):
             shortlist = embeddings.read(connection, matcher.layout, ids)
+        extent = measure(connection, matcher.bundle.manifest, query, probe)
         records = shortlist.records
         answer = Answer(
             methods={method: [] for method in probe.embeddings},
@@ -37,6 +39,7 @@ def search(gallery: Gallery, query: Query) -> Answer:
             bundle=matcher.id,
         )
     if not records:
+        give_verdict(answer, matcher.bundle, query, probe, shortlist, [], extent)
         return answer
 
     with stage("search_rank"):
@@ -53,8 +56,11 @@ def search(gallery: Gallery, query: Query) -> Answer:
     for method, ranking in result.methods.items():
         answer.methods[method] = _matches(ranking, records, query.limit)
     answer.fused.weights = result.weights
-    answer.fused.matches = _matches(result.fused, records, query.limit)
+    fused = _matches(result.fused, records, query.limit)
+    answer.fused.matches = [FusedMatch(**dict(match), probability=None) for match in fused]
     answer.warnings += result.warnings
+    rows = result.fused.rows[: query.limit].tolist()
+    give_verdict(answer, matcher.bundle, query, probe, shortlist, rows, extent)
     return answer
 
 

@@ -66,7 +66,7 @@ class Shortlister:
 
     def _depths(self) -> dict[str, int]:
         bundle, methods = self.view.matcher.bundle, list(self.probe.embeddings)
-        fusion = bundle.fusion.only([list(bundle.methods).index(method) for method in methods])
+        fusion = bundle.fusion.only(bundle.positions(methods)).leaning(self.probe.conditions)
         return {
             method: max(ceil(PROPOSED * share), MARGIN * self.query.limit)
             for method, share in zip(methods, shares(fusion.weights[-1]), strict=True)

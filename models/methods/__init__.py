@@ -1,11 +1,17 @@
 """The methods. A new one is a file here, a learner in `offline.learners`, and a line in each."""
 
-from models.methods.base import Method
+from models.methods.base import BuiltIn, Method
 from models.methods.cvpdl import Cvpdl
 from models.methods.ffn import Ffn
 from models.methods.lomo import Lomo
 from models.methods.rskiss import Rskiss
+from models.metric import Metric
 
-__all__ = ["METHODS", "Method"]
+__all__ = ["METHODS", "Method", "make_method"]
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (Lomo, Cvpdl, Ffn, Rskiss)}
+METHODS: dict[str, type[BuiltIn]] = {method.name: method for method in (Lomo, Cvpdl, Ffn, Rskiss)}
+
+
+def make_method(name: str, metrics: list[Metric]) -> Method:
+    """A built-in method, or else a plain one for a user's own network."""
+    return METHODS.get(name, Method)(metrics)

@@ -15,10 +15,9 @@ from models.features.network import Network
 from models.metric import Metric
 
 
-class Method(ABC):
+class Method:
     """The vector is the metrics' outputs end to end, so their squared distances add up."""
 
-    name: ClassVar[str]
     code_size = 0
 
     def __init__(self, metrics: Sequence[Metric]) -> None:
@@ -34,11 +33,6 @@ class Method(ABC):
         """Where each of `vector_metrics` lies in the vector."""
         ends = accumulate((metric.dimensions for metric in self.vector_metrics), initial=0)
         return [slice(*pair) for pair in pairwise(ends)]
-
-    @staticmethod
-    @abstractmethod
-    def describe(crops: Sequence[Crop], network: Network) -> Features:
-        """Return the features that this method's metrics read."""
 
     def embed(self, features: Features, views: Ints) -> Embedding:
         vectors = [metric(features[metric.feature], views) for metric in self.vector_metrics]
@@ -57,3 +51,14 @@ class Method(ABC):
     def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
         """Return the exact (probes, gallery) distances."""
         return squared_distances(probes.vectors.astype(float), gallery.vectors.astype(float))
+
+
+class BuiltIn(Method, ABC):
+    """A method that brings its own features, unlike one that reads a user's network."""
+
+    name: ClassVar[str]
+
+    @staticmethod
+    @abstractmethod
+    def describe(crops: Sequence[Crop], network: Network) -> Features:
+        """Return the features that this method's metrics read."""

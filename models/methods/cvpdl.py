@@ -11,7 +11,7 @@ from models.embedding import Embedding, Features
 from models.features.canvas import centre_weights, compiled
 from models.features.network import Network
 from models.features.patches import COLUMNS, ROWS, SIZE, dense_patches
-from models.methods.base import Method
+from models.methods.base import BuiltIn
 from models.metric import Metric
 
 PATCHES = "patches"
@@ -20,7 +20,7 @@ _LEVELS = 127
 _CHUNK = 512
 
 
-class Cvpdl(Method):
+class Cvpdl(BuiltIn):
     """The image level gives the vector. The patch level gives codes, which are matched by row."""
 
     name = "cvpdl"

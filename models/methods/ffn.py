@@ -8,12 +8,12 @@ from models.crops import Crop
 from models.embedding import Features
 from models.features.elf16 import elf16
 from models.features.network import Network
-from models.methods.base import Method
+from models.methods.base import BuiltIn
 
 NETWORK_GAIN = 220.0  # Gives the network about as much of the chi-square distance as ELF16 has.
 
 
-class Ffn(Method):
+class Ffn(BuiltIn):
     name = "ffn"
 
     @staticmethod

@@ -8,10 +8,10 @@ from models.crops import Crop
 from models.embedding import Features
 from models.features.lomo import lomo
 from models.features.network import Network
-from models.methods.base import Method
+from models.methods.base import BuiltIn
 
 
-class Lomo(Method):
+class Lomo(BuiltIn):
     name = "lomo"
 
     @staticmethod

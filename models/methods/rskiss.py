@@ -8,10 +8,10 @@ from models.crops import Crop
 from models.embedding import Features
 from models.features.blocks import block_histograms
 from models.features.network import Network
-from models.methods.base import Method
+from models.methods.base import BuiltIn
 
 
-class Rskiss(Method):
+class Rskiss(BuiltIn):
     name = "rskiss"
 
     @staticmethod

@@ -7,8 +7,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from models.crops import decode, resize
-from offline.evaluation.curves import draw_curves
+from models.crops import resize
+from offline.datasets import Sample, read_crop
+from offline.evaluation.curves import draw_curves, draw_rates, draw_reliability
+from offline.evaluation.open_set import OpenSet
 from offline.evaluation.results import COLUMNS, Evaluation, Row
 
 _THUMBNAIL = (128, 64)
@@ -32,6 +34,7 @@ def write_report(evaluation: Evaluation, folder: Path) -> Path:
         fusions=[row for row in summary if row.kind == "fusion"],
         combinations=_by_methods(summary) if evaluation.combinations else {},
         charts=_charts(evaluation),
+        verdict_charts=_verdict_charts(evaluation.open_set) if evaluation.open_set else {},
     )
     folder.mkdir(parents=True, exist_ok=True)
     index = folder / "index.html"
@@ -59,9 +62,14 @@ def _charts(evaluation: Evaluation) -> dict[str, str]:
     }
 
 
-def _thumbnail(path: Path) -> str:
+def _verdict_charts(open_set: OpenSet) -> dict[str, str]:
+    charts = {"Verdicts": draw_rates(open_set), "Probabilities": draw_reliability(open_set)}
+    return {caption: _data_url("image/svg+xml", svg) for caption, svg in charts.items()}
+
+
+def _thumbnail(sample: Sample) -> str:
     jpeg = io.BytesIO()
-    Image.fromarray(resize(decode(path.read_bytes()), *_THUMBNAIL)).save(jpeg, "JPEG", quality=88)
+    Image.fromarray(resize(read_crop(sample), *_THUMBNAIL)).save(jpeg, "JPEG", quality=88)
     return _data_url("image/jpeg", jpeg.getvalue())
 
 

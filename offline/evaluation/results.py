@@ -1,16 +1,23 @@
 """What an evaluation measured, as the table, the report and the JSON file all show it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field, computed_field
 
+from offline.datasets import Sample
+from offline.evaluation.enrolment import Adapting
 from offline.evaluation.metrics import Scores
+from offline.evaluation.open_set import OpenSet
 from offline.evaluation.published import SOURCE, published
 
 COLUMNS = ("Rank-1", "Rank-5", "Rank-10", "mAP", "mINP")
+_ADAPTING = {
+    "on": "Every camera's crops, without their labels, are used to adapt to it.",
+    "empty-camera": "The probes come from a camera that has no sightings to adapt to.",
+    "off": "Camera adaptation is off.",
+}
 
 Kind = Literal["method", "fusion", "combination"]
 
@@ -18,8 +25,8 @@ Kind = Literal["method", "fusion", "combination"]
 class Search(NamedTuple):
     """One probe's nearest gallery crops, whether each is a true match, and the first one's rank."""
 
-    probe: Path
-    matches: list[tuple[Path, bool]]
+    probe: Sample
+    matches: list[tuple[Sample, bool]]
     first: int
 
 
@@ -59,16 +66,19 @@ class Evaluation(BaseModel):
         trained_on: A phrase that completes "trained on ...".
         fusions: All the methods together, by rule.
         combinations: Subsets of the methods, keyed like "lomo+ffn" and then by rule.
+        open_set: The default fusion's verdicts, if the bundle gives any here.
         best, worst: Searches by the default fusion, for the report's strips.
     """
 
     dataset: str
     trained_on: str
     seed: int
+    adapting: Adapting = "on"
     default_fusion: str
     methods: dict[str, list[Scores]]
     fusions: dict[str, list[Scores]]
     combinations: dict[str, dict[str, list[Scores]]] = {}
+    open_set: OpenSet | None = None
     best: list[Search] = Field(default=[], exclude=True)
     worst: list[Search] = Field(default=[], exclude=True)
 
@@ -107,6 +117,7 @@ class Evaluation(BaseModel):
             + (" over all splits" if several else "")
             + (". The figures leave them out." if unmatched else ".")
         ]
+        notes.append(_ADAPTING[self.adapting])
         if several:
             notes.append("± is the standard deviation between splits.")
         if any(row.paper for row in self.summary):

@@ -11,7 +11,9 @@ from models.fusion import DEFAULT_FUSION
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Split, check_trainable
 from offline.errors import DatasetError
+from offline.evaluation.enrolment import Adapting
 from offline.evaluation.metrics import Scores, score
+from offline.evaluation.open_set import OpenSet, Trial
 from offline.evaluation.results import Evaluation, Search
 from offline.evaluation.searches import Searched, search_split
 from offline.foundation import Foundation
@@ -29,6 +31,7 @@ def evaluate(
     *,
     seed: int,
     subsets: bool = False,
+    adapting: Adapting = "on",
 ) -> Evaluation:
     """Test a bundle as it is, or train on a foundation for each split."""
     tested = np.unique(np.concatenate([rows for s in splits for rows in (s.probes, s.gallery)]))
@@ -50,15 +53,19 @@ def evaluate(
             f"in {dataset.name}, so the figures would flatter it; test it on other people"
         )
     if len(splits) > 1 and len(used) <= MAX_CACHED:
-        corpus.keep(used, subject.network)
+        corpus.keep(used, subject.describer)
 
     scores: dict[tuple[str, str], list[Scores]] = defaultdict(list)
+    trials: list[Trial] = []
     for split in progress.track(splits, description="Splits"):
         if isinstance(subject, Foundation):
             bundle = train_bundle(corpus, split.train, subject).bundle
         else:
             bundle = subject
-        searches = search_split(corpus, bundle, split, same_site=same_site, subsets=subsets)
+        searches = search_split(
+            corpus, bundle, split, same_site=same_site, subsets=subsets, adapting=adapting
+        )
+        trials += [search.trial for search in searches if search.trial]
         for key in searches[0].outcomes:
             scores[key].append(score([search.outcomes[key] for search in searches]))
 
@@ -72,10 +79,12 @@ def evaluate(
         dataset=dataset.name,
         trained_on=trained_on,
         seed=seed,
+        adapting=adapting,
         default_fusion=DEFAULT_FUSION,
         methods={name: scores[name, ""] for name in bundle.methods},
         fusions=fused.pop(every),
         combinations=fused,
+        open_set=OpenSet.of(trials),
         best=strips[:STRIPS],
         worst=strips[: -STRIPS - 1 : -1],
     )
@@ -87,6 +96,6 @@ def _strips(dataset: Dataset, split: Split, searches: list[Searched], every: str
     for row, search in zip(split.probes, searches, strict=True):
         if found := search.outcomes[every, DEFAULT_FUSION]:
             probe, nearest = dataset.samples[row], [dataset.samples[r] for r in search.nearest]
-            matches = [(sample.path, sample.person == probe.person) for sample in nearest]
-            strips.append(Search(probe.path, matches, found.first))
+            matches = [(sample, sample.person == probe.person) for sample in nearest]
+            strips.append(Search(probe, matches, found.first))
     return sorted(strips, key=lambda strip: strip.first)

@@ -5,6 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from offline.evaluation.open_set import OpenSet
 from offline.evaluation.results import COLUMNS, Evaluation
 
 
@@ -12,7 +13,7 @@ def print_table(evaluation: Evaluation, console: Console) -> None:
     """Print each method and each fusion of them all. Combinations are left to the report."""
     rows = [row for row in evaluation.summary if row.kind != "combination"]
     compared = any(row.paper for row in rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = _table()
     table.add_column()
     for heading in [*COLUMNS, "Paper: 1 / 5 / 10"] if compared else COLUMNS:
         table.add_column(heading, justify="right", no_wrap=True)
@@ -25,3 +26,19 @@ def print_table(evaluation: Evaluation, console: Console) -> None:
         table.add_row(*map(Text, cells), style="bold" if default else None)
     console.print(Text(evaluation.dataset, "bold"), Text(evaluation.setting), "", table, sep="\n")
     console.print("", *(Text(note, "dim") for note in evaluation.notes), sep="\n")
+    if open_set := evaluation.open_set:
+        console.print("", Text("Verdicts with half of the people absent", "bold"), sep="\n")
+        console.print(_verdicts(open_set))
+
+
+def _verdicts(open_set: OpenSet) -> Table:
+    table = _table()
+    for heading in ("Requested rate", "False matches", "Found"):
+        table.add_column(heading, justify="right")
+    for rate in open_set.rates:
+        table.add_row(f"{rate.requested:g}", f"{rate.false_matches:.1f}", f"{rate.found:.1f}")
+    return table
+
+
+def _table() -> Table:
+    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from models.describer import own_feature
 from offline.learners.cvpdl import learn_image_level, learn_patch_level
 from offline.learners.kmfa import learn_kmfa
 from offline.learners.problem import Learner
@@ -14,3 +15,8 @@ LEARNERS: dict[str, list[Learner]] = {
     "ffn": [learn_kmfa, partial(learn_xqda, feature="network")],
     "rskiss": [learn_ensemble],
 }
+
+
+def learners(method: str) -> list[Learner]:
+    """A built-in method's learners, or else the one for a user's own network."""
+    return LEARNERS.get(method) or [partial(learn_xqda, feature=own_feature(method))]

@@ -49,7 +49,7 @@ def pose_problem(
         )
     folds = np.full(people.max() + 1, NEVER)
     folds[fresh] = np.random.default_rng(0).permutation(len(fresh)) % min(FOLDS, len(fresh) // 2)
-    features = corpus.features(rows, foundation.network)
+    features = corpus.features(rows, foundation.describer)
     names = [dataset.camera_names[camera] for camera in present] if per_camera else []
     return replace(problem, features=features, fold_numbers=folds[people]), names
 

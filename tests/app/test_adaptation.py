@@ -101,5 +101,5 @@ def test_adaptation_can_be_turned_off(settings):
 
 def test_a_poor_probe_is_warned_of(client):
     fill(client)
-    assert search(client, [encode(grey(2))])["warnings"] == [WARNINGS[Condition.GREY]]
-    assert search(client, sighting=8)["warnings"] == [WARNINGS[Condition.GREY]]
+    assert search(client, [encode(grey(2))])["warnings"][0] == WARNINGS[Condition.GREY]
+    assert search(client, sighting=8)["warnings"][0] == WARNINGS[Condition.GREY]

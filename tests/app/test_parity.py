@@ -27,9 +27,11 @@ def test_a_real_server_gives_the_evaluators_rankings(shared_data, serve, tmp_pat
         for row in split.gallery:
             reply = client.post("/v1/cameras/cam_b/sightings", files=upload(row))
             rows[reply.json()["sightings"][0]["id"]] = row
+        for row in split.probes:
+            client.post("/v1/cameras/cam_a/sightings", files=upload(row))
+        fields = {"camera": "cam_a", "cameras": "cam_b"}
         replies = [
-            client.post("/v1/search", files=upload(row), data={"camera": "cam_a"}).json()
-            for row in split.probes
+            client.post("/v1/search", files=upload(row), data=fields).json() for row in split.probes
         ]
     matches = [reply["fused"]["matches"] for reply in replies]
     served = np.array([[rows[match["sighting"]["id"]] for match in one] for one in matches])

@@ -31,7 +31,8 @@ def test_every_method_finds_the_probe(client, sightings):
         assert matches[0]["sighting"] == sightings[2]
         assert matches[0]["distance"] <= matches[1]["distance"] <= matches[2]["distance"]
     assert answer["fused"]["rule"] == DEFAULT_FUSION
-    assert (answer["verdict"], answer["warnings"]) == ("uncalibrated", [])
+    [warning] = answer["warnings"]
+    assert (answer["verdict"], "resight train" in warning) == ("uncalibrated", True)
     assert listed(client) == sightings
 
 
@@ -63,12 +64,12 @@ def test_tracks_are_local_to_a_camera_and_unlabelled_sightings_stand_alone(clien
 
 def test_an_empty_answer_says_why(client):
     answer = search(client, [picture(1)])
-    assert (found(answer), answer["warnings"]) == ([], ["the gallery is empty"])
+    assert (found(answer), answer["warnings"][:-1]) == ([], ["the gallery is empty"])
     enrol(client, [picture(1)])
     assert found(search(client, [picture(2)])) == [1]
-    assert search(client, sighting=1)["warnings"] == ["no sighting is eligible"]
+    assert search(client, sighting=1)["warnings"][:-1] == ["no sighting is eligible"]
     answer = search(client, [picture(1)], cameras=["door", "yrad"])
-    assert (found(answer), answer["warnings"]) == ([1], ["camera 'yrad' has no sightings"])
+    assert (found(answer), answer["warnings"][:-1]) == ([1], ["camera 'yrad' has no sightings"])
 
 
 def test_bad_searches_are_refused_with_the_cause(client):

@@ -36,13 +36,13 @@ def count(connection: Connection, selection: Selection) -> int:
     cameras = selection.window.cameras
     if selection == Selection(window=Window(cameras)):
         return sum(scenes.cameras(connection, cameras).values())
-    query = select(func.count()).select_from(sightings).where(*_conditions(selection))
+    query = select(func.count()).select_from(sightings).where(*conditions(selection))
     return connection.execute(query).scalar_one()
 
 
 def ids(connection: Connection, selection: Selection, most: int | None = None) -> list[int]:
     """The selected sightings' ids, or any `most` of them."""
-    query = select(sightings.c.id).where(*_conditions(selection)).limit(most)
+    query = select(sightings.c.id).where(*conditions(selection)).limit(most)
     return sorted(connection.scalars(query))
 
 
@@ -50,7 +50,7 @@ def page(
     connection: Connection, selection: Selection, cursor: Cursor, total: int = 0
 ) -> list[Sighting]:
     """One page of the selected sightings. Knowing their `total` makes it quick when it is large."""
-    query = select(sightings).where(*_conditions(selection, in_id_order=total > _SORTED_AT_MOST))
+    query = select(sightings).where(*conditions(selection, in_id_order=total > _SORTED_AT_MOST))
     rows = connection.execute(cursor.apply(query, sightings.c.id))
     return [Sighting.model_validate(row) for row in rows]
 
@@ -123,7 +123,7 @@ def remove(connection: Connection, ids: Collection[int]) -> list[int]:
     return sorted(row.id for row in rows)
 
 
-def _conditions(selection: Selection, in_id_order: bool = False) -> Iterator[ColumnElement[bool]]:
+def conditions(selection: Selection, in_id_order: bool = False) -> Iterator[ColumnElement[bool]]:
     """A planner takes any window for narrow. Adding nothing to a column keeps it off its index."""
     for name, value in selection.labels().items():
         yield sightings.c[name] == value

@@ -9,6 +9,7 @@ import pytest
 from rich.console import Console
 
 from models.crops import decode
+from offline.datasets import Sample
 from offline.datasets.drawn import write_people
 from offline.evaluation.metrics import Outcome, score
 from offline.evaluation.report import write_report
@@ -26,6 +27,7 @@ def splits(*rank1s):
 def evaluation(tmp_path):
     write_people(tmp_path, range(2), ["door", "yard"])
     probe, same, other = (tmp_path / at / "0.png" for at in ("000/door", "000/yard", "001/yard"))
+    probe, same, other = (Sample(path, "", "") for path in (probe, same, other))
     return Evaluation(
         dataset="VIPeR",
         trained_on="half of its people",

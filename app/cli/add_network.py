@@ -1,0 +1,74 @@
+"""`resight add-network`."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from models.errors import ResightError
+
+MAX_BYTES = 500_000_000
+_HUB = re.compile(r"hf:(?P<repo>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?/(?P<file>.+)")
+
+
+def add_network(
+    source: Annotated[str, typer.Argument(help="An ONNX file, or hf:OWNER/REPO[@REVISION]/FILE.")],
+    name: Annotated[str, typer.Option(help="What the method will be called.")],
+    height: Annotated[int, typer.Option(help="Of the network's input, in pixels.")],
+    width: Annotated[int, typer.Option(help="Of the network's input, in pixels.")],
+    channels: Annotated[Literal["rgb", "bgr"], typer.Option(help="Their order in its input.")],
+    mean: Annotated[tuple[float, float, float], typer.Option(help="Subtracted from each channel.")],
+    std: Annotated[tuple[float, float, float], typer.Option(help="Then divides each channel.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the bundle.")],
+    white: Annotated[float, typer.Option(help="A white pixel before --mean: 1 or 255.")] = 1,
+    output: Annotated[str | None, typer.Option(help="Which output, if it has several.")] = None,
+    weight: Annotated[float, typer.Option(min=0.01, max=100, help="Its say, against ffn's.")] = 1,
+    base: Annotated[Path | None, typer.Option(help="Add to this bundle, not the starter.")] = None,
+) -> None:
+    """Add your own ONNX person embedder to a bundle, as one more method. Needs no labels."""
+    from pydantic import ValidationError
+
+    from models.bundle import STARTER, Bundle
+    from models.bundle_files import check_vacant
+    from models.features.embedder import Embedder
+    from models.manifest import EmbedderInput
+    from offline import own_network
+
+    check_vacant(out)
+    try:
+        stated = EmbedderInput(
+            height=height,
+            width=width,
+            channels=channels,
+            white=white,
+            mean=mean,
+            std=std,
+            output=output,
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ResightError(f"--{(*fault['loc'], 'mean')[0]}: {fault['msg']}") from None
+    file = _download(source) if source.startswith("hf:") else Path(source)
+    if file.stat().st_size > MAX_BYTES:
+        raise ResightError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB")
+    embedder = Embedder(file.read_bytes(), stated)
+    added = own_network.add_network(Bundle.load(base or STARTER), name, embedder, weight)
+    added.save(out)
+    methods = ", ".join(added.bundle.methods)
+    typer.echo(f"Wrote bundle {added.bundle.manifest.id} to {out}, with the methods {methods}.")
+    typer.echo(f"To weigh them on labelled people and get verdicts: resight train --base {out}")
+
+
+def _download(source: str) -> Path:
+    if not (parts := _HUB.fullmatch(source)):
+        raise ResightError(f"{source} must name a file in the repository: hf:OWNER/REPO/FILE")
+    if not find_spec("huggingface_hub"):
+        raise ResightError('a hf: source needs the "hub" extra: pip install ".[hub]"')
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(parts["repo"], parts["file"], revision=parts["revision"]))
+    except ValueError as error:
+        raise ResightError(f"{source}: {error}") from None

@@ -1,0 +1,44 @@
+"""A bundle's parts, made into its files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from models.bundle import Bundle
+from models.bundle_arrays import Learned, pack, unpack
+from models.bundle_files import ARRAYS, NETWORK, checksum, own_file, write_files
+from models.describer import Describer
+from models.manifest import Manifest, MethodEntry, MetricEntry
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle
+    """Exactly as it will be when saved and loaded again."""
+    files: dict[str, bytes]
+
+    def save(self, folder: Path) -> None:
+        write_files(folder, self.bundle.manifest, self.files)
+
+
+def assemble(
+    draft: Manifest,
+    describer: Describer,
+    learned: Learned,
+    parameters: Mapping[str, dict[str, float]],
+) -> Trained:
+    """Fill in the draft's methods, checksums and id. `parameters` are by method."""
+    files = {ARRAYS: pack(learned), NETWORK: describer.network.onnx}
+    files |= {own_file(name): own.onnx for name, own in describer.embedders.items()}
+    methods = {
+        name: MethodEntry(
+            metrics=[MetricEntry.model_validate(m, from_attributes=True) for m in method.metrics],
+            parameters=parameters.get(name, {}),
+            embedder=own.stated if (own := describer.embedders.get(name)) else None,
+        )
+        for name, method in learned.methods.items()
+    }
+    checksums = {name: checksum(data) for name, data in files.items()}
+    manifest = draft.model_copy(update={"methods": methods, "checksums": checksums})
+    manifest.id = manifest.digest()
+    return Trained(Bundle(manifest, describer, *unpack(manifest, files[ARRAYS])), files)

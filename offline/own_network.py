@@ -1,0 +1,82 @@
+"""Add a user's own network to a bundle as one more method, with no labels."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from models.arrays import Floats
+from models.bundle import Bundle
+from models.bundle_arrays import Learned
+from models.describer import own_feature
+from models.errors import BundleError
+from models.features.embedder import Embedder
+from models.fusion import DEFAULT_FUSION, FUSIONS
+from models.fusion.base import FusionModel
+from models.manifest import METHOD_NAME
+from models.methods import METHODS, Method
+from models.metric import Metric
+from offline.assembly import Trained, assemble
+from offline.datasets.drawn import draw_person
+
+MAX_NETWORKS = 3  # The fusion keeps weights for every subset of the methods.
+MAX_OUTPUT, MAX_DIMENSIONS = 4096, 512
+TWIN = "ffn"  # Without labels, a new network is treated as the bundle treats its own.
+
+
+def add_network(base: Bundle, name: str, embedder: Embedder, weight: float = 1) -> Trained:
+    """Return the bundle with the method `name`, which counts `weight` times as much as `ffn`.
+
+    The fused distances change, so the result is not calibrated until it is trained.
+    """
+    if not re.fullmatch(METHOD_NAME, name):
+        raise BundleError("a method's name is up to 32 small letters, digits and _, from a letter")
+    if name in {*METHODS, *FUSIONS, *base.methods}:
+        raise BundleError(f"{name!r} already names a method or a fusion; choose another name")
+    if len(base.describer.embedders) >= MAX_NETWORKS:
+        raise BundleError(f"a bundle holds at most {MAX_NETWORKS} networks of your own")
+    one, other = embedder([draw_person(0), draw_person(1)])
+    if np.allclose(one, other, atol=1e-5):
+        raise BundleError("the network gives two people the same vector; check its normalisation")
+    if len(one) > MAX_OUTPUT:
+        raise BundleError(f"the network gives {len(one):,} values; the limit is {MAX_OUTPUT:,}")
+
+    basis, views = _shortening(len(one)), len(base.manifest.cameras) + 1
+    size = basis.shape[1]
+    metric = Metric(
+        own_feature(name),
+        basis,
+        np.zeros((views, size), np.float32),
+        np.tile(np.eye(size, dtype=np.float32), (views, 1, 1)),
+        weight=sum(metric.weight for metric in base.methods[TWIN].metrics),
+    )
+    fusion = _with_twin(base.fusion, list(base.methods).index(TWIN), weight)
+    learned = Learned(base.methods | {name: Method([metric])}, fusion, None, base.seen)
+    describer = replace(base.describer, embedders={**base.describer.embedders, name: embedder})
+    draft = base.manifest.model_copy(update={"calibration": None}, deep=True)
+    draft.accuracy.rank1.pop(DEFAULT_FUSION, None)
+    parameters = {method: entry.parameters for method, entry in base.manifest.methods.items()}
+    return assemble(draft, describer, learned, parameters)
+
+
+def _shortening(size: int) -> Floats:
+    """Leave a short vector alone. Random orthogonal directions keep a long one's distances."""
+    if size <= MAX_DIMENSIONS:
+        return np.eye(size, dtype=np.float32)
+    directions = np.random.default_rng(0).normal(size=(size, MAX_DIMENSIONS))
+    return np.linalg.qr(directions)[0].astype(np.float32)
+
+
+def _with_twin(fusion: FusionModel, twin: int, weight: float) -> FusionModel:
+    count = len(fusion.scales)
+    subsets = np.arange(2**count)
+    beside = weight * np.maximum(fusion.weights[subsets | 1 << twin, twin], 1e-3)
+    weights = np.column_stack([np.tile(fusion.weights, (2, 1)), [*0 * beside, *beside]])
+    methods = [*range(count), twin]
+    return FusionModel(
+        weights,
+        np.append(fusion.ratios, weight * fusion.ratios[twin]),
+        fusion.scales[methods],
+        fusion.references[methods],
+        fusion.retained[:, methods],
+    )
