@@ -17,7 +17,7 @@ import typer
 
 from app.sources.client import Client
 from app.sources.enrolment import enrol_all
-from app.sources.uploads import Skipped
+from app.sources.replies import Sighting
 from app.sources.video.recording import Recording, open_frames
 from app.sources.video.shortlist import Shortlist
 from app.sources.video.tracks import read_tracks
@@ -68,7 +68,7 @@ def _enrol_only(video: Path, tracks: Path, url: str) -> tuple[int, float]:
         uploads = list(Recording(frames, "ready-made", START).best_crops(shortlist))
     with closing(Client(url)) as client:
         began = time.perf_counter()
-        enrolled = sum(not isinstance(each, Skipped) for each in enrol_all(client, uploads, JOBS))
+        enrolled = sum(isinstance(each, Sighting) for each in enrol_all(client, uploads, JOBS))
         return enrolled, time.perf_counter() - began
 
 

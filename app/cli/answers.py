@@ -11,7 +11,8 @@ from rich.text import Text
 from app.sources.client import Client
 from app.sources.replies import Answer, Match
 from app.sources.text import printable
-from models.crops import Box, decode
+from models.boxes import parse_box
+from models.crops import decode
 
 _VERDICTS = {
     "match": "Match: the first is probably this person. Check it by eye.",
@@ -47,7 +48,7 @@ def write_sheet(
     """Draw the probes, cut to a box that the server has accepted, and then each match."""
     from app.sources.sheet import Tile, draw_sheet
 
-    corners = Box(*(round(float(corner)) for corner in box.split(","))) if box else None
+    corners = parse_box(box) if box else None
     tiles = [Tile(decode(probe, corners), ["Probe"]) for probe in probes]
     for match in answer.fused.matches:
         cells = _cells(match, zone)

@@ -7,7 +7,7 @@ import typer
 from app.sources.client import Client
 from app.sources.enrolment import enrol_all
 from app.sources.text import printable
-from app.sources.uploads import Skipped, Upload
+from app.sources.uploads import Skipped, Upload, Warned
 from offline.progress import progress_bars
 
 
@@ -15,16 +15,22 @@ def run_import(client: Client, items: Iterable[Upload | Skipped], total: int, jo
     """Enrol the items. The exit status is 0 only if all of them are in the gallery."""
     enrolled = 0
     skipped: list[Skipped] = []
+    warnings: list[str] = []
     try:
         with progress_bars() as bars:
             bar = bars.add_task("Enrolling", total=total)
             for outcome in enrol_all(client, items, jobs):
+                if isinstance(outcome, Warned):
+                    warnings.append(outcome.message)
+                    continue
                 bars.advance(bar)
                 if isinstance(outcome, Skipped):
                     skipped.append(outcome)
                 else:
                     enrolled += 1
     finally:
+        for warning in warnings:
+            typer.echo(f"Warning: {printable(warning)}", err=True)
         for each in skipped:
             typer.echo(f"Skipped {printable(each.message)}", err=True)
         typer.echo(f"Enrolled {enrolled:,} of {total:,} images; skipped {len(skipped):,}.")

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from app.limits import MAX_KEY_LENGTH, MAX_LIMIT, MAX_NAME_LENGTH
+from models.boxes import parse_box
 from models.crops import Box
 
 _Value = TypeVar("_Value")
@@ -38,16 +39,6 @@ def _in_utc(time: datetime) -> datetime:
         raise ValueError("the time is out of range") from None
 
 
-def _box(text: object) -> Box:
-    try:
-        x1, y1, x2, y2 = (round(float(corner)) for corner in str(text).split(","))
-    except (ValueError, OverflowError):
-        raise ValueError("expected four numbers, as x1,y1,x2,y2") from None
-    if x2 <= x1 or y2 <= y1:
-        raise ValueError("x2 must be above x1, and y2 above y1; they are corners, not sizes")
-    return Box(x1, y1, x2, y2)
-
-
 def _blank_to_none(value: object) -> object:
     return None if isinstance(value, str) and not value.strip() else value
 
@@ -64,7 +55,9 @@ Key = Annotated[
     AfterValidator(_normalise),
 ]
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
-Corners = Annotated[Box, PlainValidator(_box, json_schema_input_type=str)]
+Corners = Annotated[
+    Box, PlainValidator(lambda text: parse_box(str(text)), json_schema_input_type=str)
+]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
 

@@ -1,5 +1,6 @@
 """Resight's HTTP API, as its own commands call it."""
 
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -12,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from app.sources.connection import connect, place
 from app.sources.errors import RefusedError, SourceError, UnavailableError
-from app.sources.replies import Answer, Enrolled, Problem, Sighting
+from app.sources.replies import Answer, Enrolled, Problem, Switch
 from app.sources.text import printable
 from app.sources.uploads import Upload
 from models.crops import Box
@@ -24,6 +25,7 @@ _PATIENCE = 600  # Seconds that one request waits in all, when it does.
 _PASSING = {429, 502, 503, 504}
 _REFUSALS = {409, 410, 413, 415, 422}
 _PER_IMAGE = ("key", "person", "track", "captured_at", "box")
+_NUMBERED = re.compile(r"^image (\d+) \(upload\)")
 
 
 class Client:
@@ -44,8 +46,8 @@ class Client:
         self._closed.set()
         self._http.close()
 
-    def enrol(self, uploads: Sequence[Upload]) -> list[Sighting]:
-        """Enrol all of one camera's uploads, or none."""
+    def enrol(self, uploads: Sequence[Upload]) -> Enrolled:
+        """Enrol all of one camera's uploads, or none. Warnings name them by their origins."""
         camera = quote(uploads[0].camera, safe="").replace(".", "%2E")  # httpx would resolve "..".
         reply = self._request(
             "POST",
@@ -53,7 +55,12 @@ class Client:
             files=[("images", ("upload", upload.image)) for upload in uploads],
             data={name: [_text(getattr(each, name)) for each in uploads] for name in _PER_IMAGE},
         )
-        return self._parse(reply, Enrolled).sightings
+        enrolled = self._parse(reply, Enrolled)
+        enrolled.warnings = [
+            _NUMBERED.sub(lambda image: uploads[int(image[1]) - 1].origin, warning)
+            for warning in enrolled.warnings
+        ]
+        return enrolled
 
     def search(self, images: Mapping[str, bytes], **fields: object) -> Answer:
         """Search for images, given by name. A list repeats its field, and None leaves it out."""
@@ -67,6 +74,17 @@ class Client:
 
     def crop(self, sighting: int) -> bytes:
         return self._request("GET", f"/v1/sightings/{sighting}/crop").content
+
+    def switch(self, files: Mapping[str, bytes]) -> Switch:
+        """Begin a switch to the bundle that has these files."""
+        parts = [("files", file) for file in files.items()]
+        return self._parse(self._request("POST", "/v1/bundle/switch", files=parts), Switch)
+
+    def revert(self) -> Switch:
+        return self._parse(self._request("POST", "/v1/bundle/revert"), Switch)
+
+    def switch_progress(self) -> Switch:
+        return self._parse(self._request("GET", "/v1/bundle/switch"), Switch)
 
     def _request(self, method: str, path: str, **body: Any) -> httpx.Response:
         pauses, waited = iter(_PAUSES), 0.0

@@ -8,9 +8,9 @@ from http import HTTPStatus
 from app.sources.client import Client
 from app.sources.errors import RefusedError
 from app.sources.replies import Sighting
-from app.sources.uploads import Skipped, Upload
+from app.sources.uploads import Skipped, Upload, Warned
 
-Outcome = Sighting | Skipped
+Outcome = Sighting | Skipped | Warned
 
 BATCH_IMAGES = 32
 _WAITING_BYTES = 16 * 2**20
@@ -21,7 +21,7 @@ _KEY_FAULTS: dict[int, str] = {
 
 
 def enrol_all(client: Client, items: Iterable[Upload | Skipped], jobs: int) -> Iterator[Outcome]:
-    """Yield an outcome for every item, reading only a few batches ahead of the server."""
+    """Yield each item's outcome and any warnings, reading only a few batches ahead."""
     pool = ThreadPoolExecutor(jobs)
     sent: deque[Future[list[Outcome]]] = deque()
     try:
@@ -60,7 +60,8 @@ def _send(client: Client, batch: list[Upload]) -> list[Outcome]:
     if not batch:
         return []
     try:
-        return list(map(_confirm, batch, client.enrol(batch)))
+        enrolled = client.enrol(batch)
+        return [*map(_confirm, batch, enrolled.sightings), *map(Warned, enrolled.warnings)]
     except RefusedError as refusal:
         if named := [upload for upload in batch if upload.key in refusal.keys]:
             skipped = [Skipped(f"{each.origin}: {_KEY_FAULTS[refusal.status]}") for each in named]

@@ -20,6 +20,7 @@ class Sighting(_Reply):
 
 class Enrolled(_Reply):
     sightings: list[Sighting]
+    warnings: list[str]
 
 
 class Match(_Reply):
@@ -37,6 +38,14 @@ class Answer(_Reply):
     fused: Fused
     verdict: str
     warnings: list[str]
+
+
+class Switch(_Reply):
+    active: str
+    pending: str | None
+    embedded: int
+    sightings: int
+    error: str | None
 
 
 class Problem(_Reply):

@@ -35,6 +35,13 @@ class Skipped:
     message: str
 
 
+@dataclass(frozen=True)
+class Warned:
+    """The server's remark on something that it did enrol."""
+
+    message: str
+
+
 def as_png(crop: Crop) -> bytes:
     file = io.BytesIO()
     Image.fromarray(crop).save(file, "PNG", compress_level=1)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+from models.boxes import parse_box, parse_corners
 from models.crops import Box
 from offline.datasets.dataset import Sample, label
 from offline.datasets.table import Record, Table, read_table
@@ -53,22 +54,15 @@ def box_in(record: Record) -> Box | None:
         raise record.fault("give a box, or x1, y1, x2 and y2, but not both")
     if not whole and not apart:
         return None
-    cells = whole.strip("[]()").split(",") if whole else list(map(record.required, _CORNERS))
-    if len(cells) != len(_CORNERS):
-        raise record.fault(f"the box {whole!r} is not four numbers, as x1,y1,x2,y2")
-    box = Box(*(_pixels(record, cell) for cell in cells))
-    if min(box.x2 - box.x1, box.y2 - box.y1) <= 1:
-        raise record.fault(
-            f"the box {','.join(cells)} encloses nothing; "
-            "give corners in pixels, not sizes or fractions"
-        )
-    return box
-
-
-def _pixels(record: Record, cell: str) -> int:
-    if re.fullmatch(r"[1-9],\d{3}", cell):
-        raise record.fault(f"the comma in {cell!r} could mark decimals or thousands; remove it")
     try:
-        return round(float(cell.replace(",", ".")))
-    except (ValueError, OverflowError):
-        raise record.fault(f"the box's corner {cell!r} is not a number like 1200.5") from None
+        if whole:
+            return parse_box(whole)
+        return parse_corners([_with_point(record.required(corner)) for corner in _CORNERS])
+    except ValueError as error:
+        raise record.fault(str(error)) from None
+
+
+def _with_point(cell: str) -> str:
+    if re.fullmatch(r"[1-9],\d{3}", cell):
+        raise ValueError(f"the comma in {cell!r} could mark decimals or thousands; remove it")
+    return cell.replace(",", ".")

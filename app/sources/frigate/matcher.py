@@ -49,7 +49,7 @@ class Matcher:
             track=event.id,
             captured_at=start,
         )
-        (sighting,) = self.resight.enrol([upload])
+        (sighting,) = self.resight.enrol([upload]).sightings
         answer = self.resight.search(
             {},
             sighting=sighting.id,

@@ -12,11 +12,13 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 RESIGHT = Path(sys.executable).with_name("resight")
+CREDENTIALS = {}
+"""Variables for every program, while a test uses the shared server."""
 
 
 def environment(**variables):
     inherited = {name: value for name, value in os.environ.items() if "RESIGHT_" not in name}
-    return {**inherited, "PYTHONPATH": str(ROOT), **variables}
+    return {**inherited, "PYTHONPATH": str(ROOT), **CREDENTIALS, **variables}
 
 
 def resight(*arguments, **variables):

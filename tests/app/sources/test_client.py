@@ -32,7 +32,7 @@ def test_retry_after_is_obeyed_and_the_key_is_sent():
     with StandIn(answer) as server:
         connection, pauses = client_that_notes_its_pauses(server.url, "secret")
         with connection as client:
-            assert client.enrol([UPLOAD])[0].id == 1
+            assert client.enrol([UPLOAD]).sightings[0].id == 1
     assert (pauses, keys) == ([7, 3, 0.5], {"Bearer secret"})
 
 
@@ -62,7 +62,7 @@ def test_only_a_server_that_has_answered_is_waited_for():
         client.enrol([UPLOAD])
         server.stop()
         client._closed.wait = lambda _: server.start()
-        assert client.enrol([UPLOAD])[0].id == 1
+        assert client.enrol([UPLOAD]).sightings[0].id == 1
 
 
 def test_batches_overlap_and_the_source_is_read_only_a_little_ahead():
@@ -70,7 +70,7 @@ def test_batches_overlap_and_the_source_is_read_only_a_little_ahead():
 
     def answer(*_):
         together.wait(60)
-        return 201, {"sightings": [sighting()] * BATCH_IMAGES}, {}
+        return 201, {"sightings": [sighting()] * BATCH_IMAGES, "warnings": []}, {}
 
     def uploads():
         for number in range(12 * BATCH_IMAGES):

@@ -52,6 +52,21 @@ def test_every_skip_is_listed_with_its_cause(tmp_path, server, url, gallery, doo
     assert [each["person"] for each in gallery()] == [None, None]
 
 
+def test_a_blank_image_is_enrolled_with_a_warning(tmp_path, url, door):
+    (tmp_path / "a.png").write_bytes(picture(1))
+    (tmp_path / "b.png").write_bytes(encode(Image.new("RGB", (64, 128))))
+    run = resight("enrol", tmp_path, "--camera", door, "--url", url)
+    assert (run.returncode, run.stdout) == (0, "Enrolled 2 of 2 images; skipped 0.\n")
+    assert f"Warning: {tmp_path}/b.png is blank" in run.stderr
+
+
+def test_an_import_without_a_key_says_where_to_put_one(tmp_path, url, gallery, door):
+    (tmp_path / "a.png").write_bytes(picture(1))
+    run = resight("enrol", tmp_path, "--camera", door, "--url", url, RESIGHT_KEY="")
+    assert (run.returncode, gallery()) == (1, [])
+    assert "set RESIGHT_KEY" in run.stderr
+
+
 def test_a_spreadsheet_gives_tracks_times_and_boxes(tmp_path, url, gallery, api, door):
     (tmp_path / "frames").mkdir()
     frame = np.hstack([draw_person(1), draw_person(2)])

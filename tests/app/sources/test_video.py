@@ -101,8 +101,9 @@ def test_what_is_not_a_recording_is_refused(tmp_path, names, inside, cause):
         open_frames(tmp_path / inside, None)
 
 
-def test_the_documented_live_feed(url, monkeypatch, door, yard):
+def test_the_documented_live_feed(server, url, monkeypatch, door, yard):
     monkeypatch.setenv("RESIGHT_URL", url)
+    monkeypatch.setenv("RESIGHT_KEY", server.key)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/video.md").read_text(), re.DOTALL)
     page = {}
