@@ -6,8 +6,9 @@ LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-versio
 	--custom-compile-command "make lock"
 
 PEER ?= build/osnet.onnx
+NETWORK ?= build/network
 
-.PHONY: run test bench crashes soak lint format lock
+.PHONY: run test starter bench crashes soak lint format lock
 
 # Serve on http://127.0.0.1:8000, without torch. Pass options as ARGS="--port 9000".
 run: .venv/runtime.stamp
@@ -19,6 +20,13 @@ test: lint
 # Measure beside the peer: make bench DATASET=path/to/Market-1501 ARGS="--part scale"
 bench: .venv/dev.stamp $(PEER)
 	$(BIN)/python -m benchmarks.bench --dataset "$(DATASET)" --peer "$(PEER)" $(ARGS)
+
+# Rebuild the starter bundle; repeat it to resume: make starter DATASET=path/to/Market-1501
+starter: .venv/dev.stamp
+	$(BIN)/resight train-network "$(DATASET)" --out $(NETWORK) --steps 7000
+	rm -rf build/starter
+	$(BIN)/resight train "$(DATASET)" --network $(NETWORK) --no-per-camera --out build/starter
+	cp build/starter/* models/starter/
 
 crashes soak: .venv/dev.stamp
 	$(BIN)/python -m benchmarks.$@ $(ARGS)

@@ -1,72 +1,55 @@
-"""Measure several crops, grouping and re-ranking with the starter: several_crops Market-1501
+"""What several crops, grouping and re-ranking do for accuracy, through a running server."""
 
-A probe's extra crops are gallery crops of its person from its own camera, which the protocol
-leaves out of its search anyway. As in the service, only a shortlist is ranked.
-"""
-
-import sys
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from models.arrays import Ints, squared_distances
-from models.bundle import STARTER, Bundle
-from models.embedding import join, take
-from models.parallel import parallel_map
-from models.ranking import rank
-from offline.corpus import Corpus
-from offline.datasets import load_dataset, make_splits
-from offline.evaluation.enrolment import embed_rows
-from offline.progress import progress_bars
+from benchmarks import calls
+from benchmarks.server import Server
+from models.arrays import Ints
+from offline.datasets import Dataset
 
-PROBES, NEAREST = 600, 200
+_TOP, _EXTRA = 100, 3
 
 
-def main(path: Path) -> None:
-    dataset, bundle = load_dataset(path), Bundle.load(STARTER)
-    (split,) = make_splits(dataset)
-    corpus = Corpus(dataset, split.probes, progress_bars())
-    probes = np.random.default_rng(0).permutation(split.probes)[:PROBES]
-    queries = embed_rows(corpus, bundle, probes, same_site=False)
-    gallery = embed_rows(corpus, bundle, split.gallery, same_site=False)
-    people, cameras = dataset.people[split.gallery], dataset.cameras[split.gallery]
-    # A track is a person in one camera. Distractors share a label but are nobody in particular.
-    tracks = np.where(people == 0, -1 - np.arange(len(people)), people * 10 + cameras)
+def measure_several(
+    server: Server, dataset: Dataset, probes: Ints, rows: Mapping[int, int]
+) -> None:
+    """Search the other cameras for each probe. `rows` gives each enrolled id's row.
 
-    def search(index: int) -> dict[str, tuple[bool, float]]:
-        rng, person = np.random.default_rng(index), dataset.people[probes[index]]
-        own = (people == person) & (cameras == dataset.cameras[probes[index]])
-        extra = rng.permutation(np.flatnonzero(own))[:3]
-        stray = rng.choice(np.flatnonzero((people != person) & (people != 0)), 1)
+    A probe's extra crops are the gallery's of its person in its own camera, and a track is one
+    person in one camera.
+    """
+    gallery = np.array(list(rows.values()))
+    people, cameras = dataset.people[gallery], dataset.cameras[gallery]
 
-        def run(more: Ints, grouped: bool = False, rerank: bool = False) -> tuple[bool, float]:
-            probe = join([take(queries, [index]), take(gallery, more)])
-            eligible = ~own
-            eligible[more] = False
-            near = [squared_distances(probe[m].vectors, gallery[m].vectors) for m in probe]
-            rows = np.unique(np.where(eligible, np.vstack(near), np.inf).argsort(1)[:, :NEAREST])
-            groups = tracks[rows] if grouped else None
-            result = rank(bundle, probe, take(gallery, rows), rows, groups=groups, rerank=rerank)
-            hits = people[rows[result.fused.rows[:100]]] == person
-            true = (people == person) & eligible
-            total = len(np.unique(tracks[true])) if grouped else true.sum()
+    def search(probe: int) -> dict[str, tuple[bool, float]]:
+        rng, person = np.random.default_rng(probe), dataset.people[probe]
+        same, here = people == person, cameras == dataset.cameras[probe]
+        several = [probe, *rng.permutation(gallery[same & here])[:_EXTRA]]
+        camera = dataset.samples[probe].camera
+        where = {"camera": camera, "cameras": [c for c in dataset.camera_names if c != camera]}
+
+        def run(crops: list[int], **fields: Any) -> tuple[bool, float]:
+            files = [dataset.samples[row].path.read_bytes() for row in crops]
+            found = calls.search(server.client, files, limit=_TOP, **where, **fields)
+            hits = dataset.people[[rows[id] for id in found]] == person
+            true = cameras[same & ~here]
+            total = len(np.unique(true) if "group_by" in fields else true)
             precisions = np.cumsum(hits)[hits] / (np.flatnonzero(hits) + 1)
             return bool(hits[0]), float(precisions.sum() / total)
 
         return {
-            "one crop": run(extra[:0]),
-            "one crop, re-ranked": run(extra[:0], rerank=True),
-            "one crop, by track": run(extra[:0], grouped=True),
-            "up to four crops": run(extra),
-            "and one of somebody else": run(np.concatenate([extra, stray])),
-            "up to four crops, by track": run(extra, grouped=True),
+            "One crop": run([probe]),
+            "One crop, re-ranked": run([probe], rerank=True),
+            "One crop, by track": run([probe], group_by="track"),
+            "Up to four crops": run(several),
+            "And one of somebody else": run([*several, rng.choice(gallery[~same & here])]),
         }
 
-    results = parallel_map(search, range(len(probes)))
+    results = [search(probe) for probe in probes]
+    print(f"\n{len(probes):,} probes, each among the other cameras' sightings")
     for name in results[0]:
         first, precision = 100 * np.mean([result[name] for result in results], axis=0)
         print(f"{name:28} rank-1 {first:.1f}  mAP {precision:.1f}")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

@@ -13,6 +13,7 @@ from app.settings import Settings
 from benchmarks import calls
 from benchmarks.measuring import show
 from benchmarks.server import Server
+from benchmarks.several_crops import measure_several
 from benchmarks.throughput import BATCH
 from models.adaptation import Scene
 from models.arrays import Ints
@@ -22,7 +23,7 @@ from models.parallel import batches, parallel_map
 from models.ranking import rank
 from offline.datasets import Dataset, Sample, load_dataset, make_splits, read_crop
 
-_DEFAULT_LIMIT, _TOP = 10, 100
+_DEFAULT_LIMIT, _TOP, _SEVERAL = 10, 100, 200
 
 
 def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int | None) -> None:
@@ -35,6 +36,8 @@ def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int 
     with Server(data, bundle=bundle) as server:
         ids = _enrol(server, [dataset.samples[row] for row in gallery])
         served = {limit: _served(server, samples, limit) for limit in (_DEFAULT_LIMIT, _TOP)}
+        rows = dict(zip(ids, gallery.tolist(), strict=True))
+        measure_several(server, dataset, asked[:: -(-len(asked) // _SEVERAL)], rows)
     whole = _exhaustive(data, samples, ids)
     print(f"\n{len(asked):,} probes among {len(gallery):,} sightings of {dataset.name}")
     for limit, lists in served.items():
@@ -51,9 +54,12 @@ def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int 
 def _enrol(server: Server, samples: Sequence[Sample]) -> list[int]:
     ids = []
     for camera, own in groupby(samples, lambda sample: sample.camera):
-        files = [sample.path.read_bytes() for sample in own]
-        for rows in batches(len(files), BATCH):
-            ids += calls.enrol(server.client, camera, files[rows])
+        some = list(own)
+        for rows in batches(len(some), BATCH):
+            files = [sample.path.read_bytes() for sample in some[rows]]
+            # Market-1501's distractors are all numbered 0, but are nobody in particular.
+            tracks = [sample.person if sample.person.strip("0") else "" for sample in some[rows]]
+            ids += calls.enrol(server.client, camera, files, track=tracks)
     return ids
 
 

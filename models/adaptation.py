@@ -4,7 +4,7 @@ Statistics are a function of what the gallery holds now, and no stored vector de
 Each correction fades out as the people behind it get fewer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -25,6 +25,7 @@ MEAN_PEOPLE = 8  # A mean counts for half once it rests on this many people.
 WHITENING = 0.7  # The most that a scene's own covariance counts, against an even spread.
 CROWD, CROWD_PEOPLE = 512, 60
 _OWN, _NEIGHBOURS = 2, 0.04  # Of the crowd, the nearest may be the same person; the next are not.
+_USUAL = 64  # About this many of the crowd set the scale of its distances.
 
 _Value = TypeVar("_Value", float, Floats)
 
@@ -107,9 +108,11 @@ class Adaptation:
             rows.setdefault(scene, []).append(row)
         return {name: self._methods[name].correct(one, rows) for name, one in embeddings.items()}
 
-    def lookup(self, method: str, probe: Embedding, scene: Scene) -> Lookup:
-        """Move a corrected probe into a scene. This is close enough to choose a shortlist."""
-        return self._methods[method].lookup(probe.vectors, scene)
+    def lookups(
+        self, method: str, probe: Embedding, scenes: Collection[Scene]
+    ) -> dict[Scene, Lookup]:
+        """Move a corrected probe into each scene. This is close enough to choose a shortlist."""
+        return self._methods[method].lookups(probe.vectors, scenes)
 
 
 class _Corrector:
@@ -119,31 +122,37 @@ class _Corrector:
         self._method = method
         self._people = {scene: one.people for scene, one in statistics.items()}
         self._moments = {scene: statistics[scene].methods[name] for scene in sorted(statistics)}
+        self._means: dict[Scene, Floats] = {}
 
     def correct(self, embedding: Embedding, rows: Mapping[Scene, list[int]]) -> Embedding:
         vectors, codes = np.empty_like(embedding.vectors), np.empty_like(embedding.codes)
         for scene, own in rows.items():
             vectors[own] = self._levelled(embedding.vectors[own], scene)
-            mean_codes = self._mean(scene)[self._method.dimensions :]
-            codes[own] = self._method.centre_codes(embedding.codes[own], mean_codes)
+            if self._method.code_size:
+                mean_codes = self._mean(scene)[self._method.dimensions :]
+                codes[own] = self._method.centre_codes(embedding.codes[own], mean_codes)
+        vectors = self._method.normalise(vectors)
         return Embedding(vectors, codes, self._stretch(vectors))
 
-    def lookup(self, probe: Floats, scene: Scene) -> Lookup:
-        if scene not in self._moments:
-            return Lookup(probe, 1.0)
-        own = self._moments[scene]
-        moved = own.spread**0.5 * self._method.normalise(probe @ own.whitening)
-        return Lookup(moved + self._mean(scene)[: probe.shape[1]], 1 / own.spread)
+    def lookups(self, probe: Floats, scenes: Collection[Scene]) -> dict[Scene, Lookup]:
+        lookups = dict.fromkeys(scenes, Lookup(probe, 1.0))
+        if known := {scene: self._moments[scene] for scene in scenes if scene in self._moments}:
+            moved = self._method.normalise(np.stack([probe @ m.whitening for m in known.values()]))
+            for (scene, own), vectors in zip(known.items(), moved, strict=True):
+                mean = self._mean(scene)[: probe.shape[1]]
+                lookups[scene] = Lookup(own.spread**0.5 * vectors + mean, 1 / own.spread)
+        return lookups
 
     def _levelled(self, vectors: Floats, scene: Scene) -> Floats:
         centred = vectors - self._mean(scene)[: vectors.shape[1]]
         own = self._moments.get(scene)
-        return self._method.normalise(centred @ own.whitening if own else centred)
+        return centred @ own.whitening if own else centred
 
     def _mean(self, scene: Scene) -> Floats:
         site = self._site_means[scene.grey]
-        own = self._moments.get(scene)
-        return _towards(site, own.mean, self._people[scene]) if own else site
+        if scene in self._moments and scene not in self._means:
+            self._means[scene] = _towards(site, self._moments[scene].mean, self._people[scene])
+        return self._means.get(scene, site)
 
     @cached_property
     def _site_means(self) -> list[Floats]:
@@ -162,11 +171,12 @@ class _Corrector:
     def _crowd(self) -> Floats:
         each = -(-CROWD // len(self._moments))
         scenes = list(self._moments.items())[:CROWD]
-        return np.vstack([self._levelled(own.distinct[:each], scene) for scene, own in scenes])
+        levelled = [self._levelled(own.distinct[:each], scene) for scene, own in scenes]
+        return self._method.normalise(np.vstack(levelled))
 
     @cached_property
     def _usual_room(self) -> float:
-        return float(self._room(self._crowd).mean())
+        return float(self._room(self._crowd[:: 1 + len(self._crowd) // _USUAL]).mean())
 
     def _room(self, vectors: Floats) -> Floats:
         """The mean distance to the nearest strangers in the crowd."""

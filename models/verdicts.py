@@ -16,6 +16,7 @@ from models.pooling import pool
 DEFAULT_RATE = 0.05
 _MOST_PEOPLE_PER_PAIR = 0.05  # At the default rate, the threshold then lies among distances seen.
 _EXTRAPOLATION = 5  # How many times rarer than anything seen a stranger at the threshold may be.
+_MARGIN = 1.25  # The metrics that are served saw more people than any fold's, and differ a little.
 
 Verdict = Literal["match", "no_match", "uncalibrated"]
 
@@ -96,5 +97,5 @@ def judge(
     fused = pool(crops.T, np.zeros(len(crops), int))[:, 0]
     log_shares = bundle.calibration.log_shares(row, fused, same_camera)
     odds = bundle.calibration.log_ratios(row, log_shares) - np.log(2 * searched.people - 1)
-    chance = 1 - (1 - np.exp(log_shares[0])) ** searched.sightings
+    chance = 1 - (1 - np.exp(log_shares[0])) ** (_MARGIN * searched.sightings)
     return Judgement(float(chance), np.minimum.accumulate(expit(odds)))

@@ -59,5 +59,5 @@ def _nearest_elsewhere(view: View, adaptation: Adaptation, anchors: list[int]) -
     if not others or not eligible.scenes:
         return []
     probes = corrected(adaptation, embedded, [method])[method]
-    lookups = {scene: adaptation.lookup(method, probes, scene) for scene in eligible.scenes}
+    lookups = adaptation.lookups(method, probes, eligible.scenes)
     return list(eligible.nearest(method, lookups, _NEIGHBOURS).ravel().tolist())

@@ -1,5 +1,7 @@
 """What a search returns."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, Field
 
 from app.gallery.records import Sighting
@@ -44,5 +46,5 @@ class Answer(BaseModel):
 
     def ids(self) -> list[int]:
         """Every sighting that is returned, the fused ranking's first."""
-        rankings = self.fused.matches, *self.methods.values()
+        rankings: list[Sequence[Match]] = [self.fused.matches, *self.methods.values()]
         return list(dict.fromkeys(match.sighting.id for one in rankings for match in one))

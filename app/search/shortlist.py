@@ -18,7 +18,7 @@ from models.fusion.base import shares
 from models.parallel import parallel_map
 from models.ranking import EXHAUSTIVE
 
-PROPOSED = 200
+PROPOSED = 100
 """How many sightings the methods propose between them, each by its weight in the fusion."""
 
 MARGIN = 2
@@ -58,7 +58,7 @@ class Shortlister:
 
         def propose(method: str) -> list[int]:
             probe = self.probe.embeddings[method]
-            lookups = {one: self.adaptation.lookup(method, probe, one) for one in eligible.scenes}
+            lookups = self.adaptation.lookups(method, probe, eligible.scenes)
             found = eligible.nearest(method, lookups, depths[method])
             return _take_turns(found.tolist())[: depths[method]]
 

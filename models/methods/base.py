@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Ints, squared_distances, unit
+from models.arrays import Floats, Ints, squared_distances
 from models.crops import Crop
 from models.embedding import Embedding, Features
 from models.features.network import Network
@@ -24,7 +25,7 @@ class Method:
         self.metrics = list(metrics)
         self.vector_metrics = self.metrics
 
-    @property
+    @cached_property
     def dimensions(self) -> int:
         return sum(metric.dimensions for metric in self.vector_metrics)
 
@@ -41,8 +42,15 @@ class Method:
 
     def normalise(self, vectors: Floats) -> Floats:
         """Give each metric's part the length that it has in an embedding."""
-        parts = zip(self.spans, self.vector_metrics, strict=True)
-        return np.hstack([unit(vectors[:, span]) * metric.weight**0.5 for span, metric in parts])
+        starts, sizes, lengths = self._parts
+        found = np.sqrt(np.add.reduceat(vectors * vectors, starts, axis=-1))
+        return np.asarray(vectors * np.repeat(lengths / np.maximum(found, 1e-12), sizes, axis=-1))
+
+    @cached_property
+    def _parts(self) -> tuple[list[int], list[int], Floats]:
+        sizes = [metric.dimensions for metric in self.vector_metrics]
+        lengths = np.sqrt([metric.weight for metric in self.vector_metrics], dtype=np.float32)
+        return [span.start for span in self.spans], sizes, lengths
 
     def centre_codes(self, codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
         """Take a scene's mean out of its codes."""

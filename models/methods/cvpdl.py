@@ -17,7 +17,7 @@ from models.metric import Metric
 PATCHES = "patches"
 COLUMN_WEIGHTS = centre_weights(COLUMNS, 0.25) / centre_weights(COLUMNS, 0.25).sum()
 _LEVELS = 127
-_CHUNK = 512
+_CHUNK = 32
 
 
 class Cvpdl(BuiltIn):
@@ -81,18 +81,36 @@ def _centred(codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
 
 def patch_distances(probes: NDArray[np.int8], gallery: NDArray[np.int8]) -> Floats:
     """Average, over a probe's patches, one minus the best cosine in that row of the other crop."""
-    similarity = np.zeros((len(probes), len(gallery)))
-    ours = probes.reshape(len(probes), ROWS, COLUMNS, -1)
-    for start in range(0, len(gallery), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        theirs = gallery[chunk].reshape(-1, *ours.shape[1:])
-        for row in range(ROWS):
-            left = ours[:, row].astype(np.float32).reshape(-1, ours.shape[3])
-            right = theirs[:, row].transpose(1, 0, 2).astype(np.float32, order="C")
-            best = right[0] @ left.T  # (gallery, probe and column); whole numbers, so exact.
-            for column in right[1:]:
-                np.maximum(best, column @ left.T, out=best)
-            similarity[:, chunk] += (
-                (best.reshape(-1, COLUMNS) @ COLUMN_WEIGHTS).reshape(len(theirs), -1).T
-            )
+    ours = probes.reshape(len(probes), ROWS, COLUMNS, -1).transpose(1, 3, 0, 2)
+    left = ours.astype(np.float32, order="C").reshape(ROWS, -1, len(probes) * COLUMNS)
+    similarity = _similarities(left, np.ascontiguousarray(gallery), COLUMN_WEIGHTS)
     return np.maximum(1 - similarity / (ROWS * _LEVELS**2), 0)
+
+
+@compiled
+def _similarities(left: Floats, gallery: NDArray[np.int8], weights: Floats) -> Floats:
+    """`left` is (row, code, probe and column). The products are whole numbers, and so exact."""
+    width, count = COLUMNS * left.shape[1], left.shape[2] // COLUMNS
+    out = np.zeros((count, len(gallery)))
+    for start in range(0, len(gallery), _CHUNK):
+        size = min(_CHUNK, len(gallery) - start)
+        right = np.empty((size, width), np.float32)
+        products = np.empty((size * COLUMNS, left.shape[2]), np.float32)
+        for row in range(ROWS):
+            for item in range(size):
+                codes, widened = gallery[start + item, row * width :], right[item]
+                for i in range(width):
+                    widened[i] = codes[i]
+            np.dot(right.reshape(size * COLUMNS, -1), left[row], products)
+            for item in range(size):
+                best = products[item * COLUMNS]
+                for column in range(1, COLUMNS):
+                    other = products[item * COLUMNS + column]
+                    for i in range(len(best)):
+                        best[i] = best[i] if best[i] > other[i] else other[i]
+                for probe in range(count):
+                    total = 0.0
+                    for i in range(COLUMNS):
+                        total += weights[i] * best[probe * COLUMNS + i]
+                    out[probe, start + item] += total
+    return out

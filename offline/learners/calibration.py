@@ -69,7 +69,7 @@ def tail(distances: Floats, pairs: int) -> Floats:
     edge, *counted = np.quantile(distances, [share, *np.exp(LOG_SHARES)])
     excess = edge - distances[distances <= edge].mean()
     beyond = LOG_SHARES - np.log(share)
-    return np.where(beyond < 0, edge + excess * beyond, counted)
+    return np.asarray(np.where(beyond < 0, edge + excess * beyond, counted))
 
 
 def log_ratio(same: Floats, different: Floats) -> tuple[float, float]:

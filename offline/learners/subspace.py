@@ -9,6 +9,7 @@ from models.arrays import Bools, Floats
 
 MAX_AXES = 1024
 DIMENSIONS = 96
+LEVELLING = 0.3
 RIDGES = (1.0, 0.3, 0.1, 0.03)
 
 
@@ -33,6 +34,7 @@ def discriminants(within: Floats, between: Floats, ridges: Sequence[float]) -> I
 
     They solve between v = mu (within + ridge) v, and are scaled by sqrt(1 - 1 / mu) so that
     Euclidean distance along them is XQDA's. A ridge is a share of `within`'s mean eigenvalue.
+    The widest directions are then damped, or strangers alike in those few would pass for a pair.
     """
     values, axes = np.linalg.eigh(within)
     floor = max(1e-6 * float(np.trace(between)) / len(values), 1e-12)
@@ -44,5 +46,7 @@ def discriminants(within: Floats, between: Floats, ridges: Sequence[float]) -> I
         top = [max(len(values) - DIMENSIONS, 0), len(values) - 1]
         ratios, vectors = scipy.linalg.eigh(rotated * whiten * whiten[:, None], subset_by_index=top)
         keep = max(int((ratios > 1).sum()), 1)
-        scales = np.sqrt(1 - 1 / np.maximum(ratios[-keep:], 1.001))
+        ratios = np.maximum(ratios[-keep:], 1.001)
+        variances = (ratios - 1) / (ratios - 1).mean()
+        scales = np.sqrt((1 - 1 / ratios) / (1 - LEVELLING + LEVELLING * variances))
         yield axes @ (whiten[:, None] * vectors[:, -keep:] * scales)

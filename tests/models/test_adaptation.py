@@ -68,7 +68,7 @@ def test_a_lookup_among_stored_vectors_finds_the_nearest_corrected_one(bundle):
     adaptation = Adaptation(bundle, {DOOR: summarise(bundle, door), YARD: summarise(bundle, yard)})
     probes = adaptation.correct(door, [DOOR] * 200)
     exact = bundle.distances(probes, adaptation.correct(yard, [YARD] * 200))["lomo"]
-    moved = adaptation.lookup("lomo", probes["lomo"], YARD).vectors
+    moved = adaptation.lookups("lomo", probes["lomo"], [YARD])[YARD].vectors
     shortlists = squared_distances(moved, yard["lomo"].vectors).argsort(1)[:, :10]
     assert (shortlists == exact.argmin(1)[:, None]).any(1).mean() > 0.98
 
