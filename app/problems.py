@@ -47,7 +47,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"description": cause, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
     for status, cause in {
         "4XX": "The request was refused, and nothing was changed.",
-        "503": "The server is busy. Try again after `Retry-After` seconds.",
+        "503": "Busy, or the database is away. Try again after `Retry-After` seconds.",
         "507": "The server's disk is full.",
     }.items()
 }

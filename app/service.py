@@ -15,7 +15,12 @@ from app.gallery.opening import open_gallery
 from app.gallery.retention import expire
 from app.gallery.switch import Switch
 from app.settings import Settings
-from app.storage.database import Database, claim
+from app.storage.database import Database
+from app.storage.opening import open_database
+from app.storage.sqlite import claim
+
+_POLL_SECONDS = 1
+"""How soon an idle replica notices the others' changes. A request notices them at once."""
 
 
 @dataclass(frozen=True)
@@ -33,21 +38,25 @@ class Service:
 
 @contextmanager
 def open_service(settings: Settings) -> Iterator[Service]:
-    """Claim the database, build the index and start the chores."""
+    """Open the database, build the index and start the chores."""
     with ExitStack() as stack:
-        stack.enter_context(claim(settings.database_file))
-        database = stack.enter_context(closing(Database(settings.database_file)))
+        if not settings.postgres:
+            stack.enter_context(claim(settings.database_file))
+        database = stack.enter_context(closing(open_database(settings)))
         require_key_if_exposed(database, settings)
         gallery, switch = open_gallery(database, settings)
         log = audit.Log(database)
         stack.callback(log.flush)
         stack.enter_context(Chore("audit", log.flush, rest_seconds=0.2))
+        if database.shared:
+            stack.enter_context(Chore("index", gallery.keep_up, _POLL_SECONDS))
+        switching = Chore("switch", switch.step, _POLL_SECONDS if database.shared else 60)
         yield Service(
             database,
             gallery,
             switch,
             log,
             lanes={scope: Lane(settings.max_queued) for scope in (*Scope, None)},
-            switching=stack.enter_context(Chore("switch", switch.step, rest_seconds=60)),
+            switching=stack.enter_context(switching),
             expiring=stack.enter_context(Chore("retention", partial(expire, gallery), 60)),
         )

@@ -1,13 +1,18 @@
 """The server's options, each of which is also a RESIGHT_* environment variable."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
-_SQLITE = "sqlite:///"
+from app.errors import SettingsError
+
+_SQLITE, _POSTGRES = "sqlite:///", ("postgresql://", "postgres://")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
@@ -20,7 +25,7 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     data: Path = Path("resight-data")
     bundle: Path | None = None
-    database: str | None = None
+    database: str | None = Field(None, repr=False)
     allowed_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
     max_body_bytes: int = Field(128 * 2**20, gt=0)
     max_queued: int = Field(256, gt=0)
@@ -35,19 +40,41 @@ class Settings(BaseSettings):
         return bool(self.allowed_hosts) or not _LOOPBACK.fullmatch(self.host)
 
     @property
+    def postgres(self) -> str | None:
+        """The URL of the database, if that is PostgreSQL."""
+        return self.database if self.database and self.database.startswith(_POSTGRES) else None
+
+    @property
     def database_file(self) -> Path:
         """The SQLite file: the one that `database` names, or else one in the data folder."""
+        if self.postgres:
+            raise SettingsError("this is for an SQLite gallery; use PostgreSQL's own tools")
         if self.database:
             return Path(self.database.removeprefix(_SQLITE))
         return self.data / "gallery.db"
 
+    @property
+    def location(self) -> str:
+        """Where the gallery is, in words that hold no password."""
+        if self.postgres:
+            url = make_url(self.postgres)
+            return str(
+                URL.create("postgresql", host=url.host, port=url.port, database=url.database)
+            )
+        return str(self.database_file)
+
     @field_validator("database")
     @classmethod
-    def _names_a_sqlite_file(cls, url: str | None) -> str | None:
+    def _names_a_database(cls, url: str | None) -> str | None:
         if url is None:
             return None
+        if url.startswith(_POSTGRES):
+            with suppress(ArgumentError, ValueError):  # Their messages may quote the password.
+                if "@" not in f"{make_url(url).host}{make_url(url).database}":
+                    return url
+            raise ValueError("the URL is malformed; percent-encode any @, / or : in its password")
         if not url.startswith(_SQLITE) or "?" in url or url in (_SQLITE, f"{_SQLITE}:memory:"):
-            raise ValueError(f"only an SQLite file is supported, as {_SQLITE}path/to/gallery.db")
+            raise ValueError(f"expected {_SQLITE}path/to/gallery.db or postgresql://user@host/name")
         return url
 
     @field_validator("allowed_hosts", mode="before")

@@ -20,8 +20,7 @@ class Server:
     """Ready once entered. Keyword arguments are settings; the log goes beside the data folder."""
 
     def __init__(self, data: Path, **settings: object) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         self.data, self.log = data, data.with_suffix(".log")
         self.url = f"http://127.0.0.1:{port}"
         given = {**settings, "data": data, "port": port}
@@ -71,6 +70,12 @@ class Server:
         """The value of one of the metrics that have no labels."""
         lines = self.client.get("/metrics").raise_for_status().text.splitlines()
         return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+
+
+def free_port() -> int:
+    """A loopback port that nothing listens on."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
 
 
 def resight(*arguments: object) -> subprocess.CompletedProcess[str]:

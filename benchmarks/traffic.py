@@ -32,7 +32,7 @@ class Batch:
 
 
 class Traffic:
-    """It can be run against one server after another, on the same gallery."""
+    """It can be run against several servers of one gallery, in turn or at once."""
 
     def __init__(self, seed: int = 0) -> None:
         self.answered: Counter[str] = Counter()
@@ -43,7 +43,9 @@ class Traffic:
         self._deletable: deque[Batch] = deque()
 
     @contextmanager
-    def running(self, server: Server, *, may_die: bool = False) -> Iterator[None]:
+    def running(
+        self, server: Server, *, may_die: bool = False, may_be_busy: bool = False
+    ) -> Iterator[None]:
         """Keep the server busy during the block. Any refusal is raised at its end."""
         stop = Event()
 
@@ -51,7 +53,13 @@ class Traffic:
             excused = [httpx.TransportError] if may_die else []
             with server.connect() as client, suppress(*excused):
                 while not stop.is_set():
-                    call(client, stop)
+                    try:
+                        call(client, stop)
+                    except httpx.HTTPStatusError as error:
+                        if not may_be_busy or error.response.status_code != 503:
+                            raise
+                        self.answered["refusals"] += 1
+                        stop.wait(0.05)
 
         with ThreadPoolExecutor(4) as pool:
             work = self._enrol, self._enrol, self._search, self._delete
@@ -96,10 +104,11 @@ class Traffic:
         self.answered["searches"] += 1
 
     def _delete(self, client: httpx.Client, stop: Event) -> None:
-        if not self._deletable:
+        try:
+            batch = self._deletable.popleft()
+        except IndexError:
             stop.wait(0.01)
             return
-        batch = self._deletable.popleft()
         batch.present = None
         track = f"camera=camera-{batch.number % _CAMERAS}&track={batch.number}"
         client.delete(f"/v1/sightings?{track}").raise_for_status()

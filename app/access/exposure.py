@@ -27,5 +27,5 @@ def require_key_if_exposed(database: Database, settings: Settings) -> None:
         elif settings.exposed:
             raise SettingsError(
                 "a server that other machines can reach needs an API key; first run "
-                "`resight keys create NAME --scope admin` on the same data folder"
+                "`resight keys create NAME --scope admin` on the same gallery"
             )

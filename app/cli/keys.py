@@ -1,4 +1,4 @@
-"""`resight keys`. These work on the gallery's files, whether or not a server is running."""
+"""`resight keys`. These work on the gallery's database, whether or not a server is running."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,6 +13,8 @@ from app.errors import GalleryError, SettingsError, describe
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+    from app.settings import Settings
 
 commands = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -29,10 +31,10 @@ def create(
     """Print a new key. From the first key on, every request needs one."""
     from app.access import keys
 
-    name, file = _checked(name), settings_from(data=data, database=database).database_file
-    with _writing(file) as connection:
+    name, settings = _checked(name), settings_from(data=data, database=database)
+    with _writing(settings) as connection:
         secret = keys.create(connection, name, scope)
-    typer.echo(f"Created a key for {file}. It cannot be shown again.", err=True)
+    typer.echo(f"Created a key for {settings.location}. It cannot be shown again.", err=True)
     typer.echo(secret)
 
 
@@ -68,16 +70,18 @@ def _checked(name: str) -> str:
         raise SettingsError(f"name: {describe(error.errors())}") from None
 
 
-def _existing(data: Path | None, database: str | None) -> Path:
-    file = settings_from(data=data, database=database).database_file
-    if not file.is_file():
-        raise GalleryError(f"there is no gallery at {file}; name its folder with --data")
-    return file
+def _existing(data: Path | None, database: str | None) -> "Settings":
+    settings = settings_from(data=data, database=database)
+    if not settings.postgres and not settings.database_file.is_file():
+        raise GalleryError(
+            f"there is no gallery at {settings.location}; name its folder with --data"
+        )
+    return settings
 
 
 @contextmanager
-def _writing(file: Path) -> Iterator["Connection"]:
-    from app.storage.database import Database
+def _writing(settings: "Settings") -> Iterator["Connection"]:
+    from app.storage.opening import open_database
 
-    with closing(Database(file)) as database, database.write() as connection:
+    with closing(open_database(settings)) as database, database.write() as connection:
         yield connection

@@ -41,7 +41,7 @@ def serve(
     gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
     log_as_json()
     logging.getLogger(__name__).info(
-        "Opening %s. The first start also compiles kernels.", settings.database_file
+        "Opening %s. The first start also compiles kernels.", settings.location
     )
     uvicorn.run(
         create_app(settings),

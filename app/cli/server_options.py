@@ -1,4 +1,4 @@
-"""The options by which commands find a server's files."""
+"""The options by which commands find a server's gallery."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +12,10 @@ DataOption = Annotated[
     Path | None, typer.Option(help="Folder that holds the gallery.", show_default="resight-data")
 ]
 DatabaseOption = Annotated[
-    str | None, typer.Option(help="Keep the gallery in another file, given as sqlite:///PATH.")
+    str | None,
+    typer.Option(
+        help="Keep the gallery elsewhere: sqlite:///PATH, or postgresql://USER@HOST/NAME."
+    ),
 ]
 
 

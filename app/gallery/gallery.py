@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,13 @@ from sqlalchemy import Connection
 
 from app import audit
 from app.audit import Action, Event
-from app.errors import LimitError, NotFoundError
+from app.errors import BusyError, DiskFullError, LimitError, NotFoundError
 from app.gallery.matcher import Matcher
 from app.gallery.records import Entry, Selection, Sighting
 from app.gallery.repeats import already_enrolled
 from app.gallery.sql import bundles, embeddings, scenes, sightings
 from app.metrics import stage
+from app.settings import Settings
 from app.storage.database import Database
 from models.embedding import Embeddings, take
 from models.parallel import background, batches
@@ -37,15 +38,19 @@ class Gallery:
     A `key` is the name of the caller's API key, for the audit log.
     """
 
-    def __init__(self, database: Database, matcher: Matcher, max_cameras: int) -> None:
-        self.database = database
+    def __init__(self, database: Database, matcher: Matcher, settings: Settings) -> None:
+        self.database, self._settings = database, settings
         self.matcher = matcher
+        """On a replica it can be a moment out of date. That of a `view` never is."""
         self.successor: Matcher | None = None
         """The matcher of the bundle that is being switched to."""
-        self.writer = threading.Lock()
-        """Held to change the gallery, so that matchers follow the commits in their order."""
-        self._max_cameras = max_cameras
-        self._follow()
+        self._adopting = threading.RLock()
+        self.writer: AbstractContextManager[object] = (
+            nullcontext() if database.shared else self._adopting
+        )
+        """Held to change the gallery, so that an index in memory follows the commits in order."""
+        with database.read() as connection:
+            matcher.follow(connection)
 
     @contextmanager
     def view(self) -> Iterator[View]:
@@ -53,10 +58,34 @@ class Gallery:
         while True:
             matcher = self.matcher
             with self.database.read() as connection:
-                bundles.roles(connection)  # The first query fixes the state.
-                if matcher is self.matcher:  # Or else its embeddings may have been dropped.
+                if bundles.roles(connection).active == matcher.id:  # This query fixes the state.
+                    if self.database.shared:  # Another server may have changed a sample.
+                        matcher.statistics.refresh(connection)
                     yield View(connection, matcher)
                     return
+            self.adopt_active_bundle()
+
+    def adopt_active_bundle(self) -> None:
+        """Take up a switch that has been committed, by this server or another."""
+        with self._adopting:
+            matcher = self.successor
+            with self.database.read() as connection:
+                active = bundles.roles(connection).active
+                if active is None or active == self.matcher.id:
+                    return
+                files = (
+                    {} if matcher and matcher.id == active else bundles.files(connection, active)
+                )
+            if files or matcher is None:
+                matcher = Matcher(files, self.database, self._settings)
+            with self.database.read() as connection:
+                matcher.follow(connection)
+            self.matcher, self.successor = matcher, None
+
+    def keep_up(self) -> bool:
+        """Do some of what other servers' changes leave to do, so that no request has to."""
+        with self.view() as (connection, matcher):
+            return matcher.neighbours.advance(connection)
 
     def enrol(self, camera: str, entries: Sequence[Entry]) -> list[Sighting]:
         """Store all the entries or none. One whose key is known gives its first sighting."""
@@ -99,37 +128,48 @@ class Gallery:
             with stage("enrol_embed"), background():
                 embedded = matcher.bundle.embed(crops, [camera] * len(crops))
             with self.writer:
-                if matcher is self.matcher:  # Or else the bundle was switched meanwhile.
-                    return self._add(camera, entries, embedded)
+                with stage("enrol_store"), self.database.write() as connection:
+                    current = bundles.roles(connection).active == matcher.id
+                    stored = current and self._add(connection, matcher, camera, entries, embedded)
+                if stored:
+                    with stage("enrol_index"):
+                        self._follow()
+                    return stored
+            self.adopt_active_bundle()  # It was switched meanwhile.
 
-    def _add(self, camera: str, entries: Sequence[Entry], embedded: Embeddings) -> list[Sighting]:
-        with stage("enrol_store"), self.database.write() as connection:
-            self._admit(connection, camera)
-            known = already_enrolled(connection, camera, entries)  # A retry may have won.
-            rows = [row for row in range(len(entries)) if row not in known]
-            if not rows:
-                return _merge(known, [])
-            added = sightings.add(connection, camera, [entries[row] for row in rows])
-            ids = [sighting.id for sighting in added]
-            embeddings.add(connection, self.matcher.layout, ids, take(embedded, rows))
-        with stage("enrol_index"):
-            self._follow()
+    def _add(
+        self,
+        connection: Connection,
+        matcher: Matcher,
+        camera: str,
+        entries: Sequence[Entry],
+        embedded: Embeddings,
+    ) -> list[Sighting]:
+        self._admit(connection, camera)
+        known = already_enrolled(connection, camera, entries)  # A retry may have won.
+        rows = [row for row in range(len(entries)) if row not in known]
+        if not rows:
+            return _merge(known, [])
+        added = sightings.add(connection, camera, [entries[row] for row in rows])
+        embeddings.add(connection, matcher.layout, [one.id for one in added], take(embedded, rows))
+        matcher.neighbours.stage(connection)
         return _merge(known, added)
 
     def _admit(self, connection: Connection, camera: str) -> None:
         if scenes.cameras(connection, [camera]):
             return
-        if len(scenes.cameras(connection)) >= self._max_cameras:
+        if len(scenes.cameras(connection)) >= (most := self._settings.max_cameras):
             raise LimitError(
-                f"the gallery has {self._max_cameras:,} cameras, which is the limit; "
+                f"the gallery has {most:,} cameras, which is the limit; "
                 "delete one, or raise RESIGHT_MAX_CAMERAS"
             )
 
     def _follow(self, removed: Sequence[int] = ()) -> None:
-        with self.database.read() as connection:
+        """If a shared database fails now, the commit stands, and is found without this."""
+        with suppress(BusyError, DiskFullError), self.database.read() as connection:
             self.matcher.follow(connection, removed)
-            if removed and self.successor:
-                self.successor.neighbours.remove(connection, np.array(removed))
+            if removed and (successor := self.successor):
+                successor.neighbours.remove(connection, np.array(removed))
 
 
 def _merge(known: Mapping[int, Sighting], added: Sequence[Sighting]) -> list[Sighting]:

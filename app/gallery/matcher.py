@@ -8,20 +8,22 @@ from sqlalchemy import Connection
 
 from app.gallery.layout import Layout
 from app.gallery.statistics import SceneStatistics
-from app.index.faiss_neighbours import FaissNeighbours
 from app.index.neighbours import Neighbours
+from app.index.sources import new_neighbours
 from app.settings import Settings
+from app.storage.database import Database
 from models.bundle import Bundle
 from models.crops import KEPT_HEIGHT, KEPT_WIDTH
+from models.errors import ResightError
 from models.ranking import rank
 
 _log = logging.getLogger(__name__)
 
 
 class Matcher:
-    """It knows of no sighting until `follow`. One thread changes it while any number search."""
+    """It knows of no sighting until `follow`. Any number of threads may search meanwhile."""
 
-    def __init__(self, files: Mapping[str, bytes], settings: Settings) -> None:
+    def __init__(self, files: Mapping[str, bytes], database: Database, settings: Settings) -> None:
         self.bundle = Bundle.from_files(files, settings.provider)
         self.id = self.bundle.manifest.id
         # A first embedding and ranking also compile every kernel, so that no caller waits for it.
@@ -29,9 +31,9 @@ class Matcher:
         self._specimen = self.bundle.embed([noise.astype(np.uint8)], [None])
         rank(self.bundle, self._specimen, self._specimen, np.array([1]))
         self.layout = Layout(self.id, self._specimen)
-        self.statistics = SceneStatistics(self.bundle, self.layout)
+        self.statistics = SceneStatistics(self.bundle, self.layout, settings.adaptation)
+        self._database = database
         self.neighbours = self._new_neighbours()
-        self._adapts = settings.adaptation
 
     def follow(self, connection: Connection, removed: Sequence[int] = ()) -> None:
         """Catch up with what has been committed, given the ids of any deleted sightings."""
@@ -39,14 +41,15 @@ class Matcher:
             if removed:
                 self.neighbours.remove(connection, np.array(removed))
             _fill(self.neighbours, connection)
+        except ResightError:
+            raise
         except Exception:  # The commit stands, so an index that failed to follow it is replaced.
             _log.exception("The index could not be updated, and is being rebuilt.")
             self.neighbours = _fill(self._new_neighbours(), connection)
-        if self._adapts:
-            self.statistics.refresh(connection)
+        self.statistics.refresh(connection)
 
     def _new_neighbours(self) -> Neighbours:
-        return FaissNeighbours(self.layout, self._specimen)
+        return new_neighbours(self._database, self.layout, self._specimen, self.statistics)
 
 
 def _fill(neighbours: Neighbours, connection: Connection) -> Neighbours:

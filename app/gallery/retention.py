@@ -36,12 +36,15 @@ def set_policy(connection: Connection, new: Policy) -> None:
 
 def expire(gallery: Gallery) -> bool:
     """Delete some of what has expired. Say whether more may remain."""
-    with gallery.database.read() as connection:
-        ids = _expired(connection)
-    if ids:
-        gallery.remove(ids, Action.EXPIRE, key=None)
-    else:  # Also finishes any erasure that a kill, a full disk or a long read cut short.
-        gallery.database.scrub()
+    with gallery.database.alone("retention") as our_turn:
+        if not our_turn:
+            return False
+        with gallery.database.read() as connection:
+            ids = _expired(connection)
+        if ids:
+            gallery.remove(ids, Action.EXPIRE, key=None)
+        else:  # Also finishes any erasure that a kill, a full disk or a long read cut short.
+            gallery.database.scrub()
     return bool(ids)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from pydantic import BaseModel, Field
+from sqlalchemy import Connection
 
 from app import audit
 from app.audit import Action, Event
@@ -10,8 +11,9 @@ from app.errors import ConflictError
 from app.gallery.gallery import Gallery
 from app.gallery.matcher import Matcher
 from app.gallery.records import Selection
-from app.gallery.reembedding import reembed_batch
+from app.gallery.reembedding import finish_and_activate, reembed_batch
 from app.gallery.sql import bundles, embeddings, sightings
+from app.index.sources import drop_unused_indexes
 from app.settings import Settings
 from models.errors import ResightError
 from models.parallel import background
@@ -31,7 +33,7 @@ class Progress(BaseModel):
 
 
 class Switch:
-    """Any thread may ask for a switch. One thread carries it out, by calling `step`."""
+    """Any thread may ask for a switch. One in each server helps it along, by calling `step`."""
 
     def __init__(self, gallery: Gallery, settings: Settings) -> None:
         self._gallery, self._database, self._settings = gallery, gallery.database, settings
@@ -39,14 +41,16 @@ class Switch:
 
     def begin(self, files: Mapping[str, bytes], key: str | None) -> None:
         """Switch to a bundle, in place of any pending one. The active one calls a switch off."""
-        matcher = Matcher(files, self._settings)
+        matcher = Matcher(files, self._database, self._settings)
         with self._gallery.writer:
-            successor = None if matcher.id == self._gallery.matcher.id else matcher
             with self._database.write() as connection:
+                roles = bundles.roles(connection)
+                pending = None if matcher.id == roles.active else matcher.id
                 bundles.store(connection, matcher.id, files)
-                bundles.set_pending(connection, successor.id if successor else None)
-                audit.append(connection, [Event(Action.SWITCH, key, matcher.id, [])])
-            self._gallery.successor, self._error = successor, None
+                if pending != roles.pending:  # Replicas that start together all ask for it.
+                    bundles.set_pending(connection, pending)
+                    audit.append(connection, [Event(Action.SWITCH, key, matcher.id, [])])
+            self._gallery.successor, self._error = matcher if pending else None, None
 
     def revert(self, key: str | None) -> None:
         """Call off the pending switch, or else begin one to the previous bundle."""
@@ -59,10 +63,8 @@ class Switch:
 
     def progress(self) -> Progress:
         """Where things stand."""
-        with self._gallery.view() as (connection, matcher):
+        with self._gallery.view() as (connection, _):
             roles = bundles.roles(connection)
-            if roles.active != matcher.id:  # Committed, and about to take effect.
-                roles = bundles.Roles(matcher.id, roles.active, None)
             total = sightings.count(connection, Selection())
             done = embeddings.count(connection, roles.pending) if roles.pending else total
         return Progress(**roles._asdict(), embedded=done, sightings=total, error=self._error)
@@ -70,7 +72,11 @@ class Switch:
     def step(self) -> bool:
         """Do a little of what there is to do. Say whether more may remain."""
         try:
-            more = self._advance() or self._drop_stale_embeddings()
+            self._load_successor()
+            with self._database.alone("switch") as our_turn:
+                if not our_turn:
+                    return False
+                more = self._advance() or self._drop_stale_embeddings()
         except Exception as error:
             known = isinstance(error, ResightError)
             self._error = str(error) if known else "the server's log has the cause"
@@ -78,47 +84,55 @@ class Switch:
         self._error = None
         return more
 
-    def _advance(self) -> bool:
+    def _load_successor(self) -> None:
+        """Take up a switch that an earlier server, or another one, began."""
         gallery = self._gallery
-        if (successor := gallery.successor) is None:
-            with self._database.read() as connection:
-                pending = bundles.roles(connection).pending
-                files = bundles.files(connection, pending) if pending else None
-            return files is not None and self._resume(Matcher(files, self._settings))
+        with gallery.view() as (connection, _):
+            pending, successor = bundles.roles(connection).pending, gallery.successor
+            if pending == (successor and successor.id):
+                return
+            files = bundles.files(connection, pending) if pending else None
+        matcher = Matcher(files, self._database, self._settings) if files else None
+        with gallery.writer, self._database.read() as connection:
+            if bundles.roles(connection).pending == pending:
+                gallery.successor = matcher
+
+    def _advance(self) -> bool:
+        if (successor := self._gallery.successor) is None:
+            return False
         with background():
-            more = reembed_batch(self._database, successor)
-        with gallery.writer:
+            if reembed_batch(self._database, successor):
+                return True
+        with self._gallery.writer:
             with self._database.read() as connection:
-                more |= successor.neighbours.advance(connection)
-            if not more and successor is gallery.successor:
-                self._complete(successor)
+                if successor is not self._gallery.successor or successor.neighbours.advance(
+                    connection
+                ):
+                    return True
+                successor.follow(connection)
+            with self._database.write() as connection:
+                if bundles.roles(connection).pending == successor.id:
+                    finish_and_activate(connection, successor)
+            self._gallery.adopt_active_bundle()
         return True
-
-    def _resume(self, matcher: Matcher) -> bool:
-        """Take up a switch that an earlier server began, unless it was replaced meanwhile."""
-        with self._gallery.writer, self._database.read() as connection:
-            if bundles.roles(connection).pending == matcher.id:
-                self._gallery.successor = matcher
-        return True
-
-    def _complete(self, successor: Matcher) -> None:
-        """With enrolment held, embed the last few sightings and change over in one commit."""
-        while reembed_batch(self._database, successor):
-            pass
-        with self._database.read() as connection:
-            successor.follow(connection)
-        with self._database.write() as connection:
-            bundles.activate(connection, successor.id)
-        self._gallery.matcher, self._gallery.successor = successor, None
 
     def _drop_stale_embeddings(self) -> bool:
         """Free some room. The previous bundle keeps its files, and no other keeps anything."""
+        with self._database.read() as connection:
+            any_stale = bool(_stale(connection))
+        if not any_stale:
+            drop_unused_indexes(self._database)
+            return False
         with self._database.write() as connection:
-            roles = bundles.roles(connection)
-            for id in set(bundles.ids(connection)) - {roles.active, roles.pending}:
+            for id in _stale(connection):
                 if embeddings.reach(connection, id):
                     embeddings.remove_last(connection, id, _DROPPED_AT_ONCE)
-                    return True
-                if id != roles.previous:
+                else:
                     bundles.remove(connection, id)
-        return False
+        return True
+
+
+def _stale(connection: Connection) -> list[str]:
+    roles = bundles.roles(connection)
+    idle = set(bundles.ids(connection)) - {roles.active, roles.pending}
+    return [id for id in idle if id != roles.previous or embeddings.reach(connection, id)]

@@ -44,6 +44,9 @@ class FaissNeighbours:
         }
         return _Eligible(self._quantisers, {s: rows for s, rows in filtered.items() if rows.count})
 
+    def stage(self, connection: Connection) -> None:
+        """Nothing of this index is in the database."""
+
     def advance(self, connection: Connection) -> bool:
         stretch = embeddings.stretch(connection, self._layout, after=self._reach, limit=STRETCH)
         if stretch is None:

@@ -19,7 +19,7 @@ class Eligible(Protocol):
 
     @property
     def scenes(self) -> Collection[Scene]:
-        """The scenes that they are in."""
+        """The scenes that they are in, or one of no camera if the source has levelled them."""
 
     def ids(self, most: int) -> list[int] | None:
         """All of them, or None if there are more than `most`."""
@@ -36,6 +36,9 @@ class Neighbours(Protocol):
 
     def eligible(self, connection: Connection, window: Window, excluded: Ints) -> Eligible:
         """The sightings in the window, less the excluded."""
+
+    def stage(self, connection: Connection) -> None:
+        """Add to a transaction that has stored vectors whatever must be committed with them."""
 
     def advance(self, connection: Connection) -> bool:
         """Take in some of the vectors stored since the last call. Say whether more may remain."""

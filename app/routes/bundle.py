@@ -23,9 +23,10 @@ class BundleForm(Strict):
 
 
 @router.get("", dependencies=needs(None))
-async def get_bundle(service: CurrentService) -> Manifest:
+def get_bundle(service: CurrentService) -> Manifest:
     """Describe the bundle in use: its methods, its training data and its terms."""
-    return service.gallery.matcher.bundle.manifest
+    with service.gallery.view() as view:
+        return view.matcher.bundle.manifest
 
 
 @router.get("/switch", dependencies=needs(None))

@@ -1,1 +1,1 @@
-"""The database that holds everything. What is particular to SQLite stays in this package."""
+"""The database that holds everything: an SQLite file, or PostgreSQL."""

@@ -1,4 +1,4 @@
-"""A whole database in one file: taken while a server runs, and checked when it is put back."""
+"""An SQLite gallery in one file: taken while a server runs, and checked when it is put back."""
 
 import os
 import sqlite3
@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from app.errors import GalleryError
-from app.storage.database import Database, claim
+from app.storage.sqlite import SqliteDatabase, claim
 
 
 def back_up(database: Path, backup: Path) -> None:
@@ -24,7 +24,7 @@ def restore(backup: Path, database: Path) -> None:
             raise GalleryError(f"{log} belongs to another gallery; restore into an empty folder")
         _copy(backup, draft)
         try:
-            Database(draft).close()
+            SqliteDatabase(draft).close()
         except GalleryError as error:
             raise GalleryError(str(error).replace(str(draft), str(backup))) from error
 

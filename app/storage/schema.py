@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ID = BigInteger().with_variant(Integer, "sqlite")  # There, only INTEGER is the row's own key.
+NAME = Text().with_variant(Text(collation="C"), "postgresql")  # In SQLite's order, in any locale.
 
 
 def microseconds(time: datetime) -> int:
@@ -51,6 +52,7 @@ gallery = Table(
     "gallery",
     metadata,
     Column("last_id", BigInteger, nullable=False),
+    Column("samples_version", BigInteger, nullable=False),  # Rises when any scene's sample changes.
     Column("retention_days", Float),
     Column("active", Text, ForeignKey("bundles.id")),
     Column("pending", Text, ForeignKey("bundles.id")),
@@ -62,15 +64,16 @@ sightings = Table(
     "sightings",
     metadata,
     Column("id", _ID, primary_key=True, autoincrement=False),
-    Column("camera", Text, nullable=False),
-    Column("person", Text),
-    Column("track", Text),
+    Column("camera", NAME, nullable=False),
+    Column("person", NAME),
+    Column("track", NAME),
     Column("captured_at", Instant, nullable=False),
     Column("key", Text),
+    Column("key_digest", LargeBinary),  # A key itself can be too long for PostgreSQL to index.
     Column("condition", Text, nullable=False),
     Column("grey", Boolean, nullable=False),
     Column("lot", BigInteger, nullable=False),
-    Index("sightings_by_key", "camera", "key", unique=True),
+    Index("sightings_by_key", "key_digest", unique=True),
     Index("sightings_by_camera", "camera", "id"),
     Index("sightings_by_lot", "camera", "grey", "lot"),
     Index("sightings_by_camera_and_time", "camera", "captured_at"),
@@ -82,7 +85,7 @@ sightings = Table(
 scenes = Table(
     "scenes",
     metadata,
-    Column("camera", Text, primary_key=True),
+    Column("camera", NAME, primary_key=True),
     Column("grey", Boolean, primary_key=True),
     Column("sightings", BigInteger, nullable=False),
     Column("sample", LargeBinary, nullable=False),  # A digest of the sample's ids.
@@ -143,7 +146,7 @@ bundle_files = Table(
 )
 
 camera_retention = Table(
-    "camera_retention", metadata, Column("camera", Text, primary_key=True), Column("days", Float)
+    "camera_retention", metadata, Column("camera", NAME, primary_key=True), Column("days", Float)
 )
 
 api_keys = Table(

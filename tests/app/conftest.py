@@ -1,10 +1,13 @@
-from contextlib import contextmanager
+import os
+from contextlib import closing, contextmanager
 
 import pytest
 from fastapi.testclient import TestClient
 
 from app.main import create_app
 from app.settings import Settings
+from app.storage.opening import open_database
+from benchmarks.postgres import MISSING, Postgres, programs
 from benchmarks.server import Server
 from tests.fixtures.tiny import write_tiny_bundle
 
@@ -26,9 +29,36 @@ def bundle(tiny_bundle):
     return tiny_bundle
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if not programs():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(MISSING)
+    with Postgres(fsync="off", full_page_writes="off", autovacuum="off") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def migrated(postgres):
+    url = postgres.create()
+    with closing(open_database(Settings(database=url))):
+        return url
+
+
 @pytest.fixture
-def settings(tmp_path, bundle):
-    return Settings(data=tmp_path / "data", bundle=bundle)
+def store():
+    """Tests choose others with the marks in `tests.app.stores`."""
+    return os.environ.get("TEST_STORE", "sqlite")
+
+
+@pytest.fixture
+def settings(request, store, tmp_path, bundle):
+    if store == "sqlite":
+        yield Settings(data=tmp_path / "data", bundle=bundle)
+        return
+    postgres = request.getfixturevalue("postgres")
+    url = postgres.create(like=request.getfixturevalue("migrated"))
+    yield Settings(data=tmp_path / "data", bundle=bundle, database=url)
+    postgres.drop(url)
 
 
 @pytest.fixture

@@ -16,9 +16,10 @@ from app.access.scopes import Scope
 from app.errors import SettingsError
 from app.main import create_app
 from app.routes.guard import GuardedRoute, guarded_router
-from app.storage.database import Database
+from app.storage.sqlite import SqliteDatabase
 from benchmarks.server import Server, resight
 from tests.app.calls import enrol, found, on_disk, picture, refusal, search
+from tests.app.stores import both_stores
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json"}
 BELOW_ADMIN = {
@@ -39,7 +40,7 @@ def bearer(secret):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, tiny_bundle):
     data = tmp_path_factory.mktemp("access") / "data"
-    with closing(Database(data / "gallery.db")) as database, database.write() as connection:
+    with closing(SqliteDatabase(data / "gallery.db")) as database, database.write() as connection:
         secrets = {scope: keys.create(connection, f"={scope}-key", [scope]) for scope in Scope}
     with Server(data, bundle=tiny_bundle, allowed_hosts="one.example, Resight.example") as server:
         server.secrets = secrets
@@ -99,6 +100,7 @@ def test_keys_are_created_and_revoked_while_serving(server):
     assert secret.encode() not in on_disk(server.data) + server.log.read_bytes()
 
 
+@both_stores
 def test_revoking_the_last_key_does_not_open_the_server(client):
     with client.app.state.service.database.write() as connection:
         keys.create(connection, "only", [Scope.ADMIN])

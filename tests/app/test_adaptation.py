@@ -17,6 +17,7 @@ from models.lots import lots
 from models.ranking import rank
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, found, kept_crop, listed, picture, search
+from tests.app.stores import both_stores
 
 SAMPLE = 4
 
@@ -69,6 +70,7 @@ def test_the_answer_is_that_of_ranking_without_a_server(client):
     check(client, [draw_person(2, 1), draw_person(2, 1, 1)], "yard", options=options)
 
 
+@both_stores
 def test_statistics_follow_enrolment_and_deletion(client):
     fill(client)
     for camera in ("door", "roof", None):
@@ -80,6 +82,7 @@ def test_statistics_follow_enrolment_and_deletion(client):
     check(client, [draw_person(2, 0, 1), grey(2)], "door")
 
 
+@both_stores
 def test_a_scene_is_summarised_again_only_when_its_sample_changes(client, monkeypatch):
     enrol(client, [picture(person) for person in range(7)])
     enrol(client, [picture(1)], "yard")
@@ -93,6 +96,7 @@ def test_a_scene_is_summarised_again_only_when_its_sample_changes(client, monkey
     assert len(calls) == 1
 
 
+@both_stores
 def test_adaptation_can_be_turned_off(settings):
     with TestClient(create_app(settings.model_copy(update={"adaptation": False}))) as client:
         fill(client)

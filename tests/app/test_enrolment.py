@@ -5,10 +5,13 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from app.limits import MAX_IMAGES
+from app.limits import MAX_IMAGES, MAX_KEY_LENGTH, MAX_NAME_LENGTH
 from app.main import create_app
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, listed, picture, refusal, try_enrol
+from tests.app.stores import both_stores
+
+pytestmark = both_stores
 
 
 def test_fields_are_given_once_or_per_image(client):
@@ -71,6 +74,13 @@ def test_a_repeated_key_returns_the_first_sighting(client):
     assert again[1] == first
     assert listed(client) == [first, again[0], again[2]]
     assert enrol(client, [picture(1)], key="a") == [first]
+
+
+def test_the_longest_key_is_kept_with_the_longest_names(client):
+    key = "".join(map(chr, np.random.default_rng(0).integers(0x20000, 0x2A000, MAX_KEY_LENGTH)))
+    name = key[:MAX_NAME_LENGTH]
+    first = enrol(client, [picture(1)], name, key=key, person=name, track=name)
+    assert enrol(client, [picture(1)], name, key=key) == first == listed(client, person=name)
 
 
 def test_keys_are_local_to_a_camera(client):

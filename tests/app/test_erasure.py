@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 from app.errors import BusyError
-from app.storage import database as storage
-from app.storage.database import Database
+from app.storage import sqlite as storage
+from app.storage.sqlite import SqliteDatabase
 from benchmarks.server import Server
 from models.crops import decode
 from offline.datasets.drawn import draw_person
@@ -127,7 +127,7 @@ def test_rebalanced_pages_keep_no_copy_of_a_deleted_row(tmp_path, monkeypatch):
     chance = random.Random(1)
     names = [f"name-{chance.getrandbits(64):016x}" for _ in range(20_000)]
     rows = [(id, name + "_" * chance.randrange(9)) for id, name in enumerate(names)]
-    with closing(Database(tmp_path / "gallery.db")) as database:
+    with closing(SqliteDatabase(tmp_path / "gallery.db")) as database:
         with database.write() as connection:
             connection.exec_driver_sql("CREATE TABLE t (id INTEGER PRIMARY KEY, name TEXT UNIQUE)")
             connection.exec_driver_sql("INSERT INTO t VALUES (?, ?)", rows)
@@ -148,7 +148,7 @@ def test_rebalanced_pages_keep_no_copy_of_a_deleted_row(tmp_path, monkeypatch):
 
 def test_a_scrub_that_a_long_read_prevents_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "_PATIENCE_SECONDS", 0)
-    with closing(Database(tmp_path / "gallery.db")) as database:
+    with closing(SqliteDatabase(tmp_path / "gallery.db")) as database:
         with database.read() as reader:
             reader.exec_driver_sql("SELECT * FROM gallery").all()
             with database.write() as connection:

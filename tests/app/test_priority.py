@@ -6,8 +6,10 @@ import pytest
 
 from models.parallel import background, cores, parallel_map
 from tests.app.calls import enrol, found, picture, search
+from tests.app.stores import both_stores
 
 
+@both_stores
 def test_a_search_waits_neither_for_background_work_nor_for_a_writer(client):
     enrol(client, [picture(1)])
     gallery = client.app.state.service.gallery

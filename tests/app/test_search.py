@@ -4,6 +4,7 @@ from app.limits import MAX_PROBE_CROPS
 from models.bundle import STARTER
 from models.fusion import DEFAULT_FUSION
 from tests.app.calls import enrol, found, listed, picture, post, refusal, search
+from tests.app.stores import both_stores
 
 
 @pytest.fixture
@@ -37,6 +38,7 @@ def test_every_method_finds_the_probe(client, sightings):
 
 
 @pytest.mark.usefixtures("sightings")
+@both_stores
 def test_filters(client):
     assert sorted(found(search(client, [picture(1)], cameras="yard"))) == [5, 6]
     assert sorted(found(search(client, [picture(1)], since="20", until="40"))) == [2, 3]
@@ -51,17 +53,20 @@ def test_each_method_runs_alone(client):
 
 
 @pytest.mark.usefixtures("sightings")
+@both_stores
 def test_a_sighting_finds_neither_itself_nor_its_track(client):
     assert sorted(found(search(client, sighting=1))) == [3, 4, 5, 6]
     assert sorted(found(search(client, sighting=3))) == [1, 2, 4, 5, 6]
 
 
 @pytest.mark.usefixtures("sightings")
+@both_stores
 def test_tracks_are_local_to_a_camera_and_unlabelled_sightings_stand_alone(client):
     assert sorted(found(search(client, [picture(1)], group_by="track"))) == [1, 3, 4, 5, 6]
     assert sorted(found(search(client, [picture(1)], group_by="person"))) == [1, 3, 4, 6]
 
 
+@both_stores
 def test_an_empty_answer_says_why(client):
     answer = search(client, [picture(1)])
     assert (found(answer), answer["warnings"][:-1]) == ([], ["the gallery is empty"])

@@ -9,6 +9,7 @@ from app.main import create_app
 from app.settings import Settings
 from models.errors import ChoiceError
 from tests.app.calls import enrol, picture, refusal, search
+from tests.app.stores import both_stores
 
 
 def test_the_server_imports_no_training_code():
@@ -44,8 +45,8 @@ def test_the_database_may_be_another_sqlite_file(tmp_path, bundle):
         enrol(client, [picture(1)])
     assert (tmp_path / "other.db").exists()
     assert not settings.data.exists()
-    for url in ("postgresql:///resight", "sqlite:///:memory:", "gallery.db"):
-        with pytest.raises(ValidationError, match="only an SQLite file"):
+    for url in ("mysql:///resight", "sqlite:///:memory:", "gallery.db"):
+        with pytest.raises(ValidationError, match="expected sqlite:///"):
             Settings(database=url)
 
 
@@ -62,6 +63,7 @@ def test_an_unknown_provider_is_refused_and_leaves_the_gallery_free(settings):
         assert client.get("/readyz").is_success
 
 
+@both_stores
 def test_metrics_time_each_stage_and_name_no_camera(client):
     enrol(client, [picture(1)], "private-camera")
     search(client, [picture(1)])

@@ -6,6 +6,7 @@ from app.search import search as searching
 from app.search import shortlist
 from models.bundle import STARTER
 from tests.app.calls import enrol, found, picture, search
+from tests.app.stores import both_stores
 
 
 @pytest.fixture
@@ -19,6 +20,7 @@ def crowd(client, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 5)
     monkeypatch.setattr(shortlist, "PROPOSED", 3)
     monkeypatch.setattr(shortlist, "MARGIN", 1)
+    monkeypatch.setattr("app.index.pgvector_neighbours.WALKING", 0)
     enrol(client, [picture(0)] * 20, track="long", person="visitor-0", captured_at="10")
     enrol(client, [picture(n) for n in range(1, 7)], captured_at="20")
     enrol(client, [picture(n) for n in range(7, 13)], "yard", captured_at="10")
@@ -37,6 +39,7 @@ def ranked(monkeypatch):
     return ids
 
 
+@both_stores
 def test_filters_apply_before_the_nearest_are_taken(client):
     assert found(search(client, [picture(0)], cameras="yard", limit=4), "camera") == ["yard"] * 4
     assert sorted(found(search(client, [picture(0)], since="15"))) == list(range(21, 27))
@@ -50,6 +53,7 @@ def test_the_shortlist_is_bounded_and_serves_every_probe_crop(client, ranked):
 
 
 @pytest.mark.parametrize("group_by", ["track", "person"])
+@both_stores
 def test_a_long_track_does_not_crowd_out_other_groups(client, ranked, group_by):
     assert found(search(client, [picture(0)], group_by=group_by, limit=4), "track") == [
         "long",
@@ -70,6 +74,7 @@ def test_grouping_ends_when_the_groups_run_out(client):
     assert len(found(search(client, [picture(0)], group_by="track", limit=15))) == 13
 
 
+@both_stores
 def test_deletion_leaves_the_index_pointing_at_the_right_sightings(client):
     client.delete("/v1/persons/visitor-0")
     assert found(search(client, [picture(5)], limit=1)) == [25]

@@ -3,6 +3,9 @@ from urllib.parse import quote
 import pytest
 
 from tests.app.calls import enrol, found, listed, picture, refusal, search
+from tests.app.stores import both_stores
+
+pytestmark = both_stores
 
 
 @pytest.mark.parametrize("sorted_at_most", [0, 10])
@@ -70,6 +73,12 @@ def test_names_stay_text(client):
             assert sighting["camera"] == sighting["person"] == name
             assert client.delete(f"/v1/{kind}/{quote(name, safe='')}").status_code == 204
     assert listed(client) == [bystander]
+
+
+def test_cameras_are_in_order_of_code_points(client):
+    for camera in ("b", "a", "B", "_"):
+        enrol(client, [picture(1)], camera)
+    assert [one["name"] for one in client.get("/v1/cameras").json()["cameras"]] == list("B_ab")
 
 
 def test_pages_run_newest_first_too(client):

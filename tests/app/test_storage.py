@@ -13,10 +13,13 @@ from app.index.scene_index import SceneIndex
 from app.main import create_app
 from app.search import shortlist
 from app.storage import schema
-from app.storage.database import Database
+from app.storage.opening import open_database
+from app.storage.sqlite import SqliteDatabase
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
+from tests.app.stores import both_stores, on_sqlite
 
 
+@both_stores
 def test_a_restart_changes_no_answer(settings, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 5)
     monkeypatch.setattr(shortlist, "PROPOSED", 2)
@@ -34,6 +37,7 @@ def test_a_restart_changes_no_answer(settings, monkeypatch):
         assert answers(client) == before
 
 
+@on_sqlite
 def test_files_are_private(client, settings):
     enrol(client, [picture(1)])
     assert {path.stat().st_mode & 0o077 for path in (settings.data, *settings.data.iterdir())} == {
@@ -41,6 +45,7 @@ def test_files_are_private(client, settings):
     }
 
 
+@both_stores
 def test_a_failed_write_stores_nothing(settings, monkeypatch):
     insert = embeddings.add
 
@@ -54,6 +59,7 @@ def test_a_failed_write_stores_nothing(settings, monkeypatch):
         assert listed(client) == []
 
 
+@on_sqlite
 def test_an_index_that_misses_a_commit_is_rebuilt(client, monkeypatch):
     def fail_once(*_):
         monkeypatch.undo()
@@ -64,6 +70,7 @@ def test_an_index_that_misses_a_commit_is_rebuilt(client, monkeypatch):
     assert found(search(client, [picture(1)])) == [1]
 
 
+@both_stores
 def test_concurrent_callers_each_see_their_own_writes(client):
     def visit(person):
         camera = f"camera-{person % 2}"
@@ -83,6 +90,7 @@ def test_concurrent_callers_each_see_their_own_writes(client):
 
 
 @pytest.mark.usefixtures("client")
+@on_sqlite
 def test_a_second_server_is_refused(settings):
     with pytest.raises(GalleryError, match="another server"):
         create_app(settings)
@@ -90,16 +98,17 @@ def test_a_second_server_is_refused(settings):
 
 def test_a_newer_or_damaged_database_is_refused(tmp_path):
     file = tmp_path / "gallery.db"
-    Database(file).close()
+    SqliteDatabase(file).close()
     with closing(sqlite3.connect(file)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(GalleryError, match="newer release"):
-        Database(file)
+        SqliteDatabase(file)
     file.write_text("some notes" * 100)
     with pytest.raises(GalleryError, match="not a database"):
-        Database(file)
+        SqliteDatabase(file)
 
 
-def test_the_migrations_give_the_schema(tmp_path):
-    with closing(Database(tmp_path / "gallery.db")) as database, database.read() as connection:
+@both_stores
+def test_the_migrations_give_the_schema(settings):
+    with closing(open_database(settings)) as database, database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []

@@ -1,19 +1,21 @@
 """Changing the bundle. Most tests take the steps by hand, so that they can act between them."""
 
-import sqlite3
 from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import text
 
 from app.errors import GalleryError
 from app.gallery import reembedding
 from app.main import create_app
 from app.settings import Settings
+from app.storage.opening import open_database
 from benchmarks.server import Server, resight
 from models.bundle import STARTER
 from models.bundle_files import ARRAYS, check_files, read_files
 from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search
+from tests.app.stores import both_stores
 
 
 def id_of(folder):
@@ -28,9 +30,10 @@ def begin(client, files):
     return client.post("/v1/bundle/switch", files=[("files", file) for file in files.items()])
 
 
-def sql(settings, statement):
-    with closing(sqlite3.connect(settings.database_file)) as connection, connection:
-        return connection.execute(statement).fetchall()
+def sql(settings, statement, **values):
+    with closing(open_database(settings)) as database, database.write() as connection:
+        result = connection.execute(text(statement), values)
+        return result.all() if result.returns_rows else None
 
 
 def answer(client):
@@ -52,6 +55,7 @@ def finish(step):
         pass
 
 
+@both_stores
 def test_the_gallery_stays_in_use_and_ends_as_if_enrolled_afresh(
     client, step, settings, other_bundle, tmp_path
 ):
@@ -78,6 +82,7 @@ def test_the_gallery_stays_in_use_and_ends_as_if_enrolled_afresh(
         assert [(id, distance.expected) for id, distance in answer(client)] == answer(fresh)
 
 
+@both_stores
 def test_a_switch_can_be_called_off_or_reversed(client, step, settings, other_bundle):
     before = answer(client)
     assert "no other bundle" in refusal(client.post("/v1/bundle/revert"), 409)
@@ -95,6 +100,7 @@ def test_a_switch_can_be_called_off_or_reversed(client, step, settings, other_bu
     assert [(id, distance.expected) for id, distance in answer(client)] == before
 
 
+@both_stores
 def test_an_enrolment_that_a_switch_overtakes_is_embedded_again(
     client, step, other_bundle, monkeypatch
 ):
@@ -113,13 +119,14 @@ def test_an_enrolment_that_a_switch_overtakes_is_embedded_again(
     assert found(search(client, [picture(20)], camera="door"))[0] == late["id"]
 
 
+@both_stores
 def test_a_damaged_bundle_is_refused_and_a_damaged_crop_is_named(
     client, step, settings, other_bundle
 ):
     files = read_files(other_bundle)
     assert ARRAYS in refusal(begin(client, files | {ARRAYS: b"x"}), 422)
     assert "manifest" in refusal(begin(client, {"notes.txt": b"x"}), 422)
-    sql(settings, "UPDATE crops SET image = x'00' WHERE id = 5")
+    sql(settings, "UPDATE crops SET image = :damage WHERE id = 5", damage=b"0")
     begin(client, files)
     with pytest.raises(GalleryError):
         finish(step)
@@ -129,14 +136,17 @@ def test_a_damaged_bundle_is_refused_and_a_damaged_crop_is_named(
     assert (progress(client)["active"], progress(client)["error"]) == (id_of(other_bundle), None)
 
 
+@both_stores
 def test_a_gallery_whose_bundle_is_unusable_is_recovered_from_its_crops(settings, other_bundle):
     with TestClient(create_app(settings)) as client:
         enrol(client, [picture(1), picture(2)])
     for replacement in (settings.bundle, other_bundle):
-        sql(settings, f"UPDATE bundle_files SET data = x'00' WHERE name = '{ARRAYS}'")
+        sql(
+            settings, f"UPDATE bundle_files SET data = :damage WHERE name = '{ARRAYS}'", damage=b"0"
+        )
         with pytest.raises(GalleryError, match=r"damaged.*--bundle"):
-            create_app(Settings(data=settings.data))
-        with TestClient(create_app(Settings(data=settings.data, bundle=replacement))) as client:
+            create_app(settings.model_copy(update={"bundle": None}))
+        with TestClient(create_app(settings.model_copy(update={"bundle": replacement}))) as client:
             assert found(search(client, [picture(2)])) == [2, 1]
 
 

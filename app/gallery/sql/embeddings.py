@@ -24,6 +24,7 @@ _READ = (  # Every search runs this, and building a statement takes longer than 
     .select_from(sightings.join(vectors).join(codes, codes.c.id == sightings.c.id))
     .where(sightings.c.id.in_(bindparam("ids")))
     .where(vectors.c.bundle == bindparam("bundle"), codes.c.bundle == bindparam("bundle"))
+    .execution_options(bulky=True)
 )
 
 
@@ -63,20 +64,24 @@ def stretch(
     connection: Connection,
     layout: Layout,
     *,
-    after: int,
     limit: int,
+    after: int = 0,
     up_to: int = 2**63 - 1,
     scene: Scene | None = None,
+    among: Collection[int] = (),
 ) -> Stretch | None:
-    """The first vectors in a range of ids, of one scene or of all, if there are any."""
+    """The first vectors in a range of ids, if there are any. A scene or some ids narrow it."""
     id = sightings.c.id if scene else vectors.c.id  # Each has an index that leads straight there.
     query = (
         select(id, sightings.c.captured_at, sightings.c.camera, sightings.c.grey, vectors.c.data)
         .select_from(sightings.join(vectors))
-        .where(vectors.c.bundle == layout.bundle_id, id > after, id <= up_to)
+        .where(vectors.c.bundle == layout.bundle_id, id <= up_to)
+        .where(sightings.c.id > after, vectors.c.id > after)  # A merge starts both sides there.
         .order_by(id)
         .limit(limit)
     )
+    if among:
+        query = query.where(id.in_(among))
     with connection.execute(query.where(scenes.within(scene)) if scene else query) as result:
         rows = result.cursor.fetchall()  # As the driver gives them: a start reads every one.
     if not rows:

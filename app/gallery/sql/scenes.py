@@ -4,9 +4,9 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, delete, func, insert, select, update
 
-from app.storage.schema import scenes, sightings
+from app.storage.schema import gallery, scenes, sightings
 from models.adaptation import SAMPLE, Scene
 
 
@@ -29,6 +29,11 @@ def sample(connection: Connection, scene: Scene) -> list[int]:
     return list(connection.scalars(query))
 
 
+def version(connection: Connection) -> int:
+    """A number that rises just when some scene's sample changes."""
+    return int(connection.execute(select(gallery.c.samples_version)).scalar_one())
+
+
 def sample_digests(connection: Connection) -> dict[Scene, bytes]:
     """For each scene, in order, a value that changes just when its sample does."""
     rows = connection.execute(select(scenes).order_by(scenes.c.camera, scenes.c.grey))
@@ -41,9 +46,14 @@ def recount(
     """Follow a change to the sightings, given the scene of each one that came or went."""
     changes = Counter(added)
     changes.subtract(removed)
+    resampled = False
     for scene, change in changes.items():
-        taking_out = delete(scenes).where(within(scene, scenes)).returning(scenes.c.sightings)
-        if count := (connection.scalar(taking_out) or 0) + change:
+        taking_out = delete(scenes).where(within(scene, scenes)).returning(scenes)
+        old, digest = connection.execute(taking_out).first(), None
+        if count := (old.sightings if old else 0) + change:
             digest = hashlib.sha256(str(sample(connection, scene)).encode()).digest()
             row = {**scene._asdict(), "sightings": count, "sample": digest}
             connection.execute(insert(scenes), row)
+        resampled |= old is None or old.sample != digest
+    if resampled:
+        connection.execute(update(gallery).values(samples_version=gallery.c.samples_version + 1))

@@ -40,6 +40,11 @@ def count(connection: Connection, selection: Selection) -> int:
     return connection.execute(query).scalar_one()
 
 
+def count_after(connection: Connection, id: int) -> int:
+    """How many sightings have a higher id."""
+    return connection.execute(select(func.count()).where(sightings.c.id > id)).scalar_one()
+
+
 def ids(connection: Connection, selection: Selection, most: int | None = None) -> list[int]:
     """The selected sightings' ids, or any `most` of them."""
     query = select(sightings.c.id).where(*conditions(selection)).limit(most)
@@ -70,7 +75,8 @@ def records(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
 
 def by_key(connection: Connection, camera: str, keys: Collection[str]) -> dict[str, Sighting]:
     """The camera's sightings that have one of the keys."""
-    query = select(sightings).where(sightings.c.camera == camera, sightings.c.key.in_(keys))
+    digests = [erased_keys.key_digest(camera, key) for key in keys]
+    query = select(sightings).where(sightings.c.key_digest.in_(digests))
     return {row.key: Sighting.model_validate(row) for row in connection.execute(query)}
 
 
@@ -94,6 +100,7 @@ def add(connection: Connection, camera: str, entries: Sequence[Entry]) -> list[S
             "track": entry.track,
             "captured_at": entry.captured_at,
             "key": entry.key,
+            "key_digest": erased_keys.key_digest(camera, entry.key) if entry.key else None,
             "condition": entry.picture.condition,
             "grey": Scene.of(camera, entry.picture.condition).grey,
             "lot": lot,
@@ -118,7 +125,7 @@ def remove(connection: Connection, ids: Collection[int]) -> list[int]:
     """Delete sightings with all they own, keep their keys' hashes, and say which existed."""
     statement = delete(sightings).where(sightings.c.id.in_(ids)).returning(sightings)
     rows = connection.execute(statement).all()
-    erased_keys.remember(connection, [(row.camera, row.key) for row in rows if row.key])
+    erased_keys.remember(connection, [row.key_digest for row in rows if row.key])
     scenes.recount(connection, removed=[Scene(row.camera, row.grey) for row in rows])
     return sorted(row.id for row in rows)
 

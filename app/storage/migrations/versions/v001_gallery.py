@@ -7,6 +7,7 @@ revision = "001"
 down_revision = None
 
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
@@ -16,6 +17,9 @@ def upgrade() -> None:
     _create_what_sightings_own()
     _create_answers()
     _create_administration()
+    if op.get_context().dialect.name == "postgresql":  # These hardly compress, so it need not try.
+        for table, column in {"crops": "image", "codes": "data", "bundle_files": "data"}.items():
+            op.execute(f"ALTER TABLE {table} ALTER {column} SET STORAGE EXTERNAL")
 
 
 def _create_bundles() -> None:
@@ -30,28 +34,30 @@ def _create_bundles() -> None:
     gallery = op.create_table(
         "gallery",
         sa.Column("last_id", sa.BigInteger, nullable=False),
+        sa.Column("samples_version", sa.BigInteger, nullable=False),
         sa.Column("retention_days", sa.Float),
         sa.Column("active", sa.Text, sa.ForeignKey("bundles.id")),
         sa.Column("pending", sa.Text, sa.ForeignKey("bundles.id")),
         sa.Column("previous", sa.Text, sa.ForeignKey("bundles.id")),
     )
-    op.bulk_insert(gallery, [{"last_id": 0}])
+    op.bulk_insert(gallery, [{"last_id": 0, "samples_version": 0}])
 
 
 def _create_sightings() -> None:
     op.create_table(
         "sightings",
         sa.Column("id", _ID, primary_key=True, autoincrement=False),
-        sa.Column("camera", sa.Text, nullable=False),
-        sa.Column("person", sa.Text),
-        sa.Column("track", sa.Text),
+        sa.Column("camera", _NAME, nullable=False),
+        sa.Column("person", _NAME),
+        sa.Column("track", _NAME),
         sa.Column("captured_at", sa.BigInteger, nullable=False),
         sa.Column("key", sa.Text),
+        sa.Column("key_digest", sa.LargeBinary),
         sa.Column("condition", sa.Text, nullable=False),
         sa.Column("grey", sa.Boolean, nullable=False),
         sa.Column("lot", sa.BigInteger, nullable=False),
     )
-    op.create_index("sightings_by_key", "sightings", ["camera", "key"], unique=True)
+    op.create_index("sightings_by_key", "sightings", ["key_digest"], unique=True)
     op.create_index("sightings_by_camera", "sightings", ["camera", "id"])
     op.create_index("sightings_by_lot", "sightings", ["camera", "grey", "lot"])
     op.create_index("sightings_by_camera_and_time", "sightings", ["camera", "captured_at"])
@@ -60,7 +66,7 @@ def _create_sightings() -> None:
     op.create_index("sightings_by_person", "sightings", ["person"])
     op.create_table(
         "scenes",
-        sa.Column("camera", sa.Text, primary_key=True),
+        sa.Column("camera", _NAME, primary_key=True),
         sa.Column("grey", sa.Boolean, primary_key=True),
         sa.Column("sightings", sa.BigInteger, nullable=False),
         sa.Column("sample", sa.LargeBinary, nullable=False),
@@ -108,7 +114,7 @@ def _create_answers() -> None:
 def _create_administration() -> None:
     op.create_table(
         "camera_retention",
-        sa.Column("camera", sa.Text, primary_key=True),
+        sa.Column("camera", _NAME, primary_key=True),
         sa.Column("days", sa.Float),
     )
     op.create_table(

@@ -1,0 +1,40 @@
+"""Moving an SQLite gallery to PostgreSQL."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from app.errors import GalleryError, SettingsError
+from app.gallery.matcher import Matcher
+from app.gallery.records import Selection
+from app.gallery.sql import bundles, sightings
+from app.index.sources import build_index
+from app.settings import Settings
+from app.storage import copying
+from app.storage.opening import open_database
+from app.storage.sqlite import SqliteDatabase, claim
+
+
+def move(file: Path, settings: Settings, report: copying.Report) -> int:
+    """Copy a gallery to the settings' database and index it. Return its number of sightings."""
+    if not settings.postgres:
+        raise SettingsError("say where the gallery goes, with --database postgresql://…")
+    if not file.is_file():
+        raise GalleryError(f"there is no gallery at {file}")
+    with ExitStack() as stack:
+        stack.enter_context(claim(file))
+        source = stack.enter_context(closing(SqliteDatabase(file)))
+        target = stack.enter_context(closing(open_database(settings, even_unfinished=True)))
+        if not stack.enter_context(target.alone("move")):
+            raise GalleryError(f"another `resight migrate` is writing to {settings.location}")
+        with source.read() as connection:
+            active = bundles.roles(connection).active
+            matcher = active and Matcher(bundles.files(connection, active), target, settings)
+            copying.copy(connection, target, report)
+            total = sightings.count(connection, Selection())
+        if matcher:
+            report("index", 0, total)
+            build_index(matcher.neighbours)
+            report("index", total, total)
+        with target.write() as connection:
+            copying.finish(connection)
+    return total
