@@ -34,7 +34,7 @@ def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int 
     samples = [dataset.samples[row] for row in asked]
     gallery = split.gallery[np.argsort(dataset.cameras[split.gallery], kind="stable")]
     with Server(data, bundle=bundle) as server:
-        ids = _enrol(server, [dataset.samples[row] for row in gallery])
+        ids = enrol_samples(server, [dataset.samples[row] for row in gallery])
         served = {limit: _served(server, samples, limit) for limit in (_DEFAULT_LIMIT, _TOP)}
         rows = dict(zip(ids, gallery.tolist(), strict=True))
         measure_several(server, dataset, asked[:: -(-len(asked) // _SEVERAL)], rows)
@@ -42,7 +42,7 @@ def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int 
     print(f"\n{len(asked):,} probes among {len(gallery):,} sightings of {dataset.name}")
     for limit, lists in served.items():
         ours, exact = (
-            _scores(dataset, asked, gallery, [np.searchsorted(ids, one[:limit]) for one in found])
+            scores(dataset, asked, gallery, [np.searchsorted(ids, one[:limit]) for one in found])
             for found in (lists, whole)
         )
         for name, mine, best in zip(("Rank-1", "mAP"), ours, exact, strict=True):
@@ -51,7 +51,8 @@ def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int 
                 show(f"{name} with limit={limit}", mine, "%", best, "exhaustive", target)
 
 
-def _enrol(server: Server, samples: Sequence[Sample]) -> list[int]:
+def enrol_samples(server: Server, samples: Sequence[Sample]) -> list[int]:
+    """Enrol samples that are in order of camera, and return their ids."""
     ids = []
     for camera, own in groupby(samples, lambda sample: sample.camera):
         some = list(own)
@@ -89,7 +90,7 @@ def _exhaustive(data: Path, probes: Sequence[Sample], ids: list[int]) -> list[li
     return parallel_map(search, range(len(probes)))
 
 
-def _scores(
+def scores(
     dataset: Dataset, probes: Ints, gallery: Ints, rankings: Sequence[Ints]
 ) -> tuple[float, float]:
     """Rank-1 and mAP in percent. A probe's own person in its own camera counts neither way."""
