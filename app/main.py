@@ -15,15 +15,18 @@ from app.routes import (
     audit,
     bundle,
     cameras,
+    console,
     enrolment,
     export,
     health,
+    key,
     metrics,
     persons,
     retention,
     review,
     search,
     sightings,
+    tracks,
 )
 from app.service import open_service
 from app.settings import Settings
@@ -76,7 +79,7 @@ def create_app(settings: Settings) -> FastAPI:
         },
     )
     app.state.service = service
-    for routes in (*_ROUTES, health):
+    for routes in (*_ROUTES, tracks, key, health, console):
         app.include_router(routes.router)
     problems.install(app)
     app.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)

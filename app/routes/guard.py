@@ -40,8 +40,11 @@ class GuardedRoute(APIRoute):
 
         async def guard(request: Request) -> Response:
             service = await service_of(request)
-            name = await run_in_threadpool(_authorise, service.database, request.headers, scope)
-            request.state.key_name, request.state.lane = name, service.lanes[scope]
+            name, scopes = await run_in_threadpool(_identify, service.database, request.headers)
+            if scope and scope not in scopes:
+                raise ForbiddenError(f"this needs an API key with the scope '{scope}'")
+            request.state.key_name, request.state.scopes = name, scopes
+            request.state.lane = service.lanes[scope]
             with service.lanes[scope].place():
                 return await handle(request)
 
@@ -54,8 +57,8 @@ async def _turn(request: Request) -> AsyncIterator[None]:
         yield
 
 
-def _authorise(database: Database, headers: Headers, scope: Scope | None) -> str | None:
-    """Return the name of the request's key, or None if the server has no keys."""
+def _identify(database: Database, headers: Headers) -> tuple[str | None, list[Scope]]:
+    """Return the name of the request's key, or None if the server has no keys, and its scopes."""
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     with database.read() as connection:
         key = keys.find(connection, secret.strip()) if scheme.lower() == "bearer" else None
@@ -65,7 +68,5 @@ def _authorise(database: Database, headers: Headers, scope: Scope | None) -> str
     if key is None:
         if any(name in headers for name in _PROXY_HEADERS):
             raise ForbiddenError("a server behind a proxy needs an API key; see `resight keys`")
-        return None
-    if scope and not {scope, Scope.ADMIN} & set(key.scopes):
-        raise ForbiddenError(f"this needs an API key with the scope '{scope}'")
-    return key.name
+        return None, list(Scope)
+    return key.name, [scope for scope in Scope if {scope, Scope.ADMIN} & set(key.scopes)]

@@ -7,6 +7,7 @@ from fastapi import Query, Response
 from pydantic import BaseModel, Field, model_validator
 
 from app.access.scopes import Scope
+from app.gallery import labelling
 from app.gallery.pictures import as_png
 from app.gallery.records import Selection, Sighting
 from app.gallery.sql import sightings
@@ -40,13 +41,15 @@ class Labels(Strict):
     track: Blankable[Name] = Field(None, examples=["42"])
 
 
-class Erasure(Filters):
-    """Which sightings to delete."""
+class Affected(Filters):
+    """Which sightings to label or delete."""
 
     @model_validator(mode="after")
     def _no_wider_than_meant(self) -> Self:
         if not any(vars(self).values()):
-            raise ValueError("give at least one filter; with none, everything would be deleted")
+            raise ValueError(
+                "give at least one filter; with none, every sighting would be affected"
+            )
         if self.track and not self.camera:
             raise ValueError("a track's name is local to its camera, so give camera too")
         return self
@@ -62,12 +65,21 @@ def list_sightings(listing: Annotated[Listing, Query()], service: CurrentService
     return Page(sightings=page, total=total, next=next)
 
 
+@router.patch("", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
+def label_sightings(
+    affected: Annotated[Affected, Query()], labels: Labels, service: CurrentService, key: KeyName
+) -> None:
+    """Set or clear the person and track of the sightings that pass every filter."""
+    changes = labels.model_dump(exclude_unset=True)
+    labelling.label(service.gallery, affected.selection(), changes, key)
+
+
 @router.delete("", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
 def delete_sightings(
-    erasure: Annotated[Erasure, Query()], service: CurrentService, key: KeyName
+    affected: Annotated[Affected, Query()], service: CurrentService, key: KeyName
 ) -> None:
     """Delete the sightings that pass every filter."""
-    service.gallery.erase(erasure.selection(), key)
+    service.gallery.erase(affected.selection(), key)
 
 
 @router.get("/{id}", dependencies=needs(Scope.SEARCH))

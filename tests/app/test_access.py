@@ -15,13 +15,14 @@ from app.access import keys
 from app.access.scopes import Scope
 from app.errors import SettingsError
 from app.main import create_app
+from app.routes import console
 from app.routes.guard import GuardedRoute, guarded_router
 from app.storage.sqlite import SqliteDatabase
 from benchmarks.server import Server, resight
 from tests.app.calls import enrol, found, on_disk, picture, refusal, search
 from tests.app.stores import both_stores
 
-PUBLIC = {"/healthz", "/readyz", "/openapi.json"}
+PUBLIC = {"/healthz", "/readyz", "/openapi.json", *console.PATHS}
 BELOW_ADMIN = {
     "enrol": {"enrol"},
     "list_pairs": {"search"},
@@ -30,6 +31,8 @@ BELOW_ADMIN = {
         frozenset({"search"}),
     ),
     **dict.fromkeys(["get_bundle", "get_switch", "get_metrics"], frozenset({"enrol", "search"})),
+    **dict.fromkeys(["list_tracks", "list_persons", "get_person"], frozenset({"search"})),
+    "get_key": {"enrol", "search"},
 }
 
 

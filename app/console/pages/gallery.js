@@ -1,0 +1,125 @@
+// Gallery: tracks or sightings, the last enrolled first, under filters that the address keeps.
+
+import { link, refresh, remember } from "../lib/address.js";
+import { get, latestOnly } from "../lib/api.js";
+import { erase } from "../lib/changes.js";
+import { fill, h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { can } from "../lib/session.js";
+import { card, coverOf } from "../parts/cards.js";
+import { button, heading, nameField, personNames, segmented } from "../parts/controls.js";
+import { askToDelete } from "../parts/dialogs.js";
+import { times, windowFields } from "../parts/filters.js";
+import { empty, toast } from "../parts/notices.js";
+import { pager } from "../parts/pager.js";
+import { openSighting } from "../parts/sighting.js";
+import { askToUpload } from "../parts/upload.js";
+
+const PAGE = 120;
+const VIEWS = [["tracks", "Tracks"], ["sightings", "Sightings"]];
+
+export async function gallery(params, signal) {
+  const { cameras } = await get("cameras", {}, signal);
+  const chosen = { camera: params.getAll("camera") };
+  for (const name of ["since", "until", "person", "track"]) chosen[name] = params.get(name) ?? "";
+  let view = params.get("view") === "sightings" ? "sightings" : "tracks";
+
+  const [summary, filtered, list] = [h("span", "\u00a0"), h("div.actions"), h("div")];
+  const nextSignal = latestOnly(signal);
+  const shown = new WeakMap();
+  const filters = () => ({ ...chosen, ...times(chosen) });
+  const narrowed = () => Object.values(chosen).some((value) => value.length);
+  const upload = () =>
+    can("enrol") && button("Upload", () => askToUpload(cameras, refresh), { kind: "primary", symbol: "upload" });
+  const clear = () => button("Clear filters", link("gallery", { view }), { kind: "quiet" });
+
+  async function count(request) {
+    const { total } = await get("sightings", { ...filters(), limit: 1 }, request);
+    const deletable = can("admin") && total > 0 && (!chosen.track || chosen.camera.length > 0);
+    fill(summary, counted(total, "sighting"), narrowed() && " with these filters");
+    fill(filtered, narrowed() && [clear(), deletable && deleteAll(filters(), total)]);
+  }
+
+  function show() {
+    const request = nextSignal();
+    remember("gallery", { view, ...chosen });
+    fill(filtered, narrowed() && clear());
+
+    async function fetchPage(after) {
+      const asked = { ...filters(), order: "newest", limit: PAGE, after };
+      const [page] = await Promise.all([get(view, asked, request), after ?? count(request)]);
+      return { items: page[view].map(cardFor), next: page.next };
+    }
+
+    const nothing = () => empty("gallery", "Nothing passes these filters", "Try a wider span of time, or other cameras.");
+    fill(list, pager(h("div.grid"), fetchPage, nothing, request));
+  }
+
+  /** After a change only the cards of its track are redrawn, so that the list keeps its place. */
+  function cardFor(item) {
+    const sighting = view === "tracks" ? coverOf(item) : item;
+    const badge = item.sightings > 1 && `×${item.sightings}`;
+    const element = card(sighting, () => openSighting(sighting.id, () => redraw(sighting)), badge);
+    shown.set(element, sighting);
+    return element;
+  }
+
+  async function redraw({ id, camera, track }) {
+    const own = [...list.querySelectorAll(".card")].filter((element) => {
+      const other = shown.get(element);
+      return other.id === id || (track && other.track === track && other.camera === camera);
+    });
+    try {
+      for (const element of own) {
+        const old = shown.get(element);
+        const asked = view === "tracks" && track ? { camera, track } : { after: old.id - 1 };
+        const [item] = (await get(view, { ...filters(), ...asked, limit: 1 }, signal))[view];
+        const same = item && (asked.track || (item.id ?? item.cover) === old.id);
+        element.replaceWith(...(same ? [cardFor(item)] : []));
+      }
+      if (list.querySelector(".card")) await count(signal);
+      else refresh();
+    } catch {
+      if (!signal.aborted) show();
+    }
+  }
+
+  function nameFilter(title, name, suggest) {
+    const onchange = ({ target }) => {
+      chosen[name] = target.value.trim();
+      show();
+    };
+    return nameField(title, { type: "search", value: chosen[name], placeholder: "Any", suggest, onchange });
+  }
+
+  if (!cameras.length) {
+    const advice = "Upload some pictures, or have your cameras enrol them through the API or “resight enrol”.";
+    return empty("gallery", "The gallery is empty", advice, upload());
+  }
+  const switchTo = (value) => {
+    view = value;
+    show();
+  };
+  show();
+  return [
+    heading("Gallery", summary, filtered, segmented("Show", VIEWS, view, switchTo), upload()),
+    h(
+      "div.panel.filters",
+      windowFields(cameras, chosen, show),
+      nameFilter("Person", "person", personNames),
+      nameFilter("Track", "track"),
+    ),
+    list,
+  ];
+}
+
+function deleteAll(filters, total) {
+  const what = counted(total, "sighting");
+  const submit = async () => {
+    await erase(filters);
+    toast("Deleted");
+    refresh();
+  };
+  const confirm = () => askToDelete(`Delete ${what}?`, "Everything that passes these filters", submit);
+  return button("Delete these", confirm, { kind: "danger", symbol: "trash" });
+}

@@ -1,0 +1,131 @@
+// Person: where and when they were seen, and renaming, merging, splitting and erasing them.
+
+import { link, refresh, replace } from "../lib/address.js";
+import { call, get, path } from "../lib/api.js";
+import { label, wholeTrack } from "../lib/changes.js";
+import { fill, h, named } from "../lib/dom.js";
+import { counted, day, number, period } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { can } from "../lib/session.js";
+import { card, coverOf } from "../parts/cards.js";
+import { button, heading, nameField, personNames } from "../parts/controls.js";
+import { ask, askToDelete } from "../parts/dialogs.js";
+import { empty, toast } from "../parts/notices.js";
+import { openSighting } from "../parts/sighting.js";
+import { timeline } from "../parts/timeline.js";
+
+const MOST_TRACKS = 500;
+
+export async function person(params, signal) {
+  const [name, after] = [params.get("name"), params.get("after")];
+  const asked = { person: name, order: "newest", limit: MOST_TRACKS, after };
+  const { tracks, next } = name ? await get("tracks", asked, signal) : { tracks: [] };
+  if (!tracks.length) {
+    const advice = "They may have been renamed, merged or erased.";
+    return empty("persons", "Nobody has this name", advice, button("See all persons", link("persons")));
+  }
+  const { sightings, cameras, first_seen, last_seen, cover } = await get(path`persons/${name}`, {}, signal);
+  tracks.sort((a, b) => Date.parse(a.first_seen) - Date.parse(b.first_seen));
+  const open = (track) => openSighting(track.cover, refresh);
+  const [appearances, tools] = [h("div.days"), h("div.actions")];
+
+  function browse() {
+    showDays(appearances, tracks, (track) => trackCard(track, () => open(track)));
+    fill(tools, can("admin") && button("Split", chooseTracks, { symbol: "split" }));
+  }
+
+  function chooseTracks() {
+    const chosen = new Set();
+    const go = button("Split off", () => askToSplit(name, chosen), { kind: "primary" });
+    go.disabled = true;
+    showDays(appearances, tracks, (track) => {
+      const element = trackCard(track, () => {
+        if (!chosen.delete(track)) chosen.add(track);
+        element.ariaPressed = String(chosen.has(track));
+        go.disabled = !chosen.size;
+      });
+      element.ariaPressed = "false";
+      return element;
+    });
+    fill(tools, h("span.muted", "Choose the tracks that show someone else."), button("Cancel", browse), go);
+  }
+
+  browse();
+  return [
+    h("a.back", { href: link("persons") }, icon("back"), "Persons"),
+    heading(
+      named(name),
+      `${counted(sightings, "sighting")} in ${counted(cameras.length, "camera")} · ${period(first_seen, last_seen)}`,
+      button("Find more", link("search", { sighting: cover }), { symbol: "search" }),
+      can("admin") && [
+        button("Rename", () => askToRename(name), { symbol: "edit" }),
+        button("Merge", () => askToMerge(name), { symbol: "merge" }),
+        button("Erase", () => askToErase(name, sightings), { kind: "danger", symbol: "trash" }),
+      ],
+    ),
+    h("section.panel", h("header", h("h2", "Timeline")), timeline(tracks, open)),
+    h("section.panel", h("header", h("h2", counted(tracks.length, "track")), tools), appearances),
+    next && h("div.end", button(`The ${number(MOST_TRACKS)} tracks before these`, link("person", { name, after: next }))),
+  ];
+}
+
+function trackCard(track, onclick) {
+  return card({ ...coverOf(track), person: null }, onclick, track.sightings > 1 && `×${track.sightings}`);
+}
+
+function showDays(place, tracks, cardFor) {
+  const days = [...Map.groupBy(tracks, (track) => day(track.first_seen))].reverse();
+  fill(place, days.map(([title, own]) => [h("h3", title), h("div.grid", own.map(cardFor))]));
+}
+
+async function rename(name, json, message) {
+  const renamed = await call("PATCH", path`persons/${name}`, { json });
+  toast(message, named(renamed.name));
+  replace("person", { name: renamed.name });
+}
+
+function askToRename(name) {
+  ask(["Rename ", named(name)], nameField("New name", { name: "name", value: name, required: true }), {
+    verb: "Rename",
+    submit: (values) => rename(name, values, "Renamed to "),
+  });
+}
+
+function askToMerge(name) {
+  const suggest = async (typed) => (await personNames(typed)).filter((other) => other !== name);
+  const hint = "Every sighting of both will carry this name.";
+  ask(["Merge ", named(name)], nameField("Into", { name: "into", required: true, suggest, hint }), {
+    verb: "Merge",
+    async submit({ into }) {
+      const other = await get(path`persons/${into}`); // Or else a misspelling would rename.
+      await rename(name, { name: other.name, merge: true }, "Merged into ");
+    },
+  });
+}
+
+function askToSplit(name, tracks) {
+  const hint = "Choose a person, type a new name, or leave it blank for none.";
+  const title = `Split off ${counted(tracks.size, "track")}`;
+  ask(title, nameField("Who is it?", { name: "other", suggest: personNames, hint }), {
+    verb: "Split",
+    async submit({ other }) {
+      for (const track of tracks) {
+        await label({ ...wholeTrack(track), person: name }, other);
+        tracks.delete(track); // If a later one fails, trying again goes on from there.
+      }
+      toast(other.trim() ? ["Moved to ", named(other)] : "Split off, with no name");
+      refresh();
+    },
+  });
+}
+
+function askToErase(name, sightings) {
+  const submit = async () => {
+    await call("DELETE", path`persons/${name}`);
+    toast("Erased");
+    replace("persons");
+  };
+  const choice = h("p.muted", "Sightings of them that have no name stay. “Find more” looks for those.");
+  const what = `The ${counted(sightings, "sighting")} with this name`;
+  askToDelete(["Erase ", named(name), "?"], what, submit, { verb: "Erase", choice });
+}

@@ -1,0 +1,61 @@
+// Persons: everyone who has a name.
+
+import { link, remember } from "../lib/address.js";
+import { get, latestOnly } from "../lib/api.js";
+import { crop } from "../lib/crops.js";
+import { fill, h, named } from "../lib/dom.js";
+import { brief, counted } from "../lib/format.js";
+import { button, heading } from "../parts/controls.js";
+import { empty } from "../parts/notices.js";
+import { pager } from "../parts/pager.js";
+
+const PAGE = 48;
+
+export function persons(params, signal) {
+  const [summary, list] = [h("span", "\u00a0"), h("div")];
+  const nextSignal = latestOnly(signal);
+
+  function show(containing) {
+    const request = nextSignal();
+    remember("persons", { containing });
+    async function fetchPage(after) {
+      const page = await get("persons", { containing, after, limit: PAGE }, request);
+      fill(summary, counted(page.total, "named person"));
+      return { items: page.persons.map(tile), next: page.next };
+    }
+    fill(list, pager(h("div.people"), fetchPage, containing ? unmatched : nobody, request));
+  }
+
+  const find = h("input", {
+    type: "search",
+    placeholder: "Find by name",
+    ariaLabel: "Find by name",
+    value: params.get("containing"),
+    oninput: () => show(find.value),
+  });
+  show(find.value);
+  return [heading("Persons", summary, find), list];
+}
+
+function tile({ name, cover, sightings, cameras, last_seen }) {
+  return h(
+    "a.panel.tile",
+    { href: link("person", { name }) },
+    crop(cover),
+    h(
+      "div",
+      h("strong", named(name)),
+      h("small", `${counted(sightings, "sighting")} in ${counted(cameras.length, "camera")}`),
+      h("small", `Last seen ${brief(last_seen)}`),
+    ),
+  );
+}
+
+function unmatched() {
+  return empty("persons", "No such name", "Nobody's name contains that text.");
+}
+
+function nobody() {
+  const advice = "Name a track in the gallery, or confirm a pair in review. Resight never names anyone by itself.";
+  return empty("persons", "Nobody has a name yet", advice, button("Go to the gallery", link("gallery")));
+}

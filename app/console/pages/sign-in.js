@@ -1,0 +1,32 @@
+// Asking for an API key.
+
+import { useKey } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { field } from "../parts/controls.js";
+import { complaint } from "../parts/notices.js";
+
+export function signIn(refused, onKey) {
+  const input = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    pattern: "\\s*[!-~]+\\s*",
+    title: "A key has no spaces or accents.",
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    useKey(input.value.trim());
+    onKey();
+  };
+  return h(
+    "form.panel.sign-in",
+    { onsubmit },
+    h("h1", "Sign in"),
+    h("p.muted", "This server needs an API key. It is kept until you close the tab."),
+    field("API key", input),
+    refused && complaint("that key is unknown or revoked"),
+    h("button.button.primary", "Sign in"),
+    h("small", "To make one, run this on the server:"),
+    h("code", "resight keys create NAME --scope admin"),
+  );
+}

@@ -1,0 +1,33 @@
+// Telling the user that something is awaited, missing, done or wrong.
+
+import { h } from "../lib/dom.js";
+import { sentence } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { button } from "./controls.js";
+
+const TOAST_MS = 6000;
+
+export function loading() {
+  return h("div.loading", { role: "progressbar", ariaLabel: "Loading" });
+}
+
+export function empty(symbol, title, advice, ...actions) {
+  return h("div.empty", icon(symbol), h("h2", title), h("p", advice), h("div.actions", actions));
+}
+
+export function failure(error, retry) {
+  const again = retry && button("Try again", retry);
+  const notice = empty("alert", "That did not work", sentence(error.message), again);
+  return h("div.failure", { role: "alert" }, notice);
+}
+
+export function complaint(message) {
+  return h("p.complaint", { role: "alert" }, icon("alert"), sentence(message));
+}
+
+/** A passing message. It takes the place of the last. */
+export function toast(...content) {
+  const note = h("div.toast", content);
+  document.querySelector(".toasts").replaceChildren(note);
+  setTimeout(() => note.remove(), TOAST_MS);
+}

@@ -1,0 +1,42 @@
+// A list that fetches its next page as its end nears the screen, and never grows past a bound.
+
+import { fill, h } from "../lib/dom.js";
+import { button } from "./controls.js";
+import { failure, loading } from "./notices.js";
+
+const SHOWN_AT_MOST = 1200;
+
+/** `fetchPage(after)` resolves to `{items, next}`. `nothing()` stands in for an empty list. */
+export function pager(list, fetchPage, nothing, signal) {
+  const end = h("div.end");
+  let after;
+
+  async function extend() {
+    nearEnd.disconnect();
+    fill(end, loading());
+    try {
+      const { items, next } = await fetchPage(after);
+      if (signal.aborted) return;
+      list.append(...items);
+      after = next;
+      if (next === null) fill(end, !list.children.length && nothing());
+      else if (list.children.length < SHOWN_AT_MOST) nearEnd.observe(end);
+      else fill(end, button("Next page", turn));
+    } catch (error) {
+      if (!signal.aborted) fill(end, failure(error, extend));
+    }
+  }
+
+  function turn() {
+    fill(list);
+    extend();
+  }
+
+  const nearEnd = new IntersectionObserver(
+    (entries) => entries.at(-1).isIntersecting && extend(),
+    { rootMargin: "800px" },
+  );
+  signal.addEventListener("abort", () => nearEnd.disconnect());
+  extend();
+  return [list, end];
+}
