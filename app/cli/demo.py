@@ -14,33 +14,33 @@ def demo(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="Port to listen on.", show_default="any free one")
     ] = 0,
-    people: Annotated[int, typer.Option(min=8, max=1000, help="How many people to draw.")] = 24,
     bundle: Annotated[
-        Path | None, typer.Option(help="Bundle to use.", show_default="the starter")
+        Path | None, typer.Option(help="Bundle to use.", show_default="one trained on the spot")
     ] = None,
 ) -> None:
     """Try the console on a throwaway gallery of drawn people."""
     import uvicorn
-    from rich.console import Console
-    from rich.progress import track
 
     from app.cli import demo_site
     from app.main import create_app
     from app.routes import console
     from app.settings import Settings
+    from offline.progress import progress_bars
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder is removed.
     with (
         socket.create_server(("127.0.0.1", port)) as listener,
         TemporaryDirectory(prefix="resight-demo-") as folder,
     ):
-        typer.echo("Setting up a gallery of drawn people. The first start also compiles kernels.")
-        # This reads no RESIGHT_* variable, since one of them may name a real gallery.
-        app = create_app(Settings.model_construct(data=Path(folder), bundle=bundle))
+        typer.echo("Setting up a site of drawn people. The first start also compiles kernels.")
+        with progress_bars() as progress:
+            bundle = bundle or demo_site.learn(Path(folder), progress)
+            # This reads no RESIGHT_* variable, since one of them may name a real gallery.
+            app = create_app(Settings.model_construct(data=Path(folder, "data"), bundle=bundle))
+            tracks = list(demo_site.tracks(datetime.now(UTC)))
+            for camera, entries in progress.track(tracks, description="Gallery"):
+                app.state.service.gallery.enrol(camera, entries)
         app.dependency_overrides[console.samples] = demo_site.samples
-        tracks = list(demo_site.tracks(people, datetime.now(UTC)))
-        for camera, entries in track(tracks, "Enrolling", console=Console(stderr=True)):
-            app.state.service.gallery.enrol(camera, entries)
         typer.echo(f"Open http://127.0.0.1:{listener.getsockname()[1]} in a browser.")
         typer.echo("Ctrl+C stops the demo and deletes its gallery.")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])

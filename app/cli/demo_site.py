@@ -5,19 +5,27 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from rich.progress import Progress
 
 from app.gallery.pictures import Picture
 from app.gallery.records import Entry
 from app.routes.console import Sample
 from models.crops import Crop
+from offline.corpus import Corpus
+from offline.datasets import load_dataset
 from offline.datasets.drawn import HEIGHT, WIDTH, draw_person
+from offline.foundation import load_foundation
+from offline.training import train_bundle
 
 CAMERAS = ("entrance", "lobby", "corridor", "yard")
 
+_PEOPLE = 24
+_TRAINING_PEOPLE = range(100, 196)  # Enough to vouch for a gallery of this size.
 _SHOTS = 3
 _UNSEEN_SHOT = 99
 _STRANGER = 1000
@@ -33,12 +41,26 @@ class Walk(NamedTuple):
     camera: int
 
 
-def tracks(people: int, now: datetime) -> Iterator[tuple[str, list[Entry]]]:
+def learn(folder: Path, progress: Progress) -> Path:
+    """Train a bundle on other people at the same cameras, so that searches get verdicts."""
+    drawings, bundle = folder / "drawn people", folder / "bundle"
+    for person in _TRAINING_PEOPLE:
+        for camera in np.random.default_rng(person).permutation(len(CAMERAS))[:2].tolist():
+            place = drawings / str(person) / CAMERAS[camera]
+            place.mkdir(parents=True)
+            Image.fromarray(draw_person(person, camera)).save(place / "0.png")
+    dataset = load_dataset(drawings)
+    corpus = Corpus(dataset, dataset.training, progress)
+    train_bundle(corpus, dataset.training, load_foundation(None)).save(bundle)
+    return bundle
+
+
+def tracks(now: datetime) -> Iterator[tuple[str, list[Entry]]]:
     """Each track's camera and entries, in order of time.
 
     The first few people are named, except in their last track, which is left to be found.
     """
-    walks = sorted(_walks(people, now))
+    walks = sorted(_walks(now))
     last = {walk.person: walk for walk in walks}
     shots: defaultdict[tuple[int, int], int] = defaultdict(int)
     for number, walk in enumerate(walks, start=1):
@@ -66,8 +88,8 @@ def samples() -> list[Sample]:
     ]
 
 
-def _walks(people: int, now: datetime) -> Iterator[Walk]:
-    for person in range(people):
+def _walks(now: datetime) -> Iterator[Walk]:
+    for person in range(_PEOPLE):
         rng = np.random.default_rng(person)
         route = rng.permutation(len(CAMERAS)).tolist()
         route = [*route, route[0]] if person < _NAMED else route[: rng.integers(2, 4)]

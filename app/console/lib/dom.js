@@ -25,6 +25,11 @@ export function named(name) {
   return h("bdi", name);
 }
 
+/** A message in which commands stand between backticks. */
+export function withCode(text) {
+  return text.split("`").map((part, position) => (position % 2 ? h("code", part) : part));
+}
+
 function present(value) {
   return value !== null && value !== undefined && value !== false;
 }

@@ -31,7 +31,8 @@ export async function person(params, signal) {
 
   function browse() {
     showDays(appearances, tracks, (track) => trackCard(track, () => open(track)));
-    fill(tools, can("admin") && button("Split", chooseTracks, { symbol: "split" }));
+    const more = button("Find more", link("search", { sighting: cover }), { symbol: "search" });
+    fill(tools, more, can("admin") && button("Split", chooseTracks, { symbol: "split" }));
   }
 
   function chooseTracks() {
@@ -56,7 +57,6 @@ export async function person(params, signal) {
     heading(
       named(name),
       `${counted(sightings, "sighting")} in ${counted(cameras.length, "camera")} · ${period(first_seen, last_seen)}`,
-      button("Find more", link("search", { sighting: cover }), { symbol: "search" }),
       can("admin") && [
         button("Rename", () => askToRename(name), { symbol: "edit" }),
         button("Merge", () => askToMerge(name), { symbol: "merge" }),

@@ -4,7 +4,7 @@ import { link } from "../lib/address.js";
 import { call, get } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
-import { counted, exact } from "../lib/format.js";
+import { brief, counted } from "../lib/format.js";
 import { button, heading } from "../parts/controls.js";
 import { complaint, empty, failure, loading, toast } from "../parts/notices.js";
 
@@ -110,7 +110,7 @@ function side(sightings) {
   return h(
     "figure",
     h("div.shots", sightings.map(({ id }) => crop(id))),
-    h("figcaption", h("strong", named(camera)), h("small", exact(time)), person && h("span.pill", named(person))),
+    h("figcaption", h("strong", named(camera)), h("small", brief(time)), person && h("span.pill", named(person))),
   );
 }
 

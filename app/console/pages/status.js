@@ -48,8 +48,8 @@ export async function status(_, signal) {
     ),
     h(
       "div.halves",
-      h("div", listed && cameraPanel(listed.cameras), embedding, accuracyPanel(bundle.accuracy)),
-      h("div", bundlePanel(bundle)),
+      h("div", listed && cameraPanel(listed.cameras), accuracyPanel(bundle.accuracy)),
+      h("div", embedding, bundlePanel(bundle)),
     ),
   ];
 }
@@ -87,7 +87,7 @@ function accuracyPanel({ rank1, probes, gallery_people: people }) {
   return panel("Accuracy", bars(Object.entries(rank1).map(row)), h("p.muted.note", method));
 }
 
-function bundlePanel({ id, cameras, methods, sources }) {
+function bundlePanel({ id, calibration, methods, sources }) {
   const source = ({ dataset, used_for: use, people, crops, terms }) =>
     h(
       "div.source",
@@ -95,16 +95,16 @@ function bundlePanel({ id, cameras, methods, sources }) {
       h("small", `For the ${use}: ${counted(people, "person")}, ${counted(crops, "crop")}`),
       h("small", `Terms: ${terms}`),
     );
-  const advice = ["To learn your cameras, answer some pairs in review and run ", h("code", "resight train --from-gallery")];
+  const advice = ["To get verdicts, answer some pairs in review and run ", h("code", "resight train --from-gallery")];
   return panel(
     "Bundle",
     facts([
       ["Id", h("code", id)],
       ["Methods", Object.keys(methods).join(", ")],
-      ["Cameras", cameras.length ? cameras.map((name) => h("span.pill", named(name))) : "None in particular"],
+      ["Verdicts for", calibration?.cameras.map((name) => h("span.pill", named(name))) ?? "No camera yet"],
       ["Learned from", sources.map(source)],
     ]),
-    !cameras.length && h("p.muted.note", advice),
+    !calibration && h("p.muted.note", advice),
   );
 }
 

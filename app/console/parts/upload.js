@@ -56,7 +56,7 @@ export function askToUpload(cameras, onStored) {
 
   function report() {
     if (!stored || !progress.hidden) return;
-    toast(`Added ${counted(stored, "sighting")}. `, warnings.slice(0, 1).map(sentence));
+    toast([`Added ${counted(stored, "sighting")}.`, ...warnings.slice(0, 1).map(sentence)].join(" "));
     onStored();
   }
 

@@ -1,6 +1,6 @@
 // What a search concluded, and how far that can be trusted.
 
-import { h, named } from "../lib/dom.js";
+import { h, named, withCode } from "../lib/dom.js";
 import { brief, sentence } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 
@@ -19,14 +19,14 @@ export function verdict({ verdict: outcome, fused, warnings }, rate) {
     ],
     uncalibrated: [
       "info",
-      "Closest candidates, with no verdict",
-      "The first is the closest here, and may still be someone else.",
+      "Closest candidates",
+      "The first may still be someone else.",
     ],
   }[outcome];
   return h(
     `div.verdict.${outcome}`,
     { role: "status" },
     icon(symbol),
-    h("div", h("h2", title), h("p", [meaning, ...warnings.map(sentence)].join(" "))),
+    h("div", h("h2", title), h("p", withCode([meaning, ...warnings.map(sentence)].join(" ")))),
   );
 }
