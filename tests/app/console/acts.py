@@ -1,0 +1,56 @@
+"""What a user does in the console, and names that would break a careless page or address."""
+
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+PERSON = '<img src=x onerror="alert(1)">/../?a=1&b#%41'
+CAMERA = "</option><script>alert(2)</script>"
+TRACK = "<b>'t"
+START = 1_798_761_600  # 09:00 on 1 January 2027, in the tests' time zone.
+
+
+def go(page, name, **params):
+    page.goto(f"/#/{name}?{urlencode(params)}")
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def submit(page, verb, **fields):
+    """Fill in the dialog that is on top, and confirm it."""
+    dialog = page.get_by_role("dialog").last
+    for name, value in fields.items():
+        dialog.locator(f"[name={name}]").fill(value)
+    press(dialog, verb)
+
+
+def closed(page):
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def choose(page, *images):
+    files = [{"name": "<u>.png", "mimeType": "image/png", "buffer": one} for one in images]
+    page.locator("[type=file]").set_input_files(files)
+
+
+def hand_over(page, how, image):
+    """Paste or drop a picture."""
+    script = """([how, bytes]) => {
+        const data = new DataTransfer();
+        data.items.add(new File([new Uint8Array(bytes)], "picture.png"));
+        document.querySelector("main").dispatchEvent(how === "paste"
+            ? new ClipboardEvent(how, { bubbles: true, clipboardData: data })
+            : new DragEvent(how, { bubbles: true, dataTransfer: data }));
+    }"""
+    page.evaluate(script, [how, list(image)])
+
+
+def drag_box(page, start, end):
+    """Each corner is a share of the frame's width and of its height."""
+    page.locator(".boxer").hover()
+    frame = page.locator(".boxer").bounding_box()
+    for (x, y), act in ((start, page.mouse.down), (end, page.mouse.up)):
+        page.mouse.move(frame["x"] + x * frame["width"], frame["y"] + y * frame["height"])
+        act()

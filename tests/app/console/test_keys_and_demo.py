@@ -1,0 +1,79 @@
+import re
+import sys
+from contextlib import closing
+
+from playwright.sync_api import expect
+
+from app.access import keys
+from app.access.scopes import Scope
+from app.settings import Settings
+from app.storage.opening import open_database
+from benchmarks.server import Server
+from tests.app.calls import enrol, picture
+from tests.app.console.acts import drag_box, go, press
+from tests.app.sources.processes import Daemon
+
+
+def sign_in(page, secret):
+    page.get_by_label("API key").fill(secret)
+    page.keyboard.press("Enter")
+
+
+def test_a_key_is_asked_for_and_decides_what_is_offered(visit, tmp_path, tiny_bundle):
+    data = tmp_path / "data"
+    with (
+        Server(data, bundle=tiny_bundle) as server,
+        closing(open_database(Settings(data=data))) as database,
+        visit(server.url) as page,
+    ):
+        enrol(server.client, [picture(1)])
+        with database.write() as connection:
+            secrets = {scope: keys.create(connection, f"<b>{scope}", [scope]) for scope in Scope}
+        go(page, "gallery")
+        sign_in(page, "resight_wrong")
+        expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
+        sign_in(page, secrets["search"])
+        page.locator(".card:has(img)").click()
+        expect(page.get_by_role("link", name="Search from this")).to_be_visible()
+        expect(page.get_by_role("button", name=re.compile("Delete|Upload"))).to_have_count(0)
+        go(page, "review")
+        expect(page.get_by_text("This key cannot do that")).to_be_visible()
+
+        press(page, "Sign out")
+        sign_in(page, secrets["admin"])
+        expect(page.locator(".account")).to_contain_text("<b>admin")
+        go(page, "gallery")
+        expect(page.get_by_role("button", name="Upload")).to_be_visible()
+        with database.write() as connection:
+            keys.revoke(connection, "<b>admin")
+        go(page, "persons")
+        expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
+        assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+        policy = server.client.get("/").headers["content-security-policy"]
+        assert "default-src 'none'" in policy
+        assert "unsafe" not in policy
+
+
+def test_the_demo_gives_verdicts_and_leaves_nothing_behind(visit, tmp_path):
+    log, scratch, real = tmp_path / "log", tmp_path / "scratch", tmp_path / "real.db"
+    scratch.mkdir()
+    variables = {"TMPDIR": str(scratch), "RESIGHT_DATABASE": f"sqlite:///{real}"}
+    command = [sys.executable, "-m", "app.cli", "demo"]
+    with Daemon(command, log, lambda demo: demo.said("Ctrl+C"), **variables) as demo:
+        with visit(re.search(r"http://\S+", log.read_text())[0]) as page:
+            go(page, "search")
+            press(page, "A stranger")
+            expect(page.locator(".verdict h2")).to_have_text("No match")
+            press(page, "New search")
+            press(page, "A whole frame")
+            drag_box(page, (0.06, 0.13), (0.27, 0.9))
+            expect(page.locator(".verdict h2")).to_contain_text("Match:")
+            expect(page.locator(".fused .chance").first).to_contain_text("%")
+            page.locator(".fused .card", has_text="visitor-3").first.hover()
+            expect(page.locator(".card.linked")).to_have_count(page.locator(".strip").count())
+        assert list(scratch.glob("resight-demo-*"))
+        demo._process.terminate()
+        demo._process.wait()
+    assert not list(scratch.glob("resight-demo-*"))
+    assert not real.exists()

@@ -1,0 +1,210 @@
+import numpy as np
+from playwright.sync_api import expect
+
+from models.fusion import FUSIONS
+from offline.datasets.drawn import draw_person
+from tests.app.calls import encode, enrol, kept_crop, listed, picture
+from tests.app.console.acts import (
+    CAMERA,
+    PERSON,
+    TRACK,
+    choose,
+    closed,
+    drag_box,
+    go,
+    hand_over,
+    press,
+    submit,
+)
+
+FRAME = encode(np.hstack([draw_person(person, 0, 5) for person in range(4)]))
+
+
+def names(api):
+    return [one["person"] for one in listed(api)]
+
+
+def test_searching_by_crop_frame_and_sighting(page, site):
+    fused = page.locator(".fused .card")
+    go(page, "search")
+    choose(page, b"not a picture")
+    expect(page.get_by_role("alert")).to_contain_text("<u>.png")
+    hand_over(page, "paste", picture(0, 0, 5))
+    expect(fused.first).to_contain_text(PERSON)
+    expect(fused).to_have_count(6)
+    expect(page.locator(".verdict.uncalibrated")).to_contain_text("not calibrated")
+    fused.nth(2).hover()
+    expect(page.locator(".card.linked")).to_have_count(2)
+
+    fusion = page.get_by_label("Fusion")
+    assert [one.get_attribute("value") for one in fusion.locator("option").all()] == [*FUSIONS]
+    with page.expect_response("**/v1/search*") as reply:
+        fusion.select_option("stuart")
+    assert reply.value.json()["fused"]["rule"] == "stuart"
+    page.get_by_text("All cameras").click()
+    page.get_by_role("checkbox", name=CAMERA).check()
+    expect(fused.locator("strong")).to_have_text([CAMERA] * 3)
+    page.get_by_label("Until").fill("2027-01-01T09:30")
+    expect(page.get_by_text("Nothing to compare with")).to_be_visible()
+    page.get_by_role("checkbox", name=CAMERA).uncheck()
+    expect(fused.locator("strong")).to_have_text(["door"] * 3)
+
+    hand_over(page, "drop", FRAME)
+    drag_box(page, (0.5, 0.99), (0.25, 0.01))
+    expect(fused.first).to_contain_text("visitor-2")
+    fused.first.click()
+    page.get_by_role("link", name="Search from this").click()
+    expect(fused).to_have_count(2)  # Its own track is left out.
+
+
+def test_browsing_naming_and_deleting(page, site):
+    cards = page.locator(".card")
+    go(page, "gallery")
+    expect(cards.locator("img")).to_have_count(6)
+    cards.first.click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"{TRACK}2")
+    press(page, "Name")
+    submit(page, "Save", person="<i>new")
+    expect(cards.first).to_contain_text("<i>new")
+    assert names(site)[-2:] == ["<i>new"] * 2
+
+    page.get_by_label("Sightings").check()
+    page.get_by_label("Person", exact=True).fill(PERSON)
+    page.keyboard.press("Enter")
+    expect(cards).to_have_count(4)
+    page.reload()
+    cards.first.click()
+    press(page, "Delete")
+    submit(page, "Delete")
+    expect(cards).to_have_count(3)
+    page.get_by_label("From").fill("2027-01-01T09:30")
+    expect(page.get_by_text("1 sighting with these filters")).to_be_visible()
+    press(page, "Delete these")
+    submit(page, "Delete")
+    expect(page.get_by_text("Nothing passes these filters")).to_be_visible()
+    assert [one["camera"] for one in listed(site, person=PERSON)] == ["door"] * 2
+    assert len(listed(site)) == 10
+
+
+def test_uploading_into_an_empty_gallery(page, api):
+    for name, notice in {
+        "search": "The gallery is empty",
+        "persons": "Nobody has a name yet",
+        "review": "Nothing to review",
+        "gallery": "The gallery is empty",
+    }.items():
+        go(page, name)
+        expect(page.get_by_role("heading", name=notice)).to_be_visible()
+    press(page, "Upload")
+    choose(page, picture(1), b"not a picture")
+    submit(page, "Upload", camera=CAMERA)
+    expect(page.get_by_role("alert")).to_contain_text("(<u>.png): not a JPEG")
+    choose(page, FRAME)
+    drag_box(page, (0.25, 0.25), (0.5, 0.75))
+    submit(page, "Upload", person=PERSON, time="2027-01-01T09:00")
+    expect(page.locator(".card")).to_have_count(1)
+    (stored,) = listed(api, camera=CAMERA, person=PERSON)
+    assert stored["captured_at"] == "2027-01-01T00:00:00Z"
+    assert np.array_equal(kept_crop(api, stored), draw_person(1, 0, 5)[32:96])
+
+
+def test_a_long_list_is_fetched_as_it_is_scrolled(page, api):
+    enrol(api, [picture(1)] * 130)
+    go(page, "gallery")
+    cards = page.locator(".card")
+    expect(cards.first.locator("img")).to_be_visible()
+    expect(cards).to_have_count(120)
+    expect(cards.last.locator("img")).to_have_count(0)
+    cards.last.scroll_into_view_if_needed()
+    expect(cards).to_have_count(130)
+
+
+def test_renaming_merging_splitting_and_erasing_a_person(page, site):
+    title = page.get_by_role("heading", level=1)
+    go(page, "persons")
+    page.get_by_role("link", name=PERSON).click()
+    expect(page.locator(".timeline strong")).to_have_text(["door", CAMERA])
+    press(page, "Rename")
+    submit(page, "Rename", name="visitor-2")
+    expect(page.get_by_role("alert")).to_contain_text("already a person")
+    submit(page, "Rename", name="<s>")
+    expect(title).to_have_text("<s>")
+
+    press(page, "Merge")
+    submit(page, "Merge", into="misspelt")
+    expect(page.get_by_role("alert")).to_contain_text("no person")
+    submit(page, "Merge", into="visitor-2")
+    expect(page.locator(".mark")).to_have_count(4)
+
+    press(page, "Split")
+    for position in (0, 2):
+        page.locator(".card").nth(position).click()
+    press(page, "Split off")
+    submit(page, "Split", other=PERSON)
+    expect(page.locator(".mark")).to_have_count(2)
+    assert names(site) == [PERSON, PERSON, "visitor-2", "visitor-2", None, None] * 2
+
+    go(page, "person", name=PERSON)
+    expect(title).to_have_text(PERSON)
+    press(page, "Erase")
+    submit(page, "Erase")
+    closed(page)
+    expect(page.locator(".tile strong")).to_have_text(["visitor-2"])
+    assert names(site) == ["visitor-2", "visitor-2", None, None] * 2
+
+
+def test_reviewing_from_the_keyboard(page, api):
+    for camera, name in enumerate(["door", CAMERA]):
+        enrol(api, [picture(1, camera)], name, track=TRACK)
+    question, finished = page.locator(".question"), page.get_by_text("Nothing to review")
+    go(page, "review")
+    for key, labelled in (("y", True), ("n", False)):
+        expect(question).to_contain_text(CAMERA)
+        page.keyboard.press(key)
+        expect(finished).to_be_visible()
+        assert len(set(names(api))) == 1
+        assert all(names(api)) == labelled
+        page.keyboard.press("z")
+        expect(question).to_be_visible()
+        assert names(api) == [None, None]
+    page.keyboard.press("s")
+    press(page, "Show the skipped pairs")
+    expect(question).to_be_visible()
+
+
+def test_status_follows_a_switch_and_a_lost_server_is_explained(page, site):
+    progress = site.get("/v1/bundle/switch").json() | {"pending": "next", "embedded": 5}
+    page.route("**/v1/bundle/switch*", lambda route: route.fulfill(json=progress))
+    go(page, "status")
+    expect(page.get_by_role("link", name=CAMERA)).to_be_visible()
+    expect(page.locator(".figures strong")).to_have_text(["12", "2", "2", "1"])
+    expect(page.get_by_text("5 of 12 sightings are ready")).to_be_visible()
+    page.unroute_all()
+    expect(page.get_by_text("None is in progress")).to_be_visible()
+
+    page.route("**/v1/**", lambda route: route.abort())
+    go(page, "gallery")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.unroute_all()
+    press(page, "Try again")
+    expect(page.locator(".card")).to_have_count(6)
+
+
+def test_every_page_fits_a_phone_in_the_dark(visit, server, site):
+    long = "W" * 200
+    enrol(site, [picture(3)], long, person=long)
+    phone = {"viewport": {"width": 340, "height": 700}, "has_touch": True, "color_scheme": "dark"}
+    with visit(server.url, **phone) as page:
+        for name, params, ready in [
+            ("search", {"sighting": listed(site)[0]["id"]}, ".fused"),
+            ("gallery", {"camera": long}, ".grid .card"),
+            ("persons", {}, ".tile"),
+            ("person", {"name": long}, ".timeline"),
+            ("review", {}, ".question"),
+            ("status", {}, ".bars"),
+        ]:
+            go(page, name, **params)
+            expect(page.locator(ready).first).to_be_visible()
+            expect(page.get_by_role("link", name="Status")).to_be_in_viewport()
+            assert page.evaluate("document.documentElement.scrollWidth") <= 340, name
+        expect(page.locator("body")).to_have_css("background-color", "rgb(15, 17, 22)")

@@ -1,0 +1,155 @@
+from datetime import datetime
+from itertools import product
+from urllib.parse import quote
+
+import numpy as np
+import pytest
+from sqlalchemy import insert, text
+
+from app.gallery import labelling
+from app.gallery.records import Selection, Window
+from app.gallery.sql import persons, tracks
+from app.storage.paging import Cursor
+from app.storage.schema import sightings
+from tests.app.calls import enrol, listed, on_disk, picture, refusal
+
+START = 1_800_000_000
+NAMES = ["a/b", "100%", "Bb", "<i>", "é"]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request):
+    return request.param
+
+
+@pytest.fixture
+def mixed(client):
+    """Tracks that interleave, share names across cameras, and carry several persons or none."""
+    rng = np.random.default_rng(0)
+    for camera in ["door", "yard"] * 2:
+        track = rng.choice(["1", "2", "3", "4", ""], 12).tolist()
+        person = [NAMES[0] if one == "1" else rng.choice([*NAMES, ""]) for one in track]
+        times = (START + rng.integers(0, 100, 12)).tolist()
+        enrol(client, [picture(1)] * 12, camera, track=track, person=person, captured_at=times)
+    return client
+
+
+def every(client, kind, **params):
+    page = client.get(f"/v1/{kind}", params={**params, "limit": 3}).json()
+    rest = every(client, kind, **params | {"after": page["next"]}) if page["next"] else []
+    return page[kind] + rest
+
+
+def grouped(rows, key):
+    groups = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def span(rows):
+    times = [row["captured_at"] for row in rows]
+    return {"sightings": len(rows), "first_seen": min(times), "last_seen": max(times)}
+
+
+def test_tracks_and_persons_are_the_sightings_grouped(mixed):
+    for parts in product(
+        [{}, {"camera": "yard"}, {"camera": ["door", "yard"], "track": "2"}],
+        [{}, {"person": NAMES[0]}],
+        [{}, {"since": START + 30, "until": START + 70}],
+    ):
+        filters = parts[0] | parts[1] | parts[2]
+        groups = grouped(listed(mixed, **filters), lambda s: (s["camera"], s["track"] or s["id"]))
+        expected = [
+            {
+                "camera": rows[0]["camera"],
+                "track": rows[0]["track"],
+                "person": rows[0]["person"] if len({r["person"] for r in rows}) == 1 else None,
+                "cover": rows[0]["id"],
+                **span(rows),
+            }
+            for rows in groups.values()
+        ]
+        assert every(mixed, "tracks", **filters, order="newest") == expected[::-1]
+
+    groups = grouped(listed(mixed), lambda sighting: sighting["person"])
+    expected = [
+        {
+            "name": name,
+            "cameras": sorted({row["camera"] for row in groups[name]}),
+            "cover": groups[name][-1]["id"],
+            **span(groups[name]),
+        }
+        for name in sorted(NAMES)
+    ]
+    assert every(mixed, "persons") == expected
+    assert [mixed.get(f"/v1/persons/{quote(n, safe='')}").json() for n in sorted(NAMES)] == expected
+    for part, names in {"%": ["100%"], "B": ["Bb", "a/b"], "_": []}.items():
+        page = mixed.get("/v1/persons", params={"containing": part}).json()
+        assert ([one["name"] for one in page["persons"]], page["total"]) == (names, len(names))
+
+
+def test_renaming_merging_and_splitting(client, monkeypatch):
+    monkeypatch.setattr(labelling, "LABELLED_AT_ONCE", 2)
+    enrol(client, [picture(1)] * 4, person=["a/1", "a/1", "a/1", "b"], track=[1, 1, 2, 3])
+
+    def names():
+        return [one["person"] for one in listed(client)]
+
+    assert "merge" in refusal(client.patch("/v1/persons/a%2F1", json={"name": "b"}), 409)
+    refusal(client.patch("/v1/persons/nobody", json={"name": "b"}), 404)
+    refusal(client.get("/v1/persons/nobody"), 404)
+    refusal(client.patch("/v1/sightings", json={"person": "c"}), 422)
+    assert "camera" in refusal(client.patch("/v1/sightings?track=1", json={"person": "c"}), 422)
+    assert names() == ["a/1", "a/1", "a/1", "b"]
+
+    assert client.patch("/v1/persons/a%2F1", json={"name": "c"}).json()["sightings"] == 3
+    assert client.patch("/v1/persons/b", json={"name": "c", "merge": True}).json()["sightings"] == 4
+    assert client.patch("/v1/sightings?camera=door&track=1", json={"person": None}).is_success
+    assert names() == [None, None, "c", "c"]
+    entries = client.get("/v1/audit").json()["entries"]
+    changed = [entry["sightings"] for entry in entries if entry["action"] == "label"]
+    assert changed == [[1, 2], [3], [4], [1, 2]]
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_an_old_name_leaves_the_files(client, settings):
+    enrol(client, [picture(1)], person="former-name")
+    client.patch("/v1/persons/former-name", json={"name": "visitor-1"}).raise_for_status()
+    assert b"former-name" not in on_disk(settings.data)
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_a_page_reads_only_what_it_spans(client):
+    """Work is counted in SQLite's own steps, of which reading every row takes several each."""
+    size, time = 20_000, datetime.fromisoformat("2027-01-01T00:00Z")
+    same = {"captured_at": time, "condition": "colour", "grey": False, "lot": 0}
+    rows = [
+        {
+            "id": n + 1,
+            "camera": f"c{n % 2}",
+            "track": f"t{n // 10}",
+            "person": f"p{n // 40}",
+            **same,
+        }
+        for n in range(size)
+    ]
+    with client.app.state.service.database.write() as connection:
+        connection.execute(insert(sightings), rows)
+        hundreds = []
+        connection.connection.set_progress_handler(lambda: hundreds.append(1), 100)
+        for selection in (
+            Selection(),
+            Selection(window=Window(["c1"])),
+            Selection(person="p3", window=Window(["c1"], time)),
+            Selection(track="t3"),
+        ):
+            heads = tracks.heads(connection, selection, Cursor(size // 2, 2, newest_first=True))
+            assert [one.sightings for one in tracks.summaries(connection, selection, heads)] == [
+                5,
+                5,
+            ]
+        assert len(persons.summaries(connection, persons.names(connection, None, "p3", 2))) == 2
+        connection.connection.set_progress_handler(None, 0)
+        connection.execute(text("DELETE FROM sightings"))
+    assert 0 < 100 * len(hundreds) < size
