@@ -1,17 +1,23 @@
 """`resight train` and `resight train-network`."""
 
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from app.cli.keys import _existing
+from app.cli.server_options import DatabaseOption, DataOption
 from models.errors import ResightError
 
-DatasetArgument = Annotated[
-    Path,
-    typer.Argument(help="A benchmark's folder, person/camera/*.jpg folders, or a CSV manifest."),
-]
+if TYPE_CHECKING:
+    from offline.foundation import Foundation
+
+_DATASET = typer.Argument(
+    help="A benchmark's folder, person/camera/*.jpg folders, or a CSV manifest."
+)
+DatasetArgument = Annotated[Path, _DATASET]
 NetworkOption = Annotated[
     Path | None,
     typer.Option(help="Build on this output of train-network, and on nothing of the starter."),
@@ -19,25 +25,58 @@ NetworkOption = Annotated[
 
 
 def train(
-    dataset: DatasetArgument,
     out: Annotated[Path, typer.Option(help="A new or empty folder for the bundle.")],
+    dataset: Annotated[Path | None, _DATASET] = None,
     network: NetworkOption = None,
+    base: Annotated[Path | None, typer.Option(help="Build on this bundle.")] = None,
     per_camera: Annotated[
         bool, typer.Option(help="Learn each camera's own parameters. Turn off for other sites.")
     ] = True,
+    from_gallery: Annotated[
+        bool, typer.Option("--from-gallery", help="The gallery's people, in place of DATASET.")
+    ] = False,
+    data: DataOption = None,
+    database: DatabaseOption = None,
+    tracks: Annotated[
+        bool, typer.Option(help="With --from-gallery, also try learning from unlabelled tracks.")
+    ] = True,
 ) -> None:
     """Learn a site's metrics and fusion from labelled people. Needs no torch."""
+    from models.bundle import Bundle
+    from models.bundle_files import check_vacant
+    from offline.foundation import load_foundation
+
+    if from_gallery == (dataset is not None):
+        raise ResightError("give either a data set or --from-gallery")
+    if dataset and (data or database):
+        raise ResightError("--data and --database name a gallery, which needs --from-gallery")
+    check_vacant(out)
+    given = (
+        load_foundation(network, Bundle.load(base) if base else None) if network or base else None
+    )
+    if dataset:
+        _train_on_files(dataset, out, given, per_camera=per_camera)
+        return
+
+    from app.cli.gallery_training import train_from_gallery
+    from app.storage.opening import open_database
+
+    with closing(open_database(_existing(data, database))) as opened:
+        train_from_gallery(opened, out, given, per_camera=per_camera, tracks=tracks)
+
+
+def _train_on_files(
+    dataset: Path, out: Path, given: "Foundation | None", *, per_camera: bool
+) -> None:
     from offline.corpus import Corpus
     from offline.datasets import check_trainable, load_dataset
     from offline.foundation import load_foundation
     from offline.progress import progress_bars
     from offline.training import train_bundle
 
-    if out.exists() and any(out.iterdir()):
-        raise ResightError(f"{out} is not empty, and a gallery may need it; choose another --out")
     data = load_dataset(dataset)
     check_trainable(data, data.training)
-    foundation = load_foundation(network)
+    foundation = given or load_foundation(None)
     with progress_bars() as progress:
         corpus = Corpus(data, data.training, progress)
         out.mkdir(parents=True, exist_ok=True)

@@ -79,7 +79,7 @@ def _agreed_person(connection: Connection, tracks: Sequence[Track], *, same: boo
 def _repeated(connection: Connection, a: int, b: int, *, same: bool) -> int | None:
     """The very same answer, from a caller who is trying again."""
     query = select(answers.c.id).where(answers.c.a == a, answers.c.b == b, answers.c.same == same)
-    return connection.scalar(query)
+    return connection.scalars(query).first()
 
 
 def _add(connection: Connection, a: int, b: int, *, same: bool) -> int:

@@ -69,7 +69,7 @@ def _answered(connection: Connection, owner: Mapping[Track, _Owner]) -> Iterator
     """Each answer's two owners. One about a track holds for every track of the same person."""
     sides = []
     for side in (answers.c.a, answers.c.b):
-        query = select(sightings.c["id", "camera", "track", "person"]).order_by(answers.c.id)
+        query = select(*sightings.c["id", "camera", "track", "person"]).order_by(answers.c.id)
         rows = connection.execute(query.join_from(answers, sightings, side == sightings.c.id))
         sides.append([owner.get(Track.of(row), row.person) for row in rows])
     return zip(*sides, strict=True)

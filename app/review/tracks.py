@@ -1,6 +1,6 @@
 """Tracks as Review sees them. A sighting that has no track is a track of its own."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, func, select
@@ -51,8 +51,12 @@ def persons(connection: Connection, tracks: Collection[Track]) -> dict[Track, se
 
 def shown(connection: Connection, track: Track) -> list[Sighting]:
     """A few of a track's sightings, spread over it."""
-    ids = sorted(
-        connection.scalars(select(sightings.c.id).where(track.holds()).limit(_SPREAD_OVER))
-    )
-    some = {ids[step * (len(ids) - 1) // (SHOWN - 1)] for step in range(SHOWN)} if ids else set()
+    query = select(sightings.c.id).where(track.holds()).limit(_SPREAD_OVER)
+    some = spread(sorted(connection.scalars(query)), SHOWN)
     return [Sighting.model_validate(record) for record in stored.records(connection, some)]
+
+
+def spread(ids: Sequence[int], most: int) -> list[int]:
+    """Some evenly spaced ids, from the first to the last."""
+    count = min(most, len(ids))
+    return [ids[step * (len(ids) - 1) // max(count - 1, 1)] for step in range(count)]

@@ -1,7 +1,7 @@
 """A data set: image files, each labelled with a person and a camera."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
@@ -24,12 +24,17 @@ class Protocol(Enum):
 
 @dataclass(frozen=True)
 class Sample:
-    """One image of one person: a whole file, or a box in it."""
+    """One image of one person: a whole file, or a box in it.
+
+    Attributes:
+        content: The file's bytes, if it is on no disk. `path` then only names it in messages.
+    """
 
     path: Path
     person: str
     camera: str
     box: Box | None = None
+    content: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +82,7 @@ def label(text: str) -> str:
 def read_crop(sample: Sample) -> Crop:
     """Decode a sample's file exactly as the service decodes an upload."""
     try:
-        return decode(sample.path.read_bytes(), sample.box)
+        return decode(sample.content or sample.path.read_bytes(), sample.box)
     except OSError as error:
         raise DatasetError(f"{sample.path}: {error.strerror}") from error
     except CropError as error:

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from app.review import candidates
 from app.storage.schema import answer_labels, answers
 from tests.app.calls import enrol, listed, on_disk, picture, refusal
+from tests.app.stores import both_stores
 
 
 def track(client, who, camera, shots=2, **labels):
@@ -45,6 +46,7 @@ def labels(client):
     return [sighting["person"] for sighting in listed(client)]
 
 
+@both_stores
 def test_the_queue_pairs_tracks_across_cameras_and_labels_nothing(client):
     assert pairs(client) == []
     for person in (1, 2, 3):
@@ -85,6 +87,7 @@ def test_confirming_labels_both_tracks_and_undoing_leaves_no_name(client, settin
     ]
 
 
+@both_stores
 def test_a_rejection_holds_for_the_whole_person(client):
     door, yard = track(client, 1, "door"), track(client, 1, "yard")
     rejection = answer(client, door, yard, same=False)
@@ -95,6 +98,7 @@ def test_a_rejection_holds_for_the_whole_person(client):
     assert len(pairs(client)) == 1
 
 
+@both_stores
 def test_sightings_without_a_track_stand_alone(client):
     door = [one["id"] for one in enrol(client, [picture(1), picture(2)], "door")]
     yard = [one["id"] for one in enrol(client, [picture(1)], "yard", person="visitor-1")]
@@ -125,6 +129,7 @@ def test_a_track_of_two_persons_is_not_offered(client):
     assert pairs(client) == []
 
 
+@both_stores
 def test_undoing_respects_later_work(client):
     door, yard, gate = (track(client, 1, camera) for camera in ("door", "yard", "gate"))
     first, second = answer(client, door, yard), answer(client, yard, gate)
@@ -156,6 +161,7 @@ def test_erasing_a_person_erases_the_answers(client, settings):
 
 
 @pytest.mark.parametrize("labelled", [0, 19])
+@both_stores
 def test_a_large_gallery_is_sampled_until_every_pair_is_found(client, monkeypatch, labelled):
     for name, value in {"EXHAUSTIVE": 12, "DRAWS": 2, "ANCHORS": 2, "_NEIGHBOURS": 2}.items():
         monkeypatch.setattr(candidates, name, value)

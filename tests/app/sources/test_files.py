@@ -30,7 +30,14 @@ def test_folders_are_enrolled_once_and_found_from_the_other_camera(
     assert resight("enrol", tmp_path / "moved", "--url", url).returncode == 0
     assert gallery() == before
 
-    match = best_match(url, tmp_path / "moved" / "002" / door / "0.png", "--cameras", yard)
+    match = best_match(
+        url,
+        tmp_path / "moved" / "002" / door / "0.png",
+        "--cameras",
+        yard,
+        "--false-match-rate",
+        0.01,
+    )
     assert (match["person"], match["camera"]) == ("002", yard)
 
 

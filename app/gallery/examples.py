@@ -1,0 +1,108 @@
+"""What a gallery has to learn from, copied into memory so that no file outlives an erasure."""
+
+from collections import defaultdict
+from itertools import chain
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from app import audit
+from app.audit import Action, Event
+from app.errors import GalleryError
+from app.gallery.sql import bundles, scenes
+from app.gallery.sql import sightings as stored
+from app.review.tracks import Track, spread
+from app.storage.database import Database
+from app.storage.schema import answers, sightings
+from models.adaptation import SAMPLE
+from models.conditions import Condition
+
+PER_VIEW = 4
+"""The most crops of one person in one camera."""
+MAX_TRACKS, MAX_BYSTANDERS = 300, 1024
+_RECENT = 100_000  # Tracks are looked for among this many sightings.
+_USEFUL = sightings.c.condition != Condition.BLANK
+
+
+class Example(NamedTuple):
+    id: int
+    camera: str
+    subject: str
+    """Equal for crops that are known to show one person."""
+    file: bytes
+
+
+class Examples(NamedTuple):
+    people: list[Example]
+    tracks: list[Example]
+    """The two ends of each of the newest unlabelled tracks."""
+    bystanders: list[Example]
+    """The samples from which the service adapts to the people's cameras."""
+    bundle: dict[str, bytes]
+    """The files of the bundle in use."""
+    reviewed: bool
+    """Whether any pair has been confirmed in Review."""
+
+
+def read_examples(database: Database, most: int, *, tracks: bool) -> Examples:
+    """Read at most `most` labelled crops, with the rest, and log that as an export."""
+    with database.read() as connection:
+        active = bundles.roles(connection).active
+        if active is None or not (labelled := _people(connection, most)):
+            raise GalleryError("no sighting has a person yet; confirm some pairs in Review first")
+        people = _load(connection, labelled)
+        examples = Examples(
+            people,
+            _load(connection, _tracks(connection) if tracks else {}),
+            _load(connection, _bystanders(connection, {one.camera for one in people})),
+            bundles.files(connection, active),
+            connection.execute(select(answers).where(answers.c.same).limit(1)).first() is not None,
+        )
+    ids = sorted({one.id for one in chain(people, examples.tracks, examples.bystanders)})
+    with database.write() as connection:
+        audit.append(connection, [Event(Action.EXPORT, None, active, ids)])
+    return examples
+
+
+def _people(connection: Connection, most: int) -> dict[str, list[int]]:
+    """People whom several cameras saw come first, and among those the latest to appear."""
+    views: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    query = select(*sightings.c["id", "person", "camera"]).where(sightings.c.person.is_not(None))
+    for id, person, camera in connection.execute(query.where(_USEFUL).order_by(sightings.c.id)):
+        views[person][camera].append(id)
+    paired = sum(len(own) for own in views.values() if len(own) > 1)
+    each = min(max(most // max(paired, 1), 1), PER_VIEW)
+    chosen = {}
+    latest_first = list(views)[::-1]
+    for person in sorted(latest_first, key=lambda person: len(views[person]) == 1):
+        ids = [id for view in views[person].values() for id in spread(view, each)]
+        if (most := most - len(ids)) < 0:
+            break
+        chosen[f"person {person}"] = ids
+    return chosen
+
+
+def _tracks(connection: Connection) -> dict[str, list[int]]:
+    query = select(*sightings.c["id", "camera", "track", "person"]).where(_USEFUL)
+    members: dict[Track, list[int]] = defaultdict(list)
+    labelled = set()
+    for row in connection.execute(query.order_by(sightings.c.id.desc()).limit(_RECENT)):
+        members[Track.of(row)].append(row.id)
+        if row.person:
+            labelled.add(Track.of(row))
+    free = [ids for track, ids in members.items() if len(ids) > 1 and track not in labelled]
+    return {f"track of {ids[0]}": spread(ids, 2) for ids in free[:MAX_TRACKS]}
+
+
+def _bystanders(connection: Connection, cameras: set[str]) -> dict[str, list[int]]:
+    wanted = [scene for scene in scenes.sample_digests(connection) if scene.camera in cameras]
+    each = min(SAMPLE, MAX_BYSTANDERS // len(wanted))
+    ids = (id for scene in wanted for id in scenes.sample(connection, scene)[:each])
+    return {f"sighting {id}": [id] for id in ids}
+
+
+def _load(connection: Connection, subjects: dict[str, list[int]]) -> list[Example]:
+    subject = {id: name for name, ids in subjects.items() for id in ids}
+    files = stored.files(connection, subject.keys())
+    records = stored.records(connection, subject.keys())
+    return [Example(one.id, one.camera, subject[one.id], files[one.id]) for one in records]

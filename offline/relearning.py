@@ -1,0 +1,130 @@
+"""Train a successor to the bundle in use, and measure both on people that neither has seen."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Ints
+from models.bundle import Bundle
+from models.fusion import DEFAULT_FUSION
+from offline.assembly import Trained
+from offline.corpus import Corpus
+from offline.datasets import Split
+from offline.datasets.checks import MIN_PEOPLE
+from offline.evaluation.metrics import Outcome, Scores, score
+from offline.evaluation.searches import search_split
+from offline.foundation import Foundation, load_foundation
+from offline.training import train_bundle
+
+LEAST_HELD_OUT = 2 * MIN_PEOPLE
+"""Each half of the people must be enough to train on."""
+
+_Halves = list[list[Outcome | None]]
+
+
+class Trial(NamedTuple):
+    """Each half of `people` was searched for, by bundles that had learned from the other."""
+
+    current: Scores
+    new: Scores
+    people: int
+
+
+class Successor(NamedTuple):
+    trained: Trained
+    """On everybody."""
+    used_tracks: bool
+    trial: Trial | None
+    """None if too few people are new to the bundles."""
+
+
+def foundation_after(current: Bundle, corpus: Corpus) -> Foundation:
+    """Build on the bundle in use, unless it has learned these people and the starter can stand in.
+
+    Metrics that have seen a training person are not inherited, so the starter's would be lost too.
+    """
+    if corpus.seen(corpus.dataset.training, current.seen["metrics"]).any():
+        starter = load_foundation(None)
+        network = starter.describer.network.onnx
+        if current.describer.network.onnx == network and not current.describer.embedders:
+            return starter
+    return load_foundation(None, current)
+
+
+def relearn(
+    corpus: Corpus,
+    tracks: Corpus | None,
+    current: Bundle,
+    foundation: Foundation,
+    *,
+    per_camera: bool = True,
+) -> Successor:
+    """Train on the corpus's training rows, and first on `tracks` if that measures better.
+
+    Args:
+        corpus: Its other rows are bystanders, which only help the bundles to adapt.
+        tracks: Each track is a person, and all are in one camera, so that any two crops pair up.
+    """
+    people = corpus.dataset.training
+    inherited = foundation.bundle.seen.values() if foundation.bundle else [foundation.network_seen]
+    splits = _halves(corpus, np.concatenate([*current.seen.values(), *inherited]))
+    if not splits:
+        trained = train_bundle(corpus, people, foundation, per_camera=per_camera)
+        return Successor(trained, False, None)
+
+    before = [_outcomes(corpus, current, split) for split in splits]
+    corpus.keep(np.arange(len(corpus.dataset.samples)), foundation.describer)  # Not the current's.
+    bases = [foundation]
+    if tracks:
+        primed = train_bundle(tracks, tracks.dataset.training, foundation, per_camera=False)
+        bases.append(load_foundation(None, primed.bundle))
+
+    def attempt(base: Foundation, split: Split) -> list[Outcome | None]:
+        bundle = train_bundle(corpus, split.train, base, per_camera=per_camera).bundle
+        return _outcomes(corpus, bundle, split)
+
+    attempts = [[attempt(base, split) for split in splits] for base in bases]
+    # A half that had a say in the choice would flatter it, so each is scored by the other's.
+    after = [attempts[_best(attempts, [1 - half])][half] for half in (0, 1)]
+    held = np.concatenate([split.gallery for split in splits])
+    trial = Trial(_score(before), _score(after), len(np.unique(corpus.dataset.people[held])))
+    best = _best(attempts, [0, 1])
+    trained = train_bundle(corpus, people, bases[best], per_camera=per_camera)
+    return Successor(trained, best > 0, trial)
+
+
+def _halves(corpus: Corpus, seen: Ints) -> list[Split]:
+    """Hold out each half of the paired people who have no crop among the given fingerprints."""
+    dataset = corpus.dataset
+    rows, people = dataset.training, dataset.people
+    fresh = rows[~corpus.seen(rows, seen)]
+    views = np.column_stack([people[fresh], dataset.cameras[fresh]])
+    firsts = fresh[np.unique(views, axis=0, return_index=True)[1]]
+    paired = np.flatnonzero(np.bincount(people[fresh if dataset.single_camera else firsts]) > 1)
+    if len(paired) < LEAST_HELD_OUT:
+        return []
+    bystanders = np.setdiff1d(np.arange(len(people)), rows)
+    splits = []
+    for half in np.array_split(np.random.default_rng(0).permutation(paired), 2):
+        held = rows[np.isin(people[rows], half)]
+        probes = np.intersect1d(held, firsts)
+        gallery = np.setdiff1d(held, probes) if dataset.single_camera else held
+        # As probes that have no match, bystanders count towards adaptation and not the scores.
+        probes = np.concatenate([probes, bystanders])
+        splits.append(Split(np.setdiff1d(rows, held), probes, gallery, dataset.single_camera))
+    return splits
+
+
+def _outcomes(corpus: Corpus, bundle: Bundle, split: Split) -> list[Outcome | None]:
+    key = "+".join(bundle.methods), DEFAULT_FUSION
+    return [searched.outcomes[key] for searched in search_split(corpus, bundle, split)]
+
+
+def _score(halves: _Halves) -> Scores:
+    return score([outcome for half in halves for outcome in half if outcome])
+
+
+def _best(attempts: Sequence[_Halves], halves: Sequence[int]) -> int:
+    """The attempt with the highest mAP on some of the halves. The first wins a tie."""
+    return int(np.argmax([_score([each[half] for half in halves]).map for each in attempts]))
