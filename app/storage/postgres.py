@@ -30,6 +30,8 @@ _LIBPQ = {  # A database that falls silent is given up within about ten seconds.
 }
 _SESSION = {
     "idle_in_transaction_session_timeout": "60s",  # A frozen server must not keep the write lock.
+    "tcp_keepalives_idle": "30",  # Nor may one whose machine is gone keep a job for hours.
+    "tcp_keepalives_interval": "5",
     "enable_seqscan": "off",  # Tables outgrow their statistics, and every query has an index.
     "random_page_cost": "1.1",
     "jit": "off",

@@ -57,6 +57,7 @@ def settings(request, store, tmp_path, bundle):
         return
     postgres = request.getfixturevalue("postgres")
     url = postgres.create(like=request.getfixturevalue("migrated"))
+    (tmp_path / "data").mkdir()  # It must stay empty.
     yield Settings(data=tmp_path / "data", bundle=bundle, database=url)
     postgres.drop(url)
 
