@@ -24,8 +24,9 @@ class _Excite(SqueezeExcite):
     """timm's squeeze-and-excite on pixels in rows, whose gradient costs a CPU far less."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training:
-            return super().forward(x)  # type: ignore[no-any-return,no-untyped-call]
+        if not self.training:  # ONNX Runtime keeps its blocked layout through this pooling.
+            squeezed = self.conv_reduce(nn.functional.adaptive_avg_pool2d(x, 1)).relu()
+            return x * self.gate(self.conv_expand(squeezed))  # type: ignore[no-any-return]
         pixels = x.permute(0, 2, 3, 1)
         mean = pixels.sum((1, 2)) / (x.shape[2] * x.shape[3])
         gate = self.gate(_pointwise(self.conv_expand, _pointwise(self.conv_reduce, mean).relu()))
