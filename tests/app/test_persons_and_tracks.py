@@ -12,14 +12,10 @@ from app.gallery.sql import persons, tracks
 from app.storage.paging import Cursor
 from app.storage.schema import sightings
 from tests.app.calls import enrol, listed, on_disk, picture, refusal
+from tests.app.stores import both_stores, on_sqlite
 
 START = 1_800_000_000
 NAMES = ["a/b", "100%", "Bb", "<i>", "é"]
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def store(request):
-    return request.param
 
 
 @pytest.fixture
@@ -52,6 +48,7 @@ def span(rows):
     return {"sightings": len(rows), "first_seen": min(times), "last_seen": max(times)}
 
 
+@both_stores
 def test_tracks_and_persons_are_the_sightings_grouped(mixed):
     for parts in product(
         [{}, {"camera": "yard"}, {"camera": ["door", "yard"], "track": "2"}],
@@ -89,6 +86,7 @@ def test_tracks_and_persons_are_the_sightings_grouped(mixed):
         assert ([one["name"] for one in page["persons"]], page["total"]) == (names, len(names))
 
 
+@both_stores
 def test_renaming_merging_and_splitting(client, monkeypatch):
     monkeypatch.setattr(labelling, "LABELLED_AT_ONCE", 2)
     enrol(client, [picture(1)] * 4, person=["a/1", "a/1", "a/1", "b"], track=[1, 1, 2, 3])
@@ -112,14 +110,14 @@ def test_renaming_merging_and_splitting(client, monkeypatch):
     assert changed == [[1, 2], [3], [4], [1, 2]]
 
 
-@pytest.mark.parametrize("store", ["sqlite"])
+@on_sqlite
 def test_an_old_name_leaves_the_files(client, settings):
     enrol(client, [picture(1)], person="former-name")
     client.patch("/v1/persons/former-name", json={"name": "visitor-1"}).raise_for_status()
     assert b"former-name" not in on_disk(settings.data)
 
 
-@pytest.mark.parametrize("store", ["sqlite"])
+@on_sqlite
 def test_a_page_reads_only_what_it_spans(client):
     """Work is counted in SQLite's own steps, of which reading every row takes several each."""
     size, time = 20_000, datetime.fromisoformat("2027-01-01T00:00Z")

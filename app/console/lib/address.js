@@ -11,14 +11,14 @@ export function link(page, fields = {}) {
   return `#/${page}?${query(fields)}`.replace(/\?$/, "");
 }
 
-/** Note the present page's settings, for a reload or the back button. */
+/** Note a page's settings for a reload or the back button, unless the user has left. */
 export function remember(page, fields) {
-  history.replaceState(null, "", link(page, fields));
+  if (current().page === page) history.replaceState(null, "", link(page, fields));
 }
 
 /** Show a page afresh, in place of the present one. */
 export function replace(page, fields) {
-  remember(page, fields);
+  history.replaceState(null, "", link(page, fields));
   refresh();
 }
 

@@ -10,7 +10,7 @@ TRACK = "<b>'t"
 START = 1_798_761_600  # 09:00 on 1 January 2027, in the tests' time zone.
 
 
-def go(page, name, **params):
+def go(page, name, /, **params):
     page.goto(f"/#/{name}?{urlencode(params)}")
 
 
