@@ -73,7 +73,7 @@ whenKeyRefused((hadKey) => {
   fill(nav);
   fill(account);
   fill(main, signIn(hadKey, show));
-  main.querySelector("input").focus();
+  main.querySelector("[type=password]").focus();
 });
 addEventListener("hashchange", show);
 // Or else a picture that is dropped beside its target would replace the console.

@@ -23,6 +23,7 @@ export function signIn(refused, onKey) {
     { onsubmit },
     h("h1", "Sign in"),
     h("p.muted", "This server needs an API key. It is kept until you close the tab."),
+    h("input", { hidden: true, autocomplete: "username", value: "resight" }), // For password managers.
     field("API key", input),
     refused && complaint("that key is unknown or revoked"),
     h("button.button.primary", "Sign in"),
