@@ -25,7 +25,7 @@ from offline.training import train_bundle
 CAMERAS = ("entrance", "lobby", "corridor", "yard")
 
 _PEOPLE = 24
-_TRAINING_PEOPLE = range(100, 196)  # Enough to vouch for a gallery of this size.
+_TRAINING_PEOPLE = range(100, 212)  # Enough to vouch for a gallery of this size.
 _SHOTS = 3
 _UNSEEN_SHOT = 99
 _STRANGER = 1000

@@ -16,7 +16,7 @@ const answered = [];
 const skipped = [];
 
 export function review(_, signal) {
-  const [stage, tally] = [h("div"), h("span.muted")];
+  const [stage, tally] = [h("div"), h("span.muted.tally")];
   let [queue, busy] = [[], false];
 
   /** One step at a time, so that a second press cannot answer a pair that has not been seen. */

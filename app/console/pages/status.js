@@ -93,7 +93,7 @@ function bundlePanel({ id, calibration, methods, sources }) {
       "div.source",
       h("strong", named(dataset)),
       h("small", `For the ${use}: ${counted(people, "person")}, ${counted(crops, "crop")}`),
-      h("small", `Terms: ${terms}`),
+      terms !== "" && h("small", `Terms: ${terms}`),
     );
   const advice = ["To get verdicts, answer some pairs in review and run ", h("code", "resight train --from-gallery")];
   return panel(

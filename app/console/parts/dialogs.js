@@ -7,9 +7,10 @@ import { complaint } from "./notices.js";
 
 export function openDialog(title, ...content) {
   const close = { type: "button", ariaLabel: "Close", onclick: () => dialog.close() };
+  const onclick = ({ target }) => target.closest("a") && dialog.close();
   const dialog = h(
     "dialog",
-    { onclose: () => dialog.remove(), closedBy: "any" },
+    { onclick, onclose: () => dialog.remove(), closedBy: "any" },
     h("header", h("h2", title), h("button.button.quiet", close, icon("close"))),
     content,
   );

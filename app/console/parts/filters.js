@@ -7,6 +7,7 @@ import { field } from "./controls.js";
 export function windowFields(cameras, chosen, onChange) {
   const time = (title, name) => {
     const onchange = ({ target }) => {
+      if (!target.validity.valid) return; // A year is being typed.
       chosen[name] = target.value;
       onChange();
     };

@@ -28,7 +28,8 @@ export function strips({ fused, methods }, groupBy, onOpen) {
     if (typeof probability === "number") {
       element.append(h("small.chance", { title: "The chance that this is the person" }, chance(probability)));
     }
-    element.onpointerenter = element.onfocus = () => point(group, ranking);
+    element.onpointerenter = () => point(group, ranking);
+    element.onfocus = () => element.matches(":focus-visible") && point(group, ranking);
     element.onpointerleave = element.onblur = () => point(null);
     return element;
   }
