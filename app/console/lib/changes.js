@@ -11,5 +11,7 @@ export const label = (target, person) => change("PATCH", target, { person });
 export const erase = (target) => change("DELETE", target);
 
 function change(method, { id, ...params }, json) {
-  return id ? call(method, `sightings/${id}`, { json }) : call(method, "sightings", { params, json });
+  return id
+    ? call(method, `sightings/${id}`, { json })
+    : call(method, "sightings", { params, json });
 }

@@ -16,7 +16,10 @@ import { openSighting } from "../parts/sighting.js";
 import { askToUpload } from "../parts/upload.js";
 
 const PAGE = 120;
-const VIEWS = [["tracks", "Tracks"], ["sightings", "Sightings"]];
+const VIEWS = [
+  ["tracks", "Tracks"],
+  ["sightings", "Sightings"],
+];
 
 export async function gallery(params, signal) {
   const { cameras } = await get("cameras", {}, signal);
@@ -30,7 +33,8 @@ export async function gallery(params, signal) {
   const filters = () => ({ ...chosen, ...times(chosen) });
   const narrowed = () => Object.values(chosen).some((value) => value.length);
   const upload = () =>
-    can("enrol") && button("Upload", () => askToUpload(cameras, refresh), { kind: "primary", symbol: "upload" });
+    can("enrol") &&
+    button("Upload", () => askToUpload(cameras, refresh), { kind: "primary", symbol: "upload" });
   const clear = () => button("Clear filters", link("gallery", { view }), { kind: "quiet" });
 
   async function count(request) {
@@ -51,7 +55,12 @@ export async function gallery(params, signal) {
       return { items: page[view].map(cardFor), next: page.next };
     }
 
-    const nothing = () => empty("gallery", "Nothing passes these filters", "Try a wider span of time, or other cameras.");
+    const nothing = () =>
+      empty(
+        "gallery",
+        "Nothing passes these filters",
+        "Try a wider span of time, or other cameras.",
+      );
     fill(list, pager(h("div.grid"), fetchPage, nothing, request));
   }
 
@@ -89,11 +98,18 @@ export async function gallery(params, signal) {
       chosen[name] = target.value.trim();
       show();
     };
-    return nameField(title, { type: "search", value: chosen[name], placeholder: "Any", suggest, onchange });
+    return nameField(title, {
+      type: "search",
+      value: chosen[name],
+      placeholder: "Any",
+      suggest,
+      onchange,
+    });
   }
 
   if (!cameras.length) {
-    const advice = "Upload some pictures, or have your cameras enrol them through the API or “resight enrol”.";
+    const advice =
+      "Upload some pictures, or have your cameras enrol them through the API or “resight enrol”.";
     return empty("gallery", "The gallery is empty", advice, upload());
   }
   const switchTo = (value) => {
@@ -120,6 +136,7 @@ function deleteAll(filters, total) {
     toast("Deleted");
     refresh();
   };
-  const confirm = () => askToDelete(`Delete ${what}?`, "Everything that passes these filters", submit);
+  const confirm = () =>
+    askToDelete(`Delete ${what}?`, "Everything that passes these filters", submit);
   return button("Delete these", confirm, { kind: "danger", symbol: "trash" });
 }

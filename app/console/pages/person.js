@@ -22,9 +22,18 @@ export async function person(params, signal) {
   const { tracks, next } = name ? await get("tracks", asked, signal) : { tracks: [] };
   if (!tracks.length) {
     const advice = "They may have been renamed, merged or erased.";
-    return empty("persons", "Nobody has this name", advice, button("See all persons", link("persons")));
+    return empty(
+      "persons",
+      "Nobody has this name",
+      advice,
+      button("See all persons", link("persons")),
+    );
   }
-  const { sightings, cameras, first_seen, last_seen, cover } = await get(path`persons/${name}`, {}, signal);
+  const { sightings, cameras, first_seen, last_seen, cover } = await get(
+    path`persons/${name}`,
+    {},
+    signal,
+  );
   tracks.sort((a, b) => Date.parse(a.first_seen) - Date.parse(b.first_seen));
   const open = (track) => openSighting(track.cover, refresh);
   const [appearances, tools] = [h("div.days"), h("div.actions")];
@@ -48,7 +57,12 @@ export async function person(params, signal) {
       element.ariaPressed = "false";
       return element;
     });
-    fill(tools, h("span.muted", "Choose the tracks that show someone else."), button("Cancel", browse), go);
+    fill(
+      tools,
+      h("span.muted", "Choose the tracks that show someone else."),
+      button("Cancel", browse),
+      go,
+    );
   }
 
   browse();
@@ -65,17 +79,31 @@ export async function person(params, signal) {
     ),
     h("section.panel", h("header", h("h2", "Timeline")), timeline(tracks, open)),
     h("section.panel", h("header", h("h2", counted(tracks.length, "track")), tools), appearances),
-    next && h("div.end", button(`The ${number(MOST_TRACKS)} tracks before these`, link("person", { name, after: next }))),
+    next &&
+      h(
+        "div.end",
+        button(
+          `The ${number(MOST_TRACKS)} tracks before these`,
+          link("person", { name, after: next }),
+        ),
+      ),
   ];
 }
 
 function trackCard(track, onclick) {
-  return card({ ...coverOf(track), person: null }, onclick, track.sightings > 1 && `×${track.sightings}`);
+  return card(
+    { ...coverOf(track), person: null },
+    onclick,
+    track.sightings > 1 && `×${track.sightings}`,
+  );
 }
 
 function showDays(place, tracks, cardFor) {
   const days = [...Map.groupBy(tracks, (track) => day(track.first_seen))].reverse();
-  fill(place, days.map(([title, own]) => [h("h3", title), h("div.grid", own.map(cardFor))]));
+  fill(
+    place,
+    days.map(([title, own]) => [h("h3", title), h("div.grid", own.map(cardFor))]),
+  );
 }
 
 async function rename(name, json, message) {
@@ -85,10 +113,14 @@ async function rename(name, json, message) {
 }
 
 function askToRename(name) {
-  ask(["Rename ", named(name)], nameField("New name", { name: "name", value: name, required: true }), {
-    verb: "Rename",
-    submit: (values) => rename(name, values, "Renamed to "),
-  });
+  ask(
+    ["Rename ", named(name)],
+    nameField("New name", { name: "name", value: name, required: true }),
+    {
+      verb: "Rename",
+      submit: (values) => rename(name, values, "Renamed to "),
+    },
+  );
 }
 
 function askToMerge(name) {
@@ -125,7 +157,10 @@ function askToErase(name, sightings) {
     toast("Erased");
     replace("persons");
   };
-  const choice = h("p.muted", "Sightings of them that have no name stay. “Find more” looks for those.");
+  const choice = h(
+    "p.muted",
+    "Sightings of them that have no name stay. “Find more” looks for those.",
+  );
   const what = `The ${counted(sightings, "sighting")} with this name`;
   askToDelete(["Erase ", named(name), "?"], what, submit, { verb: "Erase", choice });
 }

@@ -56,6 +56,12 @@ function unmatched() {
 }
 
 function nobody() {
-  const advice = "Name a track in the gallery, or confirm a pair in review. Resight never names anyone by itself.";
-  return empty("persons", "Nobody has a name yet", advice, button("Go to the gallery", link("gallery")));
+  const advice =
+    "Name a track in the gallery, or confirm a pair in review. Resight never names anyone by itself.";
+  return empty(
+    "persons",
+    "Nobody has a name yet",
+    advice,
+    button("Go to the gallery", link("gallery")),
+  );
 }

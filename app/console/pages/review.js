@@ -32,7 +32,10 @@ export function review(_, signal) {
       }
       fill(stage, queue.length ? question(queue[0], buttons) : finished(() => step(unskip)));
     } catch (error) {
-      fill(stage, failure(error, () => step()));
+      fill(
+        stage,
+        failure(error, () => step()),
+      );
     }
     fill(tally, answered.length > 0 && counted(answered.length, "answer"));
     buttons.z.disabled = !answered.length;
@@ -50,7 +53,11 @@ export function review(_, signal) {
     answered.push({ id: reply.id, pair });
     queue.shift();
     const { person: name } = reply;
-    toast(same ? ["Both are now ", h("a", { href: link("person", { name }) }, named(name))] : "Marked as different");
+    toast(
+      same
+        ? ["Both are now ", h("a", { href: link("person", { name }) }, named(name))]
+        : "Marked as different",
+    );
   }
 
   async function skip() {
@@ -76,7 +83,11 @@ export function review(_, signal) {
   const buttons = {
     n: button("Different", () => step(() => answer(false)), { symbol: "close", key: "N" }),
     s: button("Skip", () => step(skip), { kind: "quiet", key: "S" }),
-    y: button("Same person", () => step(() => answer(true)), { kind: "primary", symbol: "tick", key: "Y" }),
+    y: button("Same person", () => step(() => answer(true)), {
+      kind: "primary",
+      symbol: "tick",
+      key: "Y",
+    }),
     z: button("Undo", () => step(undo), { symbol: "undo", key: "Z" }),
   };
   const onKey = (event) => {
@@ -90,7 +101,12 @@ export function review(_, signal) {
   step();
   return h(
     "div.review",
-    heading("Review", "Your answers name people, and teach Resight your cameras.", tally, buttons.z),
+    heading(
+      "Review",
+      "Your answers name people, and teach Resight your cameras.",
+      tally,
+      buttons.z,
+    ),
     stage,
   );
 }
@@ -101,7 +117,12 @@ function idOf({ a, b }) {
 
 function question({ a, b }, { n, s, y }) {
   const pair = h("div.pair", side(a), side(b));
-  return h("section.panel.question", h("h2", "Are these the same person?"), pair, h("footer", n, s, y));
+  return h(
+    "section.panel.question",
+    h("h2", "Are these the same person?"),
+    pair,
+    h("footer", n, s, y),
+  );
 }
 
 function side(sightings) {
@@ -109,8 +130,16 @@ function side(sightings) {
   const person = sightings.find((one) => one.person)?.person;
   return h(
     "figure",
-    h("div.shots", sightings.map(({ id }) => crop(id))),
-    h("figcaption", h("strong", named(camera)), h("small", brief(time)), person && h("span.pill", named(person))),
+    h(
+      "div.shots",
+      sightings.map(({ id }) => crop(id)),
+    ),
+    h(
+      "figcaption",
+      h("strong", named(camera)),
+      h("small", brief(time)),
+      person && h("span.pill", named(person)),
+    ),
   );
 }
 

@@ -139,14 +139,29 @@ export async function search(params, signal) {
 
 function invitation(cameras, choose) {
   if (!cameras.length) {
-    const advice = "A search looks through the pictures that your cameras have enrolled. There are none yet.";
-    return empty("gallery", "The gallery is empty", advice, button("Go to the gallery", link("gallery")));
+    const advice =
+      "A search looks through the pictures that your cameras have enrolled. There are none yet.";
+    return empty(
+      "gallery",
+      "The gallery is empty",
+      advice,
+      button("Go to the gallery", link("gallery")),
+    );
   }
   return h(
     "div.invitation",
     h("h1", "Where else did this person appear?"),
-    h("p.muted", "Start from a picture, or from any sighting in the ", h("a", { href: link("gallery") }, "gallery"), "."),
-    dropZone("Drop, paste or choose a picture", "A crop of one person, or a whole frame. It is not stored.", fileInput(choose)),
+    h(
+      "p.muted",
+      "Start from a picture, or from any sighting in the ",
+      h("a", { href: link("gallery") }, "gallery"),
+      ".",
+    ),
+    dropZone(
+      "Drop, paste or choose a picture",
+      "A crop of one person, or a whole frame. It is not stored.",
+      fileInput(choose),
+    ),
     samples((file, camera) => choose([file], camera)),
   );
 }

@@ -65,7 +65,10 @@ function panel(title, ...content) {
 /** Rows of a title, a share of the bar, and the figure in words. */
 function bars(rows) {
   const bar = (share) => h("span.meter", h("span", { style: { width: `${100 * share}%` } }));
-  return h("div.bars", rows.map(([title, share, text]) => [title, bar(share), h("span", text)]));
+  return h(
+    "div.bars",
+    rows.map(([title, share, text]) => [title, bar(share), h("span", text)]),
+  );
 }
 
 function cameraPanel(cameras) {
@@ -95,13 +98,19 @@ function bundlePanel({ id, calibration, methods, sources }) {
       h("small", `For the ${use}: ${counted(people, "person")}, ${counted(crops, "crop")}`),
       terms !== "" && h("small", `Terms: ${terms}`),
     );
-  const advice = ["To get verdicts, answer some pairs in review and run ", h("code", "resight train --from-gallery")];
+  const advice = [
+    "To get verdicts, answer some pairs in review and run ",
+    h("code", "resight train --from-gallery"),
+  ];
   return panel(
     "Bundle",
     facts([
       ["Id", h("code", id)],
       ["Methods", Object.keys(methods).join(", ")],
-      ["Verdicts for", calibration?.cameras.map((name) => h("span.pill", named(name))) ?? "No camera yet"],
+      [
+        "Verdicts for",
+        calibration?.cameras.map((name) => h("span.pill", named(name))) ?? "No camera yet",
+      ],
       ["Learned from", sources.map(source)],
     ]),
     !calibration && h("p.muted.note", advice),
@@ -110,7 +119,8 @@ function bundlePanel({ id, calibration, methods, sources }) {
 
 function reembedding({ pending, embedded, sightings, error }) {
   const header = h("header", h("h2", "Re-embedding"));
-  if (!pending) return [header, h("p.muted", "None is in progress. Every sighting is on the bundle in use.")];
+  if (!pending)
+    return [header, h("p.muted", "None is in progress. Every sighting is on the bundle in use.")];
   return [
     header,
     h("progress", { max: Math.max(sightings, 1), value: embedded, ariaLabel: "Re-embedding" }),

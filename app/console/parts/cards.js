@@ -9,7 +9,12 @@ export function card({ id, camera, person, captured_at: time }, onclick, badge) 
   return h(
     "button.card",
     { type: "button", onclick },
-    h("span.picture", crop(id), badge && h("span.badge", badge), person && h("span.tag", named(person))),
+    h(
+      "span.picture",
+      crop(id),
+      badge && h("span.badge", badge),
+      person && h("span.tag", named(person)),
+    ),
     h("strong", named(camera)),
     h("small", brief(time)),
   );

@@ -35,10 +35,20 @@ export function receiveFiles(area, onFiles, signal) {
 /** It stays empty unless the server is the demo. */
 export function samples(onPick) {
   const shelf = h("div.samples");
-  offered ??= fetch("console/samples.json").then((reply) => reply.json()).catch(() => []);
+  offered ??= fetch("console/samples.json")
+    .then((reply) => reply.json())
+    .catch(() => []);
   const sample = async ({ title, camera, png }) => {
-    const file = new File([Uint8Array.from(atob(png), (byte) => byte.charCodeAt(0))], `${title}.png`);
-    return h("button", { type: "button", onclick: () => onPick(file, camera) }, await imageOf(file), title);
+    const file = new File(
+      [Uint8Array.from(atob(png), (byte) => byte.charCodeAt(0))],
+      `${title}.png`,
+    );
+    return h(
+      "button",
+      { type: "button", onclick: () => onPick(file, camera) },
+      await imageOf(file),
+      title,
+    );
   };
   offered.then(async (all) => {
     if (all.length) fill(shelf, h("h3", "Or try one of these"), await Promise.all(all.map(sample)));

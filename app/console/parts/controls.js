@@ -11,12 +11,21 @@ export function button(text, action, { kind = "plain", symbol, key } = {}) {
   const content = [symbol && icon(symbol), text, key && h("kbd", { ariaHidden: "true" }, key)];
   return typeof action === "string"
     ? h(`a.button.${kind}`, { href: action }, content)
-    : h(`button.button.${kind}`, { type: "button", onclick: action, ariaKeyShortcuts: key }, content);
+    : h(
+        `button.button.${kind}`,
+        { type: "button", onclick: action, ariaKeyShortcuts: key },
+        content,
+      );
 }
 
 export function field(title, control, hint) {
   control.id = `field-${made++}`;
-  return h("div.field", h("label", { htmlFor: control.id }, title), control, hint && h("small", hint));
+  return h(
+    "div.field",
+    h("label", { htmlFor: control.id }, title),
+    control,
+    hint && h("small", hint),
+  );
 }
 
 /** `options` are pairs of a value and its title. */
@@ -43,7 +52,11 @@ export function nameField(title, { suggest, hint, ...properties }) {
   const offer = async ({ target }) => {
     const typed = target.value;
     const found = await suggest(typed).catch(() => []);
-    if (target.value === typed) fill(names, found.map((value) => h("option", { value })));
+    if (target.value === typed)
+      fill(
+        names,
+        found.map((value) => h("option", { value })),
+      );
   };
   const offering = suggest && { list: names.id, oninput: offer, onfocus: offer };
   const input = h("input", { maxLength: 200, autocomplete: "off", ...offering, ...properties });
@@ -58,10 +71,17 @@ export async function personNames(containing) {
 }
 
 export function heading(title, detail, ...actions) {
-  return h("header.heading", h("div", h("h1", title), h("p.muted", detail)), h("div.actions", actions));
+  return h(
+    "header.heading",
+    h("div", h("h1", title), h("p.muted", detail)),
+    h("div.actions", actions),
+  );
 }
 
 /** Pairs of a term and its value. Those with no value are left out. */
 export function facts(pairs) {
-  return h("dl.facts", pairs.map(([term, value]) => value && [h("dt", term), h("dd", value)]));
+  return h(
+    "dl.facts",
+    pairs.map(([term, value]) => value && [h("dt", term), h("dd", value)]),
+  );
 }

@@ -41,12 +41,19 @@ export function ask(title, content, { verb, kind = "primary", submit }) {
     }
     confirm.disabled = false;
   };
-  const dialog = openDialog(title, h("form", { onsubmit }, content, cause, h("footer", cancel, confirm)));
+  const dialog = openDialog(
+    title,
+    h("form", { onsubmit }, content, cause, h("footer", cancel, confirm)),
+  );
   (dialog.querySelector("input") ?? cancel).focus();
   return dialog;
 }
 
 export function askToDelete(title, what, submit, { verb = "Delete", choice } = {}) {
-  const warning = h("p", what, " will be deleted from the server, pictures and all. This cannot be undone.");
+  const warning = h(
+    "p",
+    what,
+    " will be deleted from the server, pictures and all. This cannot be undone.",
+  );
   ask(title, [warning, choice], { verb, kind: "destroy", submit });
 }

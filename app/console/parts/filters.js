@@ -12,7 +12,10 @@ export function windowFields(cameras, chosen, onChange) {
       onChange();
     };
     const limits = { min: "1970-01-01T00:00", max: "9999-01-01T00:00" };
-    return field(title, h("input", { type: "datetime-local", value: chosen[name], ...limits, onchange }));
+    return field(
+      title,
+      h("input", { type: "datetime-local", value: chosen[name], ...limits, onchange }),
+    );
   };
   return [cameraMenu(cameras, chosen, onChange), time("From", "since"), time("Until", "until")];
 }
@@ -25,14 +28,21 @@ export function times({ since, until }) {
 function cameraMenu(cameras, chosen, onChange) {
   const summary = h("summary");
   const describe = ({ camera: names } = chosen) =>
-    fill(summary, names.length > 1 ? counted(names.length, "camera") : named(names[0] ?? "All cameras"));
+    fill(
+      summary,
+      names.length > 1 ? counted(names.length, "camera") : named(names[0] ?? "All cameras"),
+    );
   const onchange = () => {
     chosen.camera = [...menu.querySelectorAll(":checked")].map((input) => input.value);
     describe();
     onChange();
   };
   const option = ({ name, sightings }) => {
-    const box = h("input", { type: "checkbox", value: name, checked: chosen.camera.includes(name) });
+    const box = h("input", {
+      type: "checkbox",
+      value: name,
+      checked: chosen.camera.includes(name),
+    });
     return h("label", box, named(name), h("small", number(sightings)));
   };
   const options = cameras.length ? cameras.map(option) : h("small", "There are none yet.");

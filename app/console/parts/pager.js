@@ -32,10 +32,9 @@ export function pager(list, fetchPage, nothing, signal) {
     extend();
   }
 
-  const nearEnd = new IntersectionObserver(
-    (entries) => entries.at(-1).isIntersecting && extend(),
-    { rootMargin: "800px" },
-  );
+  const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && extend(), {
+    rootMargin: "800px",
+  });
   signal.addEventListener("abort", () => nearEnd.disconnect());
   extend();
   return [list, end];

@@ -30,7 +30,10 @@ export async function openSighting(id, onChange, { beside, more = [] } = {}) {
       beside && h("figure", beside, h("figcaption", "Looking for")),
       h("figure", crop(id), beside && h("figcaption", "Candidate")),
       facts([
-        ["Person", person ? h("a", { href: link("person", { name: person }) }, named(person)) : "Not named"],
+        [
+          "Person",
+          person ? h("a", { href: link("person", { name: person }) }, named(person)) : "Not named",
+        ],
         ["Camera", inGallery(camera, { camera })],
         ["Track", track && inGallery(track, { view: "sightings", camera, track })],
         ["Time", exact(sighting.captured_at)],
@@ -44,14 +47,22 @@ export async function openSighting(id, onChange, { beside, more = [] } = {}) {
         button("Delete", () => askToErase(sighting, done), { kind: "danger", symbol: "trash" }),
         button("Name", () => askForName(sighting, done), { symbol: "edit" }),
       ],
-      button("Search from this", link("search", { sighting: id }), { kind: "primary", symbol: "search" }),
+      button("Search from this", link("search", { sighting: id }), {
+        kind: "primary",
+        symbol: "search",
+      }),
     ),
   );
 }
 
 function askForName(sighting, done) {
   const hint = "Choose a person, type a new name, or leave it blank for none.";
-  const name = nameField("Person", { name: "person", value: sighting.person, suggest: personNames, hint });
+  const name = nameField("Person", {
+    name: "person",
+    value: sighting.person,
+    suggest: personNames,
+    hint,
+  });
   ask("Who is this?", [name, trackChoice(sighting, "Name the whole track", true)], {
     verb: "Save",
     async submit({ person, whole }) {

@@ -17,7 +17,8 @@ export function strips({ fused, methods }, groupBy, onOpen) {
     for (const ranking of rankings) {
       fill(ranking.note, group && placeIn(ranking, group));
       ranking.row.classList.toggle("pointing", Boolean(group));
-      for (const [own, { element }] of ranking.entries) element.classList.toggle("linked", own === group);
+      for (const [own, { element }] of ranking.entries)
+        element.classList.toggle("linked", own === group);
       if (ranking !== from) reveal(ranking.entries.get(group)?.element);
     }
   }
@@ -26,7 +27,9 @@ export function strips({ fused, methods }, groupBy, onOpen) {
     const more = rankings.map((each) => [each.name, placeIn(each, group)]);
     const element = card(sighting, () => onOpen(sighting.id, more), String(rank));
     if (typeof probability === "number") {
-      element.append(h("small.chance", { title: "The chance that this is the person" }, chance(probability)));
+      element.append(
+        h("small.chance", { title: "The chance that this is the person" }, chance(probability)),
+      );
     }
     element.onpointerenter = () => point(group, ranking);
     element.onfocus = () => element.matches(":focus-visible") && point(group, ranking);
@@ -38,7 +41,9 @@ export function strips({ fused, methods }, groupBy, onOpen) {
     const cards = [...ranking.entries].map(
       ([group, entry]) => (entry.element = candidate(ranking, group, entry.match)),
     );
-    const about = position ? `Weight ${Math.round(100 * fused.weights[ranking.name])}%` : "Closest first";
+    const about = position
+      ? `Weight ${Math.round(100 * fused.weights[ranking.name])}%`
+      : "Closest first";
     ranking.row = h("div.row", cards);
     const header = h("header", h("h3", ranking.name), h("small", about), ranking.note);
     return h("section.strip", { ariaLabel: ranking.name }, header, ranking.row);

@@ -25,9 +25,17 @@ export function askToUpload(cameras, onStored) {
     if (files !== given) return;
     if (given.length === 1 && images.some(isFrame)) {
       const advice = "Drag a box around the person. Only the box is kept.";
-      fill(chosen, h("p", advice), boxer(images[0], null, (corners) => (box = corners.join())));
+      fill(
+        chosen,
+        h("p", advice),
+        boxer(images[0], null, (corners) => (box = corners.join())),
+      );
     } else {
-      fill(chosen, h("p", counted(given.length, "picture")), images.map((image) => cutOut(image)));
+      fill(
+        chosen,
+        h("p", counted(given.length, "picture")),
+        images.map((image) => cutOut(image)),
+      );
     }
   }
 
@@ -46,7 +54,8 @@ export function askToUpload(cameras, onStored) {
         progress.value = stored += images.length;
       }
     } catch (error) {
-      if (stored) error.message += `. ${number(stored)} were stored, and ${number(files.length)} are left`;
+      if (stored)
+        error.message += `. ${number(stored)} were stored, and ${number(files.length)} are left`;
       throw error;
     } finally {
       progress.hidden = true;
@@ -56,7 +65,9 @@ export function askToUpload(cameras, onStored) {
 
   function report() {
     if (!stored || !progress.hidden) return;
-    toast([`Added ${counted(stored, "sighting")}.`, ...warnings.slice(0, 1).map(sentence)].join(" "));
+    toast(
+      [`Added ${counted(stored, "sighting")}.`, ...warnings.slice(0, 1).map(sentence)].join(" "),
+    );
     onStored();
   }
 
@@ -64,7 +75,11 @@ export function askToUpload(cameras, onStored) {
   const dialog = ask(
     "Upload pictures",
     [
-      dropZone("Drop, paste or choose pictures", "Crops of one person each, or one frame", fileInput(choose, true)),
+      dropZone(
+        "Drop, paste or choose pictures",
+        "Crops of one person each, or one frame",
+        fileInput(choose, true),
+      ),
       samples((file, camera) => {
         dialog.querySelector("[name=camera]").value = camera;
         choose([file]);
@@ -72,7 +87,12 @@ export function askToUpload(cameras, onStored) {
       chosen,
       h(
         "div.columns",
-        nameField("Camera", { name: "camera", required: true, suggest, placeholder: "Known or new" }),
+        nameField("Camera", {
+          name: "camera",
+          required: true,
+          suggest,
+          placeholder: "Known or new",
+        }),
         field("Time", h("input", { type: "datetime-local", name: "time" }), "Blank means now."),
         nameField("Person", { name: "person", suggest: personNames, placeholder: "Optional" }),
         nameField("Track", { name: "track", placeholder: "Optional" }),

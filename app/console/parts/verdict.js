@@ -17,11 +17,7 @@ export function verdict({ verdict: outcome, fused, warnings }, rate) {
       "No match",
       "Nobody here is alike enough to call a match. The closest are below, to check by eye.",
     ],
-    uncalibrated: [
-      "info",
-      "Closest candidates",
-      "The first may still be someone else.",
-    ],
+    uncalibrated: ["info", "Closest candidates", "The first may still be someone else."],
   }[outcome];
   return h(
     `div.verdict.${outcome}`,

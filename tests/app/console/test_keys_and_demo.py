@@ -14,6 +14,12 @@ from tests.app.console.acts import drag_box, go, press
 from tests.app.sources.processes import Daemon
 
 
+class Demo(Daemon):
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+
 def sign_in(page, secret):
     page.get_by_label("API key").fill(secret)
     page.keyboard.press("Enter")
@@ -60,7 +66,7 @@ def test_the_demo_gives_verdicts_and_leaves_nothing_behind(visit, tmp_path):
     scratch.mkdir()
     variables = {"TMPDIR": str(scratch), "RESIGHT_DATABASE": f"sqlite:///{real}"}
     command = [sys.executable, "-m", "app.cli", "demo"]
-    with Daemon(command, log, lambda demo: demo.said("Ctrl+C"), **variables) as demo:
+    with Demo(command, log, lambda demo: demo.said("Ctrl+C"), **variables):
         with visit(re.search(r"http://\S+", log.read_text())[0]) as page:
             go(page, "search")
             press(page, "A stranger")
@@ -73,7 +79,5 @@ def test_the_demo_gives_verdicts_and_leaves_nothing_behind(visit, tmp_path):
             page.locator(".fused .card", has_text="visitor-3").first.hover()
             expect(page.locator(".card.linked")).to_have_count(page.locator(".strip").count())
         assert list(scratch.glob("resight-demo-*"))
-        demo._process.terminate()
-        demo._process.wait()
     assert not list(scratch.glob("resight-demo-*"))
     assert not real.exists()
