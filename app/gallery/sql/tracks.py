@@ -6,9 +6,10 @@ A sighting with no track is a track of its own. A page reads only the tracks tha
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import cast
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, FromClause, and_, func, select
+from sqlalchemy import Column, ColumnElement, Connection, FromClause, and_, func, select
 
 from app.gallery.records import Selection, Sighting
 from app.gallery.sql.sightings import _SORTED_AT_MOST, conditions, count
@@ -41,7 +42,7 @@ def heads(connection: Connection, selection: Selection, cursor: Cursor) -> list[
         .limit(1)
     )
     query = select(head).where(previous.scalar_subquery().is_(None))
-    rows = connection.execute(cursor.apply(query, head.c.id))
+    rows = connection.execute(cursor.apply(query, cast("Column[int]", head.c.id)))
     return [Sighting.model_validate(row) for row in rows]
 
 
