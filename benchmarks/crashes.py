@@ -25,15 +25,20 @@ def crash(data: Path, traffic: Traffic, rounds: int, bundle: Path | None) -> Ite
                     server.kill()
 
 
+def report(rounds: Iterator[list[str]], traffic: Traffic) -> None:
+    """Print each round's faults, and exit at the first that has any."""
+    for round, faults in enumerate(rounds, 1):
+        print(f"Round {round}: {'; '.join(faults) or 'sound'}", flush=True)
+        if faults:
+            raise typer.Exit(1)
+    print(f"No fault. Answered: {dict(traffic.answered)}")
+
+
 def main(rounds: int = 200, bundle: Path | None = None) -> None:
     """Send SIGKILL under concurrent enrolment, search and deletion. Fails at the first fault."""
     traffic = Traffic()
     with tempfile.TemporaryDirectory() as folder:
-        for round, faults in enumerate(crash(Path(folder, "data"), traffic, rounds, bundle), 1):
-            print(f"Round {round}: {'; '.join(faults) or 'sound'}", flush=True)
-            if faults:
-                raise typer.Exit(1)
-    print(f"No fault in {rounds} kills. Acknowledged: {dict(traffic.answered)}")
+        report(crash(Path(folder, "data"), traffic, rounds, bundle), traffic)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer
 
+from benchmarks.crashes import report
 from benchmarks.postgres import Postgres
 from benchmarks.server import Server
 from benchmarks.traffic import Traffic
@@ -51,11 +52,7 @@ def main(rounds: int = 20, bundle: Path | None = None) -> None:
     """Do both under concurrent enrolment, search and deletion. Fails at the first fault."""
     traffic = Traffic()
     with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
-        for round, faults in enumerate(outages(Path(folder), postgres, traffic, rounds, bundle), 1):
-            print(f"Round {round}: {'; '.join(faults) or 'sound'}", flush=True)
-            if faults:
-                raise typer.Exit(1)
-    print(f"No fault in {rounds} rounds. Answered: {dict(traffic.answered)}")
+        report(outages(Path(folder), postgres, traffic, rounds, bundle), traffic)
 
 
 if __name__ == "__main__":

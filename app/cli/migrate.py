@@ -9,7 +9,7 @@ from app.cli.server_options import settings_from
 
 
 def migrate(
-    gallery: Annotated[Path, typer.Argument(help="A stopped server's data folder, or a backup.")],
+    gallery: Annotated[Path, typer.Argument(help="A stopped server's data folder, or its file.")],
     database: Annotated[
         str | None, typer.Option(help="An empty database, as postgresql://USER@HOST/NAME.")
     ] = None,

@@ -216,7 +216,7 @@ class Graph:
         connection.execute(select(*(func.set_config(k, str(v), True) for k, v in options.items())))
         found = connection.execute(linked.union_all(passing.where(~self._c.linked))).all()
         connection.exec_driver_sql("SET LOCAL enable_sort = on")
-        return [id for _, id in sorted(map(tuple, found))]
+        return [row.id for row in sorted(found)]
 
     def _distance(self, method: str, probe: Floats) -> ColumnElement[float]:
         column = self._columns[method]

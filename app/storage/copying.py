@@ -44,9 +44,9 @@ def copy(source: Connection, target: Database, report: Report) -> None:
         with target.read() as connection:
             done = _count(connection, table)
         rest = source.execute(select(table).order_by(*table.primary_key).offset(done))
-        for rows in rest.mappings().partitions(ROWS_AT_ONCE):
+        for rows in rest.partitions(ROWS_AT_ONCE):
             with target.write() as connection:
-                connection.execute(insert(table), rows)
+                connection.execute(insert(table), [row._asdict() for row in rows])
             report(table.name, done := done + len(rows), total)
         with target.write() as connection:
             _continue_ids(source, connection, table)
@@ -70,9 +70,8 @@ def _begin(connection: Connection, state: str) -> None:
 
 
 def _state(source: Connection, counts: list[int]) -> str:
-    """Any change alters a count, a key or the gallery's row, or else is audited."""
-    growing = schema.sightings, schema.audit
-    latest = [select(table).order_by(table.c.id.desc()).limit(1) for table in growing]
+    """Any change alters a count, a last id, a key or the gallery's row, or else is audited."""
+    latest = [select(func.max(one.c.id)) for one in schema.metadata.sorted_tables if "id" in one.c]
     queries = *latest, select(schema.gallery), select(schema.api_keys)
     rows = [source.execute(query).all() for query in queries]
     return hashlib.sha256(repr([counts, rows]).encode()).hexdigest()

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Select
+from sqlalchemy import ColumnElement, Select
 
 
 class Cursor(NamedTuple):
@@ -12,7 +12,9 @@ class Cursor(NamedTuple):
     limit: int
     newest_first: bool = False
 
-    def apply(self, query: Select[*tuple[Any, ...]], id: Column[int]) -> Select[*tuple[Any, ...]]:
+    def apply(
+        self, query: Select[*tuple[Any, ...]], id: ColumnElement[int]
+    ) -> Select[*tuple[Any, ...]]:
         """Narrow a query to the page."""
         if self.after:
             query = query.where(id < self.after if self.newest_first else id > self.after)

@@ -3,7 +3,7 @@
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
@@ -17,10 +17,10 @@ def file(tmp_path):
     return tmp_path / "gallery.db"
 
 
-def add_rows(database, count=400):
+def add_rows(database, count, table="t"):
     with database.write() as connection:
-        connection.exec_driver_sql("CREATE TABLE IF NOT EXISTS t (name TEXT)")
-        connection.exec_driver_sql("INSERT INTO t VALUES (?)", [("x" * 3000,)] * count)
+        connection.exec_driver_sql(f"CREATE TABLE IF NOT EXISTS {table} (name TEXT)")
+        connection.exec_driver_sql(f"INSERT INTO {table} VALUES (?)", [("x" * 5000,)] * count)
 
 
 def sql(file, statement):
@@ -29,22 +29,18 @@ def sql(file, statement):
 
 
 def test_no_other_program_can_change_a_page_that_is_being_wiped(file, monkeypatch):
-    wipe_page, outcomes = Gaps._wipe_page, set()
+    wipe, refusals = Gaps.wipe, []
 
-    def meddle(*arguments):
-        with suppress(sqlite3.OperationalError):
+    def meddle(gaps, frames):
+        with pytest.raises(sqlite3.OperationalError, match="locked") as refusal:
             sql(file, "UPDATE gallery SET last_id = last_id + 1")
-            outcomes.add("wrote")
-        [(_, frames, copied)] = sql(file, "PRAGMA wal_checkpoint(PASSIVE)")
-        outcomes.add("nothing to copy" if frames == copied == expected[0] else "copied")
-        return wipe_page(*arguments)
+        refusals.append(refusal)
+        wipe(gaps, frames)
 
-    wipe, expected = Gaps.wipe, [0]
-    with closing(SqliteDatabase(file)) as database, monkeypatch.context() as patch:
-        patch.setattr(Gaps, "wipe", lambda *a: (expected.insert(0, a[1]), wipe(*a)))
-        patch.setattr(Gaps, "_wipe_page", meddle)
+    with closing(SqliteDatabase(file)) as database:
+        monkeypatch.setattr(Gaps, "wipe", meddle)
         database.scrub()
-    assert outcomes == {"nothing to copy"}
+        assert refusals
 
 
 def test_a_checkpoint_that_a_reader_cuts_short_leaves_the_wiping_for_later(file, monkeypatch):
@@ -65,7 +61,8 @@ def test_pointer_maps_are_not_taken_for_trees(file):
     with closing(sqlite3.connect(file)) as connection:
         connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
     with closing(SqliteDatabase(file)) as database:
-        add_rows(database, 4000)  # Enough for a second map, whose first entry reads as a header.
+        for table in "abc":  # Enough for a second map, whose first entries read as a header.
+            add_rows(database, 600, table)
         database.scrub()
     assert sql(file, "PRAGMA integrity_check(1)") == [("ok",)]
 
