@@ -23,7 +23,7 @@ bench: .venv/dev.stamp $(PEER)
 
 # Rebuild the starter bundle; repeat it to resume: make starter DATASET=path/to/Market-1501
 starter: .venv/dev.stamp
-	$(BIN)/resight train-network "$(DATASET)" --out $(NETWORK) --steps 7000
+	$(BIN)/resight train-network "$(DATASET)" --out $(NETWORK)
 	rm -rf build/starter
 	$(BIN)/resight train "$(DATASET)" --network $(NETWORK) --no-per-camera --out build/starter
 	cp build/starter/* models/starter/

@@ -43,11 +43,14 @@ _ROUTES = (
     bundle,
     audit,
     metrics,
+    tracks,
+    key,
+    health,
+    console,
 )
 
-MultiPartParser.spool_max_size = (
-    0  # No upload spills into a temporary file; `BodyLimit` bounds them.
-)
+# No upload spills into a temporary file; `BodyLimit` bounds them.
+MultiPartParser.spool_max_size = 0
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -79,7 +82,7 @@ def create_app(settings: Settings) -> FastAPI:
         },
     )
     app.state.service = service
-    for routes in (*_ROUTES, tracks, key, health, console):
+    for routes in _ROUTES:
         app.include_router(routes.router)
     problems.install(app)
     app.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)

@@ -1,17 +1,13 @@
 """Time a video's import against decoding plus enrolment, and its memory: video_import --help"""
 
-import socket
 import subprocess
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
-import httpx
 import psutil
 import typer
 
@@ -21,17 +17,18 @@ from app.sources.replies import Sighting
 from app.sources.video.recording import Recording, open_frames
 from app.sources.video.shortlist import Shortlist
 from app.sources.video.tracks import read_tracks
+from benchmarks.server import RESIGHT, Server
 from offline.datasets.drawn import HEIGHT
 from offline.datasets.filmed import FPS, write_recording
 
-RESIGHT = [sys.executable, "-m", "app.cli"]
 START = datetime(2027, 1, 1, tzinfo=UTC)
 CROSSING_SECONDS, SHOTS, JOBS = 10, 4, 3
 
 
 def main(seconds: int = 60, longer: int = 4, width: int = 1280, height: int = 720) -> None:
     """Import a drawn recording, and one that is several times longer."""
-    with TemporaryDirectory() as folder, _server(Path(folder)) as url:
+    with TemporaryDirectory() as folder, Server(Path(folder, "data")) as server:
+        url = server.url
         warm_up = Path(folder, "warm-up.mp4")
         _enrol_only(warm_up, write_recording(warm_up, range(8)), url)
         print("| Video | Crops | Decoding | Enrolment | Import | Ratio | Peak memory |")
@@ -84,26 +81,6 @@ def _import(video: Path, tracks: Path, url: str) -> tuple[float, int]:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return time.perf_counter() - began, peak
-
-
-@contextmanager
-def _server(data: Path) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    url, command = f"http://127.0.0.1:{port}", [*RESIGHT, "serve", "--port", str(port)]
-    with subprocess.Popen([*command, "--data", data], stdout=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None and not _ready(url):
-                time.sleep(0.2)
-            yield url
-        finally:
-            server.terminate()
-
-
-def _ready(url: str) -> bool:
-    with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/readyz", trust_env=False).is_success
-    return False
 
 
 if __name__ == "__main__":

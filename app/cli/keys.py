@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from app.access.scopes import Scope
-from app.cli.server_options import DatabaseOption, DataOption, settings_from
-from app.errors import GalleryError, SettingsError, describe
+from app.cli.server_options import DatabaseOption, DataOption, existing_gallery, settings_from
+from app.errors import SettingsError, describe
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -43,7 +42,7 @@ def list_keys(data: DataOption = None, database: DatabaseOption = None) -> None:
     """Print each key's name, scopes, creation time and state, separated by tabs."""
     from app.access import keys
 
-    with _writing(_existing(data, database)) as connection:
+    with _writing(existing_gallery(data, database)) as connection:
         for key in keys.listed(connection):
             created, state = f"{key.created_at:%FT%TZ}", "revoked" if key.revoked_at else "working"
             typer.echo("\t".join([key.name, ",".join(key.scopes), created, state]))
@@ -54,7 +53,7 @@ def revoke(name: NameArgument, data: DataOption = None, database: DatabaseOption
     """Stop a key from working, at once."""
     from app.access import keys
 
-    with _writing(_existing(data, database)) as connection:
+    with _writing(existing_gallery(data, database)) as connection:
         keys.revoke(connection, _checked(name))
     typer.echo("Revoked.", err=True)
 
@@ -68,15 +67,6 @@ def _checked(name: str) -> str:
         return TypeAdapter(Name).validate_python(name)
     except ValidationError as error:
         raise SettingsError(f"name: {describe(error.errors())}") from None
-
-
-def _existing(data: Path | None, database: str | None) -> "Settings":
-    settings = settings_from(data=data, database=database)
-    if not settings.postgres and not settings.database_file.is_file():
-        raise GalleryError(
-            f"there is no gallery at {settings.location}; name its folder with --data"
-        )
-    return settings
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import typer
 from app.cli.server_options import DatabaseOption, DataOption, settings_from
 
 _GRACE_SECONDS = 20
+_M_ARENA_MAX = -8
 
 
 def serve(
@@ -30,8 +31,13 @@ def serve(
     """Serve enrolment and search over HTTP. Each option is also a RESIGHT_* variable."""
     settings = settings_from(host=host, port=port, data=data, bundle=bundle, database=database)
 
+    import ctypes
     import gc
     import logging
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":  # Or else each thread keeps its largest search's memory.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
     import uvicorn
 

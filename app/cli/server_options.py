@@ -30,3 +30,15 @@ def settings_from(**options: Any) -> "Settings":
         return Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         raise SettingsError(describe(error.errors())) from None
+
+
+def existing_gallery(data: Path | None, database: str | None) -> "Settings":
+    """The settings of a gallery that must not be created by mistake."""
+    from app.errors import GalleryError
+
+    settings = settings_from(data=data, database=database)
+    if not settings.postgres and not settings.database_file.is_file():
+        raise GalleryError(
+            f"there is no gallery at {settings.location}; name its folder with --data"
+        )
+    return settings

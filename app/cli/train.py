@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.keys import _existing
-from app.cli.server_options import DatabaseOption, DataOption
+from app.cli.server_options import DatabaseOption, DataOption, existing_gallery
 from models.errors import ResightError
 
 if TYPE_CHECKING:
@@ -61,7 +60,7 @@ def train(
     from app.cli.gallery_training import train_from_gallery
     from app.storage.opening import open_database
 
-    with closing(open_database(_existing(data, database))) as opened:
+    with closing(open_database(existing_gallery(data, database))) as opened:
         train_from_gallery(opened, out, given, per_camera=per_camera, tracks=tracks)
 
 
@@ -94,7 +93,7 @@ def _train_on_files(
 def train_network(
     dataset: DatasetArgument,
     out: Annotated[Path, typer.Option(help="The folder for the network and its checkpoint.")],
-    steps: Annotated[int, typer.Option(min=1, help="Batches of 48 crops.")] = 3600,
+    steps: Annotated[int, typer.Option(min=1, help="Batches of 48 crops.")] = 7000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     device: Annotated[
         Literal["cpu", "cuda"] | None, typer.Option(help="By default, CUDA where there is one.")

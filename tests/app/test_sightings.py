@@ -10,7 +10,7 @@ pytestmark = both_stores
 
 @pytest.mark.parametrize("sorted_at_most", [0, 10])
 def test_listing_filters(client, monkeypatch, sorted_at_most):
-    monkeypatch.setattr("app.gallery.sql.sightings._SORTED_AT_MOST", sorted_at_most)
+    monkeypatch.setattr("app.gallery.sql.sightings.SORTED_AT_MOST", sorted_at_most)
     a, b = enrol(client, [picture(1), picture(2)], track=["1", "2"], captured_at=["100", "200"])
     [c] = enrol(client, [picture(1)], "yard", track="1", person="visitor-1", captured_at="300")
     assert listed(client, camera="door") == [a, b]

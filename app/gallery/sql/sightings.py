@@ -25,7 +25,7 @@ from app.storage.schema import crops, gallery, microseconds, sightings
 from models.adaptation import Scene
 from models.lots import lots
 
-_SORTED_AT_MOST = 5000
+SORTED_AT_MOST = 5000
 
 Record: TypeAlias = Row[*tuple[Any, ...]]
 """A sighting's columns. It has the attributes of a `Sighting`, and is much cheaper to make."""
@@ -55,7 +55,7 @@ def page(
     connection: Connection, selection: Selection, cursor: Cursor, total: int = 0
 ) -> list[Sighting]:
     """One page of the selected sightings. Knowing their `total` makes it quick when it is large."""
-    query = select(sightings).where(*conditions(selection, in_id_order=total > _SORTED_AT_MOST))
+    query = select(sightings).where(*conditions(selection, in_id_order=total > SORTED_AT_MOST))
     rows = connection.execute(cursor.apply(query, sightings.c.id))
     return [Sighting.model_validate(row) for row in rows]
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Column, ColumnElement, Connection, FromClause, and_, func, select
 
 from app.gallery.records import Selection, Sighting
-from app.gallery.sql.sightings import _SORTED_AT_MOST, conditions, count
+from app.gallery.sql.sightings import SORTED_AT_MOST, conditions, count
 from app.storage.paging import Cursor
 from app.storage.schema import sightings
 
@@ -33,7 +33,7 @@ class Track(BaseModel):
 
 def heads(connection: Connection, selection: Selection, cursor: Cursor) -> list[Sighting]:
     """One page of the heads of the selected tracks."""
-    many = count(connection, selection) > _SORTED_AT_MOST
+    many = count(connection, selection) > SORTED_AT_MOST
     head = select(sightings).where(*conditions(selection, in_id_order=many)).subquery()
     previous = (
         select(sightings.c.id)
