@@ -23,7 +23,7 @@ from models.parallel import batches, parallel_map
 from models.ranking import rank
 from offline.datasets import Dataset, Sample, load_dataset, make_splits, read_crop
 
-_DEFAULT_LIMIT, _TOP, _SEVERAL = 10, 100, 200
+_DEFAULT_LIMIT, _TOP, _SEVERAL = 10, 100, 100
 
 
 def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int | None) -> None:

@@ -41,9 +41,10 @@ class Matcher:
             if removed:
                 self.neighbours.remove(connection, np.array(removed))
             _fill(self.neighbours, connection)
-        except ResightError:
-            raise
-        except Exception:  # The commit stands, so an index that failed to follow it is replaced.
+        except Exception as error:
+            if self._database.shared or isinstance(error, ResightError):
+                raise
+            # The commit stands, so an index in memory that failed to follow it is replaced.
             _log.exception("The index could not be updated, and is being rebuilt.")
             self.neighbours = _fill(self._new_neighbours(), connection)
         self.statistics.refresh(connection)

@@ -151,6 +151,17 @@ def test_nothing_acknowledged_is_lost_to_a_kill_and_a_crash_of_the_database(tmp_
 
 
 @on_postgres
+def test_an_enrolment_stands_if_the_connection_breaks_just_after_its_commit(client, monkeypatch):
+    def break_it(_, connection):
+        connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("app.index.pgvector_neighbours.PgvectorNeighbours.advance", break_it)
+        [sighting] = enrol(client, [picture(1)])
+    assert found(search(client, [picture(1)])) == [sighting["id"]]
+
+
+@on_postgres
 def test_the_documented_vacuum_takes_a_deleted_name_out_of_the_tables_files(
     client, postgres, settings
 ):
