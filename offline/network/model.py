@@ -37,6 +37,17 @@ def _pointwise(layer: nn.Conv2d, x: Tensor) -> Tensor:
     return nn.functional.linear(x, layer.weight.flatten(1), layer.bias)
 
 
+def mix_styles(maps: Tensor) -> Tensor:
+    """Give half the crops some of another's channel means and spreads (Zhou et al., ICLR 2021)."""
+    mean = maps.mean((2, 3), keepdim=True)
+    centred = maps - mean
+    spread = (centred.square().mean((2, 3), keepdim=True) + 1e-6).sqrt()
+    share = torch.distributions.Beta(0.1, 0.1).sample(torch.Size([len(maps), 1, 1, 1]))
+    share = (share * (torch.rand_like(share) < 0.5)).to(maps.device)
+    other = torch.randperm(len(maps))
+    return centred * (spread.lerp(spread[other], share) / spread) + mean.lerp(mean[other], share)
+
+
 class FusionNetwork(nn.Module):
     """A convolutional branch and an ELF16 branch, each through a buffer layer, then fused."""
 
@@ -73,12 +84,12 @@ class FusionNetwork(nn.Module):
         self.stages[:_FROZEN_STAGES].eval()
         return self
 
-    def maps(self, images: Tensor) -> list[Tensor]:
+    def maps(self, images: Tensor, *, mixed: bool = False) -> list[Tensor]:
         """Return each stage's output for (n, 128, 64, 3) uint8 images."""
         x = self.stem((images.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
         outputs = []
-        for stage in self.stages:
-            x = stage(x)
+        for depth, stage in enumerate(self.stages):
+            x = stage(mix_styles(x) if mixed and depth == _FROZEN_STAGES else x)
             outputs.append(x)
         return outputs
 
@@ -97,8 +108,8 @@ class FusionNetwork(nn.Module):
             crafted = nn.functional.pad(crafted, (0, 0, 0, len(cnn) - len(crafted)))
         return [self.fusion(torch.cat([cnn, crafted], 1)), body, *parts]
 
-    def forward(self, images: Tensor, elf: Tensor) -> list[Tensor]:
-        top = self.maps(images)[-1]
+    def forward(self, images: Tensor, elf: Tensor, *, mixed: bool = False) -> list[Tensor]:
+        top = self.maps(images, mixed=mixed)[-1]
         if top.requires_grad:  # In any other layout, every earlier gradient takes a slow path.
             top.register_hook(lambda grad: grad.contiguous(memory_format=torch.channels_last))  # type: ignore[no-untyped-call]
         return self.heads(top, elf)

@@ -21,6 +21,7 @@ from offline.network.model import FusionNetwork
 
 PEOPLE_PER_BATCH, CROPS_PER_PERSON = 12, 4
 PEAK_RATE, WEIGHT_DECAY, WARM_UP = 2e-3, 0.05, 0.06
+STAGE_STEPS = 7000  # The rate rises and falls once in each stage.
 CHECKPOINT_SECONDS = 60
 
 
@@ -68,9 +69,10 @@ def train_network(
         colours = np.stack([elf16(image) for image in batch[: max(2, len(batch) // 3)]])
         arrays = batch, colours, people[chosen]
         pixels, elf, labels = (torch.from_numpy(array).to(device) for array in arrays)
-        optimiser.param_groups[0]["lr"] = _rate((step + 0.5) / recipe.steps)
+        optimiser.param_groups[0]["lr"] = _rate(step, recipe.steps)
         optimiser.zero_grad()
-        value = loss(network(pixels, elf), labels.long())
+        # Style mixing slows early learning, so it waits until the people have been learnt once.
+        value = loss(network(pixels, elf, mixed=step >= STAGE_STEPS), labels.long())
         value.backward()
         optimiser.step()
         if step + 1 == recipe.steps or time.monotonic() - written > CHECKPOINT_SECONDS:
@@ -91,7 +93,9 @@ def _batch(rows: Sequence[Ints], rng: np.random.Generator) -> Ints:
     return np.concatenate([np.resize(rng.permutation(rows[p]), CROPS_PER_PERSON) for p in chosen])
 
 
-def _rate(progress: float) -> float:
+def _rate(step: int, steps: int) -> float:
+    start = step - step % STAGE_STEPS
+    progress = (step - start + 0.5) / min(STAGE_STEPS, steps - start)
     return PEAK_RATE * min(progress / WARM_UP, 0.5 + 0.5 * math.cos(math.pi * progress))
 
 
