@@ -10,7 +10,7 @@ from models.arrays import Floats, Ints
 from models.bundle_arrays import unpack
 from models.bundle_files import ARRAYS, NETWORK, check_files, own_file, read_files
 from models.calibration import Calibration
-from models.crops import Crop
+from models.crops import Batch, Crop
 from models.describer import Describer
 from models.embedding import Embeddings, Features, join
 from models.errors import ChoiceError
@@ -78,14 +78,14 @@ class Bundle:
         """Embed one or more crops, on every core."""
         views = self.views(cameras)
 
-        def run(task: tuple[str, slice]) -> Embeddings:
-            name, rows = task
-            features = self.describer(crops[rows], [name])
-            return {name: self.methods[name].embed(features, views[rows])}
+        def run(task: tuple[str, slice, Batch]) -> Embeddings:
+            name, rows, batch = task
+            return {name: self.methods[name].embed(self.describer(batch, [name]), views[rows])}
 
         names = self.select(methods)
-        tasks = [(name, rows) for name in names for rows in batches(len(crops))]
-        done = parallel_map(run, tasks)
+        parts = [(rows, Batch(crops[rows])) for rows in batches(len(crops))]
+        slowest_first = sorted(names, key=lambda name: -self.methods[name].cost)
+        done = parallel_map(run, [(name, *part) for name in slowest_first for part in parts])
         return {name: join([part for part in done if name in part])[name] for name in names}
 
     def embed_features(self, features: Features, views: Ints) -> Embeddings:

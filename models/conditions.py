@@ -33,11 +33,11 @@ WARNINGS = {
 def condition(crop: Crop) -> Condition:
     """Judge a crop. An infrared camera's pink or green cast still counts as grey."""
     pixels = cv2.cvtColor(resize(crop, 32, 16).astype(np.float32), cv2.COLOR_RGB2YCrCb)
-    covariance = np.cov(pixels.reshape(-1, 3).T)
-    if np.trace(covariance) < _LEAST_CONTRAST**2:
+    centred = pixels.reshape(-1, 3) - cv2.mean(pixels)[:3]
+    (luma, *casts), (_, red, _), (_, _, blue) = (centred.T @ centred / len(centred)).tolist()
+    if luma + red + blue < _LEAST_CONTRAST**2:
         return Condition.BLANK
-    cast = (covariance[0, 1:] ** 2).sum() / max(covariance[0, 0], 1e-6)
-    if np.trace(covariance[1:, 1:]) - cast < _LEAST_COLOUR**2:
+    if red + blue - sum(cast**2 for cast in casts) / max(luma, 1e-6) < _LEAST_COLOUR**2:
         return Condition.GREY
     small = crop.shape[0] < LEAST_HEIGHT or crop.shape[1] < LEAST_WIDTH
     return Condition.TINY if small else Condition.COLOUR

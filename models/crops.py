@@ -1,6 +1,7 @@
 """From an image file's bytes to the crop that every method starts from."""
 
 import io
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
@@ -27,6 +28,19 @@ class Box(NamedTuple):
     y2: int
 
 
+class Batch(list[Crop]):
+    """Crops that are resized once, however many methods ask for the same size."""
+
+    def __init__(self, crops: Iterable[Crop]) -> None:
+        super().__init__(crops)
+        self._sizes: dict[tuple[int, int], list[Crop]] = {}
+
+    def at(self, height: int, width: int) -> list[Crop]:
+        if (height, width) not in self._sizes:
+            self._sizes[height, width] = [resize(crop, height, width) for crop in self]
+        return self._sizes[height, width]
+
+
 def decode(data: bytes, box: Box | None = None) -> Crop:
     """Decode an image, turn it upright, cut out the box and fit the result within 256x128."""
     return cut(upright(data), box)
@@ -51,8 +65,10 @@ def upright(data: bytes) -> Image.Image:
 
 def cut(image: Image.Image, box: Box | None) -> Crop:
     """Take the box, or else the whole image, and fit it within 256x128."""
-    pixels = _rgb(image.crop(_clip(box, image)) if box else image)
-    return resize(pixels, min(pixels.shape[0], KEPT_HEIGHT), min(pixels.shape[1], KEPT_WIDTH))
+    image = _rgb(image.crop(_clip(box, image)) if box else image)
+    height, width = min(image.height, KEPT_HEIGHT), min(image.width, KEPT_WIDTH)
+    factors = image.width // width, image.height // height  # Whole factors cost far less.
+    return resize(np.array(image.reduce(factors)), height, width)
 
 
 def resize(crop: Crop, height: int, width: int) -> Crop:
@@ -74,10 +90,10 @@ def _clip(box: Box, image: Image.Image) -> Box:
     return Box(x1, y1, x2, y2)
 
 
-def _rgb(image: Image.Image) -> Crop:
+def _rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # Pillow would clip these at 255, not scale them.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:  # What a segmenter masked out must not be matched.
         backdrop = Image.new("RGBA", image.size, (128, 128, 128))
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from models.crops import Crop
+from models.crops import Batch, Crop
 from models.embedding import Features
 from models.features.embedder import Embedder
 from models.features.network import Network
@@ -22,12 +22,13 @@ class Describer:
 
     def __call__(self, crops: Sequence[Crop], methods: Iterable[str] | None = None) -> Features:
         """Return the features that some methods read, or all, on the calling thread."""
+        batch = crops if isinstance(crops, Batch) else Batch(crops)
         features: Features = {}
         for name in methods or self.methods:
             if name in self.embedders:
                 features[own_feature(name)] = self.embedders[name](crops)
             else:
-                features |= METHODS[name].describe(crops, self.network)
+                features |= METHODS[name].describe(batch, self.network)
         return features
 
 

@@ -5,37 +5,46 @@ import numpy as np
 from models.arrays import Floats
 from models.features.canvas import compiled
 
+_BLOCK = 64  # This many rows of the landmarks stay in cache for a whole batch.
+
+
+class ChiSquare:
+    """Gives sum((x - y)**2 / (x + y)) for (n, d) rows x and (d, m) columns y, all non-negative.
+
+    It is computed as sum(y) - 3 sum(x) + 4 sum(x**2 / (x + y)), which skips the zeros of x.
+    """
+
+    def __init__(self, landmarks: Floats) -> None:
+        self._landmarks, self._sums = landmarks, landmarks.sum(0, dtype=float)
+
+    def __call__(self, x: Floats) -> Floats:
+        return _distances(x, self._landmarks, self._sums)
+
 
 @compiled
-def chi_square(x: Floats, landmarks: Floats) -> Floats:
-    """Return sum((x - y)**2 / (x + y)) for (n, d) rows x and (d, m) columns y, all non-negative.
-
-    It is computed as sum(y) + sum(x) - 4 sum(xy / (x + y)), which skips the zeros of x.
-    """
-    out = np.zeros((len(x), landmarks.shape[1]), np.float32)
-    totals = np.zeros(landmarks.shape[1], np.float32)
-    present = np.empty(64, np.uint32)
-    for start in range(0, x.shape[1], len(present)):  # A block stays in cache for the whole batch.
-        stop = min(start + len(present), x.shape[1])
-        block = np.zeros_like(totals)
-        for index in range(start, stop):
-            for j in range(len(block)):
-                block[j] += landmarks[index, j]
+def _distances(x: Floats, landmarks: Floats, sums: Floats) -> Floats:
+    out = np.zeros((len(x), len(sums)))
+    totals = np.empty(len(sums), np.float32)
+    present, values = np.zeros(_BLOCK + 4, np.uint32), np.ones(_BLOCK + 4, np.float32)
+    squares = np.empty_like(values)
+    for start in range(0, x.shape[1], _BLOCK):
         for row in range(len(x)):
             count, own = 0, np.float32(0)
-            for index in range(start, stop):
-                present[count] = index
-                count += x[row, index] > 1e-12
-                own += x[row, index]
-            totals[:] = 0
-            for i in range(0, count, 2):  # Two fractions over one denominator: half the divisions.
-                other = present[min(i + 1, count - 1)]
-                a, b = x[row, present[i]], x[row, other]
-                u, v = landmarks[present[i]], landmarks[other]
-                share = b if i + 1 < count else np.float32(0)
+            for index in range(start, min(start + _BLOCK, x.shape[1])):
+                value = x[row, index]
+                present[count], values[count], squares[count] = index, value, value * value
+                count += value > 1e-9  # Any smaller, and products below would be subnormal.
+                own += value
+            values[count : count + 4], squares[count : count + 4] = 1, 0
+            totals[:] = np.float32(-0.75) * own
+            for i in range(0, count, 4):  # Two fractions over one denominator: half the divisions.
+                a, b, c, d = values[i], values[i + 1], values[i + 2], values[i + 3]
+                aa, bb, cc, dd = squares[i], squares[i + 1], squares[i + 2], squares[i + 3]
+                s, t = landmarks[present[i]], landmarks[present[i + 1]]
+                u, v = landmarks[present[i + 2]], landmarks[present[i + 3]]
                 for j in range(len(totals)):
-                    left, right = a + u[j], b + v[j]
-                    totals[j] += (a * u[j] * right + share * v[j] * left) / (left * right)
+                    p, q, r, w = a + s[j], b + t[j], c + u[j], d + v[j]
+                    totals[j] += (aa * q + bb * p) / (p * q) + (cc * w + dd * r) / (r * w)
             for j in range(len(totals)):
-                out[row, j] += own + block[j] - np.float32(4) * totals[j]
-    return out
+                out[row, j] += totals[j]
+    return np.maximum(sums + 4 * out, 0).astype(np.float32)

@@ -1,15 +1,17 @@
 """The one form in which every learner ends: a map to a short vector, particular to the camera."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from models.arrays import Floats, Ints, unit
 from models.features.canvas import compiled
-from models.kernel import chi_square
+from models.kernel import ChiSquare
 
 SHARED = -1
 """The view of a camera that the bundle does not know. Its parameters come last."""
+_BLOCK = 128  # This many rows of a basis stay in cache for a whole batch.
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,13 @@ class Metric:
 
     def project(self, x: Floats) -> Floats:
         """The costly step, which is the same for every camera."""
-        if self.landmarks is not None:
-            return np.asarray(np.exp(-chi_square(x, self.landmarks) / self.bandwidth) @ self.basis)
-        if x.ndim == 2:
-            return _sparse_product(x, self.basis)
-        return np.stack([patches.astype(np.float32) @ self.basis for patches in x])
+        if self._chi_square:
+            x = np.exp(-self._chi_square(x) / self.bandwidth)
+        return _sparse_product(x, self.basis) if x.ndim == 2 else _products(x, self.basis)
+
+    @cached_property
+    def _chi_square(self) -> ChiSquare | None:
+        return None if self.landmarks is None else ChiSquare(self.landmarks)
 
     def encode(self, projected: Floats, views: Ints) -> Floats:
         """Correct projected rows for their cameras."""
@@ -63,16 +67,28 @@ class Metric:
 def _sparse_product(x: Floats, basis: Floats) -> Floats:
     """x @ basis. Histograms are mostly zeros, so most of the basis need not leave memory."""
     out = np.zeros((len(x), basis.shape[1]), np.float32)
-    present = np.empty(256, np.uint32)
-    for start in range(0, x.shape[1], len(present)):  # A block stays in cache for the whole batch.
+    present, values = np.zeros(_BLOCK + 4, np.uint32), np.empty(_BLOCK + 4, np.float32)
+    for start in range(0, x.shape[1], _BLOCK):
         for row in range(len(x)):
             count = 0
-            for index in range(start, min(start + len(present), x.shape[1])):
-                present[count] = index
+            for index in range(start, min(start + _BLOCK, x.shape[1])):
+                present[count], values[count] = index, x[row, index]
                 count += x[row, index] != 0
+            values[count : count + 4] = 0
             total = out[row]
-            for i in range(count):
-                value, axis = x[row, present[i]], basis[present[i]]
+            for i in range(0, count, 4):
+                a, b, c, d = values[i], values[i + 1], values[i + 2], values[i + 3]
+                s, t = basis[present[i]], basis[present[i + 1]]
+                u, v = basis[present[i + 2]], basis[present[i + 3]]
                 for j in range(len(total)):
-                    total[j] += value * axis[j]
+                    total[j] += a * s[j] + b * t[j] + c * u[j] + d * v[j]
+    return out
+
+
+@compiled
+def _products(x: Floats, basis: Floats) -> Floats:
+    """x @ basis for each crop's rows, one crop at a time so that its floats stay in cache."""
+    out = np.empty((len(x), x.shape[1], basis.shape[1]), np.float32)
+    for crop in range(len(x)):
+        np.dot(x[crop].astype(np.float32), basis, out[crop])
     return out

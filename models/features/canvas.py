@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from models.arrays import Floats
+from models.crops import Crop
 
 HEIGHT, WIDTH = 128, 48
 
@@ -14,9 +15,32 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile to machine code that releases the GIL, and cache the result on disk."""
+    """Compile to machine code that releases the GIL, and cache the result on disk.
+
+    Numba notices changes to the function's own file only. After editing a compiled function that
+    another file's calls, delete the `__pycache__` folders.
+    """
     jit = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
     return cast(_Function, jit(function))
+
+
+@compiled
+def planes(image: Crop) -> Floats:
+    """Return a canvas's (3, 128, 48) channels, each in one piece so that loops take many pixels."""
+    out = np.empty((3, HEIGHT * WIDTH), np.float32)
+    values = image.ravel()
+    for i in range(HEIGHT * WIDTH):
+        out[0, i], out[1, i], out[2, i] = values[3 * i], values[3 * i + 1], values[3 * i + 2]
+    return out.reshape(3, HEIGHT, WIDTH)
+
+
+@compiled
+def hue_and_range(r: float, g: float, b: float) -> tuple[float, float, float]:
+    """Return a pixel's hue times six times its span, the span of its channels, and their top."""
+    top = max(r, g, b)
+    span = top - min(r, g, b)
+    turn = g - b if r == top else span + span + b - r if g == top else np.float32(4) * span + r - g
+    return (turn + np.float32(6) * span if turn < 0 else turn), span, top
 
 
 def centre_weights(width: int, spread: float) -> Floats:

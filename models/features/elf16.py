@@ -2,102 +2,99 @@
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy.typing import NDArray
 
 from models.arrays import Floats
 from models.crops import Crop, resize
-from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled
+from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled, hue_and_range, planes
+from models.features.gabor import FILTERS, gabor_responses
 
-STRIPES, CHANNELS, BINS = 18, 28, 16
+STRIPES, COLOURS, BINS = 18, 12, 16
+CHANNELS = COLOURS + FILTERS
 SIZE = STRIPES * CHANNELS * BINS
 
-GABORS = [
-    (aspect, wavelength, sigma, degrees)
-    for aspect, wavelength, sigma in [(0.3, 4, 2), (0.3, 8, 2), (0.4, 4, 1), (0.4, 8, 1)]
-    for degrees in (0, 90, 45, 135)
-]
 SPREAD = 0.2
-CHROMA_KNEE = (
-    0.06  # Signed values are binned by x / (|x| + knee): finest near zero, where most lie.
-)
-TEXTURE_KNEE = 3.0
+CHROMA_KNEE, TEXTURE_KNEE = 0.06, 3.0
+"""Signed values are binned by x / (|x| + knee): finest near zero, where most lie."""
 
-_PADDED = (150, 72)  # The canvas plus the widest kernel's reach, rounded up to fast FFT lengths.
-
-
-def gabor_kernel(aspect: float, wavelength: float, sigma: float, degrees: float) -> Floats:
-    """Return a Gabor kernel whose positive and negative lobes each sum to one half."""
-    reach = int(np.ceil(2.5 * sigma / aspect))
-    y, x = np.mgrid[reach : -reach - 1 : -1, -reach : reach + 1]
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    along, across = x * cos + y * sin, y * cos - x * sin
-    kernel = np.exp(-(along**2 + (aspect * across) ** 2) / (2 * sigma**2))
-    kernel *= np.cos(2 * np.pi * along / wavelength)
-    lobes = np.where(kernel > 0, kernel[kernel > 0].sum(), -kernel[kernel < 0].sum())
-    return np.asarray(kernel / (2 * lobes))
-
-
-def _spectrum(kernel: Floats) -> Floats:
-    padded = np.zeros(_PADDED)
-    padded[: len(kernel), : len(kernel)] = kernel
-    centred = np.roll(padded, -(len(kernel) // 2), axis=(0, 1))
-    return np.asarray(fft.rfft2(centred).real, np.float32)  # An even kernel's spectrum is real.
-
-
-_SPECTRA = np.stack([_spectrum(gabor_kernel(*gabor)) for gabor in GABORS])
 _WEIGHTS = centre_weights(WIDTH, SPREAD)
+_LUMA = np.array([0.299, 0.587, 0.114])
+_MIXES = np.array(  # Luma, Cb, Cr, I and Q, the last four from -0.5 to 0.5.
+    [
+        _LUMA,
+        ([0, 0, 1] - _LUMA) / 1.772,
+        ([1, 0, 0] - _LUMA) / 1.402,
+        np.array([0.596, -0.274, -0.322]) / 1.2,
+        np.array([0.211, -0.523, 0.312]) / 1.04,
+    ],
+    np.float32,
+)
 
 
 def elf16(crop: Crop) -> Floats:
     """Return 8,064 float32 values, ordered by stripe, channel and bin. Each histogram sums to 1."""
     image = resize(crop, HEIGHT, WIDTH)
-    scaled = image.astype(np.float32) / 255
-    grey = cv2.cvtColor(scaled, cv2.COLOR_RGB2GRAY)
-    spectrum = fft.rfft2((grey - grey.mean()) * 255, _PADDED)
-    columns = fft.ifft(spectrum * _SPECTRA, axis=1, overwrite_x=True)[:, :HEIGHT]
-    texture = fft.irfft(columns, _PADDED[1], axis=2)
-    hsv = np.asarray(cv2.cvtColor(scaled, cv2.COLOR_RGB2HSV), np.float32)
-    lab = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2Lab), np.uint8)
-    return _histograms(scaled, hsv, lab, texture, _WEIGHTS).ravel()
+    return _histograms(image, np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2Lab), np.uint8))
 
 
 @compiled
-def _squash(value: float, knee: float) -> np.float32:
-    half = np.float32(0.5)
-    return half + half * np.float32(value) / (abs(np.float32(value)) + np.float32(knee))
+def _histograms(image: Crop, lab: Crop) -> Floats:
+    colours = _colours(planes(image).reshape(3, -1), planes(lab).reshape(3, -1))
+    texture = gabor_responses(colours[5].reshape(HEIGHT, WIDTH))
+    bins = np.empty((CHANNELS, HEIGHT * texture.shape[2]), np.uint8)
+    for channel in range(6):
+        for i in range(HEIGHT * WIDTH):
+            bins[channel, i] = _bin(colours[channel, i] * np.float32(BINS / 255))
+    for channel in range(6, COLOURS):
+        _bin_signed(colours[channel], 255 * CHROMA_KNEE, bins[channel])
+    for channel in range(FILTERS):
+        _bin_signed(texture[channel].ravel(), TEXTURE_KNEE, bins[COLOURS + channel])
 
-
-@compiled
-def _histograms(rgb: Floats, hsv: Floats, lab: Crop, texture: Floats, weights: Floats) -> Floats:
-    result = np.zeros((STRIPES, CHANNELS, BINS), np.float32)
-    values = np.empty((CHANNELS, WIDTH), np.float32)
-    bins = np.empty((CHANNELS, WIDTH), np.uint8)
+    result = np.zeros((STRIPES, CHANNELS * BINS), np.float32)
     for y in range(HEIGHT):
-        for x in range(WIDTH):
-            r, g, b = rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2]
-            luma = 0.299 * r + 0.587 * g + 0.114 * b
-            values[0, x], values[1, x], values[2, x] = r, g, b
-            values[3, x], values[4, x], values[5, x] = hsv[y, x, 0] / 360, hsv[y, x, 1], luma
-            values[6, x] = (lab[y, x, 1] - 128.0) / 255
-            values[7, x] = (lab[y, x, 2] - 128.0) / 255
-            values[8, x], values[9, x] = (b - luma) / 1.772, (r - luma) / 1.402
-            values[10, x] = (0.596 * r - 0.274 * g - 0.322 * b) / 1.2
-            values[11, x] = (0.211 * r - 0.523 * g + 0.312 * b) / 1.04
-        for c in range(6, 12):
-            for x in range(WIDTH):
-                values[c, x] = _squash(values[c, x], CHROMA_KNEE)
-        for c in range(12, CHANNELS):
-            for x in range(WIDTH):
-                values[c, x] = _squash(texture[c - 12, y, x], TEXTURE_KNEE)
-        for c in range(CHANNELS):
-            for x in range(WIDTH):
-                # The nudge puts a zero that rounding left just below zero in the same bin as zero.
-                place = np.int32(values[c, x] * BINS + np.float32(1e-3))
-                bins[c, x] = min(place, np.int32(BINS - 1))
         stripe = result[y * STRIPES // HEIGHT]
         for x in range(WIDTH):
-            for c in range(CHANNELS):
-                stripe[c, bins[c, x]] += weights[x]
-    for s in range(STRIPES):
-        result[s] /= result[s, 0].sum()
-    return result
+            weight = _WEIGHTS[x]
+            near, far = np.uint64(y * WIDTH + x), np.uint64(y * texture.shape[2] + x)
+            for channel in range(COLOURS):
+                stripe[np.uint32(channel * BINS + bins[channel, near])] += weight
+            for channel in range(COLOURS, CHANNELS):
+                stripe[np.uint32(channel * BINS + bins[channel, far])] += weight
+    for stripe in result:
+        stripe /= stripe[:BINS].sum()
+    return result.ravel()
+
+
+@compiled
+def _colours(rgb: Floats, lab: Floats) -> Floats:
+    """Return R, G, B, hue, saturation and luma up to 255, then a, b, Cb, Cr, I and Q about zero."""
+    out = np.empty((COLOURS, HEIGHT * WIDTH), np.float32)
+    one = np.float32(1)
+    for i in range(HEIGHT * WIDTH):
+        turn, span, top = hue_and_range(rgb[0, i], rgb[1, i], rgb[2, i])
+        out[3, i] = np.float32(255 / 6) * turn / max(span, one)
+        out[4, i] = np.float32(255) * span / max(top, one)
+    for channel in range(3):
+        for i in range(HEIGHT * WIDTH):
+            out[channel, i] = rgb[channel, i]
+    for channel in range(2):
+        for i in range(HEIGHT * WIDTH):
+            out[6 + channel, i] = lab[1 + channel, i] - np.float32(128)
+    for row, channel in enumerate((5, 8, 9, 10, 11)):
+        (r, g, b), mixed = _MIXES[row], out[channel]
+        for i in range(HEIGHT * WIDTH):
+            mixed[i] = r * rgb[0, i] + g * rgb[1, i] + b * rgb[2, i]
+    return out
+
+
+@compiled
+def _bin(place: float) -> np.int32:
+    """The nudge puts a zero that rounding left just below zero in the same bin as zero."""
+    return np.int32(min(place + np.float32(1e-3), np.float32(BINS - 1)))
+
+
+@compiled
+def _bin_signed(values: Floats, knee: float, out: NDArray[np.uint8]) -> None:
+    half = np.float32(BINS / 2)
+    for i in range(len(values)):
+        out[i] = _bin(half + half * values[i] / (abs(values[i]) + np.float32(knee)))

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats
 from models.crops import Crop, resize
-from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled
+from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled, hue_and_range, planes
 from models.features.retinex import retinex
 
 SIZE = 26_960
 SPREAD = 0.25
-_ROWS, _LEVELS, _WINDOW, _STRIDE = 40, 3, 10, 5
+_ROWS, _LEVELS, _CELL = 40, 3, 5  # A window is two cells by two, and moves by one.
+_COLOURS, _TEXTURES = 512, 81
+_NEAR, _FAR = _ROWS * _COLOURS, _ROWS * (_COLOURS + _TEXTURES)  # Where the two SILTPs start.
 _WEIGHTS = centre_weights(WIDTH, SPREAD)
 
 
@@ -18,85 +20,118 @@ def lomo(crop: Crop, weights: Floats = _WEIGHTS) -> Floats:
 
     A pixel counts for its column's entry in `weights`; all ones gives the paper's feature.
     """
-    image = resize(crop, HEIGHT, WIDTH)
-    blocks = [np.log1p(counts.ravel()) for counts in _pyramid(retinex(image), image, weights)]
-    return np.concatenate([block / np.linalg.norm(block) for block in blocks])
+    image = planes(resize(crop, HEIGHT, WIDTH))
+    counts = _pyramid(retinex(image), image, weights)
+    return _normalised(np.log1p(counts, out=counts))
 
 
 @compiled
-def _pyramid(lit: Crop, image: Crop, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    colours = np.zeros((_ROWS, 512), np.float32)
-    near, far = np.zeros((_ROWS, 81), np.float32), np.zeros((_ROWS, 81), np.float32)
+def _normalised(feature: Floats) -> Floats:
+    for block in (feature[:_NEAR], feature[_NEAR:_FAR], feature[_FAR:]):
+        scale = np.float32(1) / np.sqrt(block @ block)
+        for i in range(len(block)):
+            block[i] *= scale
+    return feature
+
+
+@compiled
+def _pyramid(lit: Floats, image: Floats, weights: Floats) -> Floats:
+    out = np.zeros(SIZE, np.float32)
+    colours = out[:_NEAR].reshape(_ROWS, -1)
+    near, far = out[_NEAR:_FAR].reshape(_ROWS, -1), out[_FAR:].reshape(_ROWS, -1)
     hue, saturation, value, grey = _quantise(lit, image)
     row = 0
     for _ in range(_LEVELS):
         _row_maxima(_siltp(grey, 3), weights, near[row:])
         _row_maxima(_siltp(grey, 5), weights, far[row:])
-        joint = (hue + 8 * saturation + 64 * value).astype(np.uint16)
+        joint = hue + np.float32(8) * saturation + np.float32(64) * value
         row += _row_maxima(joint, weights, colours[row:])
         hue, saturation = np.floor(_halve(hue)), np.floor(_halve(saturation))
         value, grey = np.floor(_halve(value)), _halve(grey)
         weights = (weights[::2] + weights[1::2]) / np.float32(2)
-    return colours, near, far
+    return out
 
 
 @compiled
-def _quantise(lit: Crop, image: Crop) -> tuple[Floats, Floats, Floats, Floats]:
+def _quantise(lit: Floats, image: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Return hue, saturation and value in eight steps, and the original's 8-bit grey."""
-    out = np.empty((4, HEIGHT, WIDTH), np.float32)
-    pixels = lit.astype(np.int32)
-    for y in range(HEIGHT):
-        for x in range(WIDTH):
-            r, g, b = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
-            top = max(r, g, b)
-            span = top - min(r, g, b)
-            turn = g - b if r == top else 2 * span + b - r if g == top else 4 * span + r - g
-            turn += 6 * span if turn < 0 else 0
-            # The added half keeps an exact quotient from rounding down a whole step.
-            out[0, y, x] = np.floor(np.float32(8 * turn + 0.5) / np.float32(6 * max(span, 1)))
-            out[1, y, x] = min(np.floor(np.float32(8 * span + 0.5) / np.float32(max(top, 1))), 7)
-            out[2, y, x] = min(8 * top // 255, 7)
-            luma = 2989 * image[y, x, 0] + 5870 * image[y, x, 1] + 1140 * image[y, x, 2]
-            out[3, y, x] = (luma + 5000) // 10000
-    return out[0], out[1], out[2], out[3]
+    out = np.empty((4, HEIGHT * WIDTH), np.float32)
+    lit, image = lit.reshape(3, -1), image.reshape(3, -1)
+    for i in range(HEIGHT * WIDTH):
+        turn, span, top = hue_and_range(lit[0, i], lit[1, i], lit[2, i])
+        out[0, i] = _eighths(turn, np.float32(6) * span)
+        out[1, i], out[2, i] = _eighths(span, top), _eighths(top, np.float32(255))
+    for i in range(HEIGHT * WIDTH):
+        luma = 2989.0 * image[0, i] + 5870.0 * image[1, i] + 1140.0 * image[2, i]
+        out[3, i] = np.floor((luma + 5000.5) / 10000)
+    hue, saturation, value, grey = out.reshape(4, HEIGHT, WIDTH)
+    return hue, saturation, value, grey
+
+
+@compiled
+def _eighths(part: float, whole: float) -> float:
+    """The added half keeps an exact quotient from rounding down a whole step."""
+    steps = (np.float32(8) * part + np.float32(0.5)) / max(whole, np.float32(1))
+    return min(np.floor(steps), np.float32(7))  # type: ignore[no-any-return]
 
 
 @compiled
 def _halve(plane: Floats) -> Floats:
-    total = plane[::2, ::2] + plane[::2, 1::2] + plane[1::2, ::2] + plane[1::2, 1::2]
-    return total / np.float32(4)
+    out = np.empty((plane.shape[0] // 2, plane.shape[1] // 2), np.float32)
+    for y in range(len(out)):
+        upper, lower = plane[2 * y], plane[2 * y + 1]
+        for x in range(out.shape[1]):
+            total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
+            out[y, x] = total / np.float32(4)
+    return out
 
 
 @compiled
-def _siltp(grey: Floats, radius: int) -> Ints:
+def _siltp(grey: Floats, radius: int) -> Floats:
     """Code each pixel by whether four neighbours are 30% darker, 30% brighter or neither."""
     height, width = grey.shape
-    codes = np.empty((height, width), np.uint16)
-    for y in range(height):
-        above, below = grey[max(y - radius, 0)], grey[min(y + radius, height - 1)]
+    stride = width + 2 * radius
+    padded = np.empty((height + 2 * radius + 1, stride), np.float32)
+    for y in range(len(padded)):
+        line, target = grey[min(max(y - radius, 0), height - 1)], padded[y]
+        target[:radius], target[radius + width :] = line[0], line[-1]
         for x in range(width):
-            right, left = grey[y, min(x + radius, width - 1)], grey[y, max(x - radius, 0)]
-            low, high = np.float32(7) * grey[y, x], np.float32(13) * grey[y, x]
-            code = 0
-            for neighbour in (below[x], left, above[x], right):
-                scaled = np.float32(10) * neighbour
-                code = 3 * code + (scaled < low) + 2 * (scaled > high)
-            codes[y, x] = code
-    return codes
+            target[radius:][x] = line[x]
+    flat, first = padded.ravel(), radius * stride + radius
+    codes, centre = np.zeros(height * stride, np.float32), flat[first:]
+    for step in (radius * stride, -radius, -radius * stride, radius):
+        neighbour = flat[first + step :]
+        for i in range(len(codes)):
+            scaled, own = np.float32(10) * neighbour[i], centre[i]
+            darker, brighter = scaled < np.float32(7) * own, scaled > np.float32(13) * own
+            codes[i] = (
+                np.float32(3) * codes[i] + np.float32(darker) + np.float32(2) * np.float32(brighter)
+            )
+    return codes.reshape(height, stride)
 
 
 @compiled
-def _row_maxima(codes: Ints, weights: Floats, out: Floats) -> int:
+def _row_maxima(codes: Floats, weights: Floats, out: Floats) -> int:
     """Write each bin's largest count over each row of windows. Return the number of rows."""
-    rows = (len(codes) - _WINDOW) // _STRIDE + 1
-    counts = np.empty(out.shape[1], np.float32)
+    rows, columns, bins = len(codes) // _CELL, len(weights) // _CELL, out.shape[1]
+    cells = np.empty((2, columns, bins), np.float32)
     for row in range(rows):
-        for left in range(0, codes.shape[1] - _WINDOW + 1, _STRIDE):
-            counts[:] = 0
-            for y in range(row * _STRIDE, row * _STRIDE + _WINDOW):
-                line, shares = codes[y, left:], weights[left:]
-                for x in range(_WINDOW):
-                    counts[line[x]] += shares[x]
-            for code in range(len(counts)):
-                out[row, code] = max(out[row, code], counts[code])
-    return rows
+        new = cells[row % 2]
+        new[:] = 0
+        for y in range(row * _CELL, (row + 1) * _CELL):
+            for within in range(_CELL):  # Cells take turns, so no sum waits for the one before.
+                for column in range(columns):
+                    x = np.uint64(column * _CELL + within)
+                    new[column, np.uint32(codes[np.uint64(y), x])] += weights[x]
+        for column in range(columns - 1 if row else 0):
+            best = out[row - 1]
+            a, b, c, d = (
+                cells[0, column],
+                cells[1, column],
+                cells[0, column + 1],
+                cells[1, column + 1],
+            )
+            for code in range(bins):
+                count = a[code] + b[code] + c[code] + d[code]
+                best[code] = count if count > best[code] else best[code]
+    return rows - 1

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints, squared_distances
-from models.crops import Crop
+from models.crops import Batch
 from models.embedding import Embedding, Features
 from models.features.network import Network
 from models.metric import Metric
@@ -20,6 +20,8 @@ class Method:
     """The vector is the metrics' outputs end to end, so their squared distances add up."""
 
     code_size = 0
+    cost = 25.0
+    """About how many milliseconds a crop takes. The default is for a user's network."""
 
     def __init__(self, metrics: Sequence[Metric]) -> None:
         self.metrics = list(metrics)
@@ -68,5 +70,5 @@ class BuiltIn(Method, ABC):
 
     @staticmethod
     @abstractmethod
-    def describe(crops: Sequence[Crop], network: Network) -> Features:
+    def describe(crops: Batch, network: Network) -> Features:
         """Return the features that this method's metrics read."""

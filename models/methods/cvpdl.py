@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints
-from models.crops import Crop
+from models.crops import Batch
 from models.embedding import Embedding, Features
-from models.features.canvas import centre_weights, compiled
+from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled
 from models.features.network import Network
 from models.features.patches import COLUMNS, ROWS, SIZE, dense_patches
 from models.methods.base import BuiltIn
@@ -23,7 +23,7 @@ _CHUNK = 32
 class Cvpdl(BuiltIn):
     """The image level gives the vector. The patch level gives codes, which are matched by row."""
 
-    name = "cvpdl"
+    name, cost = "cvpdl", 2.0
 
     def __init__(self, metrics: Sequence[Metric]) -> None:
         super().__init__(metrics)
@@ -32,16 +32,12 @@ class Cvpdl(BuiltIn):
         self.code_size = ROWS * COLUMNS * self.patch_metric.dimensions
 
     @staticmethod
-    def describe(crops: Sequence[Crop], network: Network) -> Features:
+    def describe(crops: Batch, network: Network) -> Features:
         """Return each patch in 8 bits, and the mean patch of every two rows, both square-rooted."""
         patches = np.empty((len(crops), ROWS * COLUMNS, SIZE), np.uint8)
         bands = np.empty((len(crops), ROWS // 2 * SIZE), np.float32)
-        for index, crop in enumerate(crops):
-            grid = dense_patches(crop)
-            rows = COLUMN_WEIGHTS @ grid
-            bands[index] = np.sqrt(rows[::2] + rows[1::2]).ravel()
-            np.multiply(np.sqrt(grid, out=grid), 255, out=grid)
-            patches[index] = grid.reshape(-1, SIZE)
+        for index, crop in enumerate(crops.at(HEIGHT, WIDTH)):
+            _square_roots(dense_patches(crop), patches[index], bands[index])
         return {PATCHES: patches, "bands": bands}
 
     def embed(self, features: Features, views: Ints) -> Embedding:
@@ -60,6 +56,20 @@ class Cvpdl(BuiltIn):
 def quantise(codes: Floats, weight: float = 1.0) -> NDArray[np.int8]:
     """Flatten each crop's patch codes, whose squared length is `weight`, to 8-bit unit vectors."""
     return np.asarray(np.rint(codes * (_LEVELS / weight**0.5)), np.int8).reshape(len(codes), -1)
+
+
+@compiled
+def _square_roots(grid: Floats, patches: NDArray[np.uint8], bands: Floats) -> None:
+    bands[:] = 0
+    for row in range(ROWS):
+        band = bands[row // 2 * SIZE :]
+        for column in range(COLUMNS):
+            values, patch = grid[row, column], patches[row * COLUMNS + column]
+            weight = COLUMN_WEIGHTS[column]
+            for i in range(SIZE):
+                band[i] += weight * values[i]
+                patch[i] = np.int32(np.float32(255) * np.sqrt(values[i]))
+    np.sqrt(bands, bands)
 
 
 @compiled

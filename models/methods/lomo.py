@@ -1,19 +1,18 @@
 """LOMO with XQDA (Liao et al., CVPR 2015)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from models.crops import Crop
+from models.crops import Batch
 from models.embedding import Features
+from models.features.canvas import HEIGHT, WIDTH
 from models.features.lomo import lomo
 from models.features.network import Network
 from models.methods.base import BuiltIn
 
 
 class Lomo(BuiltIn):
-    name = "lomo"
+    name, cost = "lomo", 0.8
 
     @staticmethod
-    def describe(crops: Sequence[Crop], network: Network) -> Features:
-        return {"lomo": np.sqrt([lomo(crop) for crop in crops])}
+    def describe(crops: Batch, network: Network) -> Features:
+        return {"lomo": np.sqrt([lomo(crop) for crop in crops.at(HEIGHT, WIDTH)])}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints, squared_distances, unit
-from models.kernel import chi_square
+from models.kernel import ChiSquare
 from models.metric import Metric
 from offline.learners.problem import Component, Problem
 from offline.learners.selection import cross_validate
@@ -21,9 +21,10 @@ MIRROR = 0.25  # The view-specific part's size beside the shared part: r sqrt((1
 def learn_kmfa(problem: Problem) -> Component:
     features = problem.features[FEATURE]
     landmarks = _landmarks(features, problem.people)
-    distances = chi_square(features, landmarks)
+    chi_square = ChiSquare(landmarks)
+    distances = chi_square(features)
     bandwidth = max(BANDWIDTH * float(distances.mean()), 1e-3)
-    own = chi_square(np.ascontiguousarray(landmarks.T), landmarks).astype(float)
+    own = chi_square(np.ascontiguousarray(landmarks.T)).astype(float)
     values, vectors = principal_axes(np.exp(-own / bandwidth), MAX_LANDMARKS)
     whitening = vectors / np.sqrt(values)
     points = np.exp(-distances / bandwidth) @ whitening

@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.arrays import squared_distances, unit
-from models.kernel import chi_square
+from models.kernel import ChiSquare
 from models.methods.cvpdl import COLUMN_WEIGHTS, patch_distances, quantise
 from models.metric import Metric
 from models.pooling import pool
@@ -17,7 +17,7 @@ def sparse(seed, *shape):
 def test_chi_square():
     x, y = sparse(0, 4, 151), sparse(1, 9, 151)
     plain = [[((a - b) ** 2 / (a + b + 1e-10)).sum() for b in y] for a in x]
-    np.testing.assert_allclose(chi_square(x, y.T.copy()), plain, rtol=1e-4)
+    np.testing.assert_allclose(ChiSquare(y.T.copy())(x), plain, rtol=1e-4)
 
 
 def test_a_metric_uses_each_rows_view():

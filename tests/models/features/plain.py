@@ -4,6 +4,14 @@ import colorsys
 
 import numpy as np
 
+from models.features import retinex as compiled_retinex
+from models.features.canvas import planes
+
+
+def retinex(image):
+    """The compiled Retinex, from and to a crop."""
+    return compiled_retinex.retinex(planes(image)).transpose(1, 2, 0).astype(np.uint8)
+
 
 def normalised(values):
     return values / np.linalg.norm(values)

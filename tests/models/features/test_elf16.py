@@ -8,9 +8,12 @@ from tests.models.features.plain import column_weights, hsv_planes, moved_mass
 
 
 def gabor(aspect, wavelength, sigma, degrees):
-    """OpenCV's kernel, whose y points down, with each lobe scaled to sum to one half."""
-    side = 2 * int(np.ceil(2.5 * sigma / aspect)) + 1
-    kernel = cv2.getGaborKernel((side, side), sigma, -np.radians(degrees), wavelength, aspect, 0)
+    """OpenCV's kernel, whose y points down, cut short. Each lobe is scaled to sum to one half."""
+    kernel = cv2.getGaborKernel((41, 41), sigma, -np.radians(degrees), wavelength, aspect, 0)
+    y, x = np.mgrid[20:-21:-1, -20:21]
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    kernel *= abs(x * cos + y * sin) <= 4 * sigma + 1e-9
+    kernel *= abs(y * cos - x * sin) <= 2.5 * sigma / aspect
     positive, negative = kernel.clip(min=0), (-kernel).clip(min=0)
     return (positive / positive.sum() - negative / negative.sum()) / 2
 

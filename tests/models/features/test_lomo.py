@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from models.features.lomo import SIZE, SPREAD, lomo
-from models.features.retinex import retinex
-from tests.models.features.plain import column_weights, hsv_planes, normalised
+from tests.models.features.plain import column_weights, hsv_planes, normalised, retinex
 
 
 def halve(planes):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from models.features.retinex import retinex
+from tests.models.features.plain import retinex
 
 
 def plain_retinex(image):
