@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import scipy.linalg
 
-from models.arrays import Floats, squared_distances
+from models.arrays import Floats, Ints, squared_distances
 from models.bundle import Bundle
 from models.conditions import Condition
 from models.embedding import Embedding, Embeddings
@@ -103,9 +103,10 @@ class Adaptation:
         """Take its scene's bias out of each row, for `rank`."""
         if not self._active:
             return embeddings
-        rows: dict[Scene, list[int]] = {}
+        members: dict[Scene, list[int]] = {}
         for row, scene in enumerate(scenes):
-            rows.setdefault(scene, []).append(row)
+            members.setdefault(scene, []).append(row)
+        rows = {scene: np.array(own) for scene, own in members.items()}
         return {name: self._methods[name].correct(one, rows) for name, one in embeddings.items()}
 
     def lookups(
@@ -124,23 +125,24 @@ class _Corrector:
         self._moments = {scene: statistics[scene].methods[name] for scene in sorted(statistics)}
         self._means: dict[Scene, Floats] = {}
 
-    def correct(self, embedding: Embedding, rows: Mapping[Scene, list[int]]) -> Embedding:
+    def correct(self, embedding: Embedding, rows: Mapping[Scene, Ints]) -> Embedding:
         vectors, codes = np.empty_like(embedding.vectors), np.empty_like(embedding.codes)
         for scene, own in rows.items():
-            vectors[own] = self._levelled(embedding.vectors[own], scene)
-            if self._method.code_size:
+            vectors[own] = self._levelled(embedding.vectors.take(own, 0), scene)
+            if codes.size:
                 mean_codes = self._mean(scene)[self._method.dimensions :]
-                codes[own] = self._method.centre_codes(embedding.codes[own], mean_codes)
+                self._method.centre_codes(embedding.codes, own, mean_codes, codes)
         vectors = self._method.normalise(vectors)
         return Embedding(vectors, codes, self._stretch(vectors))
 
     def lookups(self, probe: Floats, scenes: Collection[Scene]) -> dict[Scene, Lookup]:
         lookups = dict.fromkeys(scenes, Lookup(probe, 1.0))
         if known := {scene: self._moments[scene] for scene in scenes if scene in self._moments}:
-            moved = self._method.normalise(np.stack([probe @ m.whitening for m in known.values()]))
+            moved = self._method.normalise(np.array([probe @ m.whitening for m in known.values()]))
+            moved *= np.sqrt([[[own.spread]] for own in known.values()], dtype=np.float32)
+            moved += np.array([self._mean(scene)[: probe.shape[1]] for scene in known])[:, None]
             for (scene, own), vectors in zip(known.items(), moved, strict=True):
-                mean = self._mean(scene)[: probe.shape[1]]
-                lookups[scene] = Lookup(own.spread**0.5 * vectors + mean, 1 / own.spread)
+                lookups[scene] = Lookup(vectors, 1 / own.spread)
         return lookups
 
     def _levelled(self, vectors: Floats, scene: Scene) -> Floats:
@@ -149,10 +151,11 @@ class _Corrector:
         return centred @ own.whitening if own else centred
 
     def _mean(self, scene: Scene) -> Floats:
-        site = self._site_means[scene.grey]
-        if scene in self._moments and scene not in self._means:
-            self._means[scene] = _towards(site, self._moments[scene].mean, self._people[scene])
-        return self._means.get(scene, site)
+        if (mean := self._means.get(scene)) is None:
+            mean = self._site_means[scene.grey]
+            if own := self._moments.get(scene):
+                mean = self._means[scene] = _towards(mean, own.mean, self._people[scene])
+        return mean
 
     @cached_property
     def _site_means(self) -> list[Floats]:
@@ -175,14 +178,23 @@ class _Corrector:
         return self._method.normalise(np.vstack(levelled))
 
     @cached_property
+    def _crowd_terms(self) -> tuple[Floats, Floats]:
+        """The crowd's side of a squared distance, which every search shares."""
+        return np.ascontiguousarray(-2 * self._crowd.T), (self._crowd**2).sum(1)
+
+    @cached_property
     def _usual_room(self) -> float:
         return float(self._room(self._crowd[:: 1 + len(self._crowd) // _USUAL]).mean())
 
     def _room(self, vectors: Floats) -> Floats:
         """The mean distance to the nearest strangers in the crowd."""
         last = _OWN + 1 + round(_NEIGHBOURS * len(self._crowd))
-        nearest = np.sort(squared_distances(vectors, self._crowd), axis=1)[:, _OWN:last]
-        return np.asarray(nearest.mean(1) + 1e-6)
+        doubled, lengths = self._crowd_terms
+        distances = vectors @ doubled
+        distances += lengths
+        distances.sort()
+        own = np.einsum("ij,ij->i", vectors, vectors)
+        return np.asarray((distances[:, _OWN:last].mean(1) + own).clip(0) + 1e-6)
 
     def _stretch(self, vectors: Floats) -> Floats | None:
         if len(self._crowd) <= _OWN:

@@ -1,7 +1,8 @@
 """Everything training learned, ready to embed and compare crops."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from models.bundle_files import ARRAYS, NETWORK, check_files, own_file, read_fil
 from models.calibration import Calibration
 from models.crops import Batch, Crop
 from models.describer import Describer
-from models.embedding import Embeddings, Features, join
+from models.embedding import Embedding, Embeddings, Features, join
 from models.errors import ChoiceError
 from models.features.embedder import Embedder
 from models.features.network import CPU, Network
@@ -20,7 +21,7 @@ from models.fusion.base import FusionModel
 from models.manifest import Manifest
 from models.methods import Method
 from models.metric import SHARED
-from models.parallel import batches, parallel_map
+from models.parallel import batches, started_map
 
 STARTER = Path(__file__).parent / "starter"
 
@@ -76,17 +77,32 @@ class Bundle:
         methods: Sequence[str] | None = None,
     ) -> Embeddings:
         """Embed one or more crops, on every core."""
-        views = self.views(cameras)
+        return {name: wait() for name, wait in self.start(crops, cameras, methods).items()}
 
-        def run(task: tuple[str, slice, Batch]) -> Embeddings:
-            name, rows, batch = task
-            return {name: self.methods[name].embed(self.describer(batch, [name]), views[rows])}
+    def start(
+        self,
+        crops: Sequence[Crop],
+        cameras: Sequence[str | None],
+        methods: Sequence[str] | None = None,
+    ) -> dict[str, Callable[[], Embedding]]:
+        """Begin to `embed`, and return a function for each method that waits for its result."""
+        views = self.views(cameras)
+        parts = [(Batch(crops[rows]), views[rows]) for rows in batches(len(crops))]
+
+        def begin(name: str) -> Callable[[], Embedding]:
+            def run(part: tuple[Batch, Ints]) -> Embeddings:
+                batch, own_views = part
+                return {name: self.methods[name].embed(self.describer(batch, [name]), own_views)}
+
+            results = started_map(run, parts)
+            return cache(lambda: join(list(results))[name])
 
         names = self.select(methods)
-        parts = [(rows, Batch(crops[rows])) for rows in batches(len(crops))]
-        slowest_first = sorted(names, key=lambda name: -self.methods[name].cost)
-        done = parallel_map(run, [(name, *part) for name in slowest_first for part in parts])
-        return {name: join([part for part in done if name in part])[name] for name in names}
+        started = {name: begin(name) for name in reversed(self.quickest_first(names))}
+        return {name: started[name] for name in names}
+
+    def quickest_first(self, names: Iterable[str]) -> list[str]:
+        return sorted(names, key=lambda name: self.methods[name].cost)
 
     def embed_features(self, features: Features, views: Ints) -> Embeddings:
         """Embed crops that have been described already, on the calling thread."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints
 
+Codes = NDArray[np.int8]
 Features = dict[str, NDArray[Any]]
 """Named arrays with one row per crop. They depend on the network, but on no metric."""
 
@@ -19,7 +20,7 @@ class Embedding:
 
     vectors: Floats
     """(n, d) float32 that float16 holds exactly, compared by squared Euclidean distance."""
-    codes: NDArray[np.int8]
+    codes: Codes
     """(n, k) detail that only exact distances use. Most methods have k = 0."""
     stretch: Floats | None = None
     """(n,) a factor on each crop's distances. Only adaptation sets it; it is never stored."""

@@ -53,7 +53,7 @@ class Metric:
     def encode(self, projected: Floats, views: Ints) -> Floats:
         """Correct projected rows for their cameras."""
         out = np.empty((*projected.shape[:-1], self.dimensions), np.float32)
-        for view in np.unique(views):
+        for view in set(views.tolist()):
             rows = views == view
             out[rows] = (projected[rows] - self.offsets[view]) @ self.encoders[view]
         return unit(out) * np.float32(np.sqrt(self.weight))

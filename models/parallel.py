@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _BACKGROUND_NICENESS = 10
-_yielding = ContextVar("yielding", default=False)
+_background: ContextVar[str | None] = ContextVar("background", default=None)
 
 
 def cores() -> int:
@@ -31,11 +31,11 @@ def cores() -> int:
 
 
 @cache
-def _pool(yielding: bool) -> ThreadPoolExecutor:
+def _pool(job: str | None) -> ThreadPoolExecutor:
     # Work is spread by crop or by task. Libraries that spread it again would fight for the cores.
     threadpool_limits(1, "blas")
     cv2.setNumThreads(0)
-    return ThreadPoolExecutor(cores(), "resight", _give_way if yielding else None)
+    return ThreadPoolExecutor(cores(), "resight", _give_way if job else None)
 
 
 def _give_way() -> None:
@@ -44,17 +44,17 @@ def _give_way() -> None:
 
 
 @contextmanager
-def background() -> Iterator[None]:
+def background(job: str) -> Iterator[None]:
     """Within the block, `parallel_map` gives way to other callers' work.
 
-    It has threads of its own, so nothing queues behind it, and the kernel takes their cores away
-    in mid-task. They keep about a tenth of a contested core, so they never starve.
+    Each job has threads of its own, so nothing else queues behind it, and the kernel takes their
+    cores away in mid-task. They keep about a tenth of a contested core, so they never starve.
     """
-    token = _yielding.set(True)
+    token = _background.set(job)
     try:
         yield
     finally:
-        _yielding.reset(token)
+        _background.reset(token)
 
 
 def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
@@ -62,7 +62,12 @@ def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -
 
     The function must not call `parallel_map` itself: it would wait for its own thread.
     """
-    return list(_pool(_yielding.get()).map(function, items))
+    return list(started_map(function, items))
+
+
+def started_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Begin a `parallel_map`. Tasks start in order, so a later one may wait for these results."""
+    return _pool(_background.get()).map(function, items)
 
 
 def batches(count: int, size: int = 8) -> list[slice]:

@@ -118,12 +118,15 @@ def rank(
     groups: Ints | None = None,
     rerank: bool = False,
     conditions: Sequence[Condition] = (Condition.COLOUR,),
+    distances: dict[str, Floats] | None = None,
 ) -> Result:
     """Rank a gallery, or its groups, for one person's crops, by each method and fused.
 
-    Both sides have been through `Adaptation.correct`. `conditions` are the probe crops'.
+    Both sides have been through `Adaptation.correct`. `conditions` are the probe crops', and
+    `distances` those of `Bundle.distances`, if the caller has them.
     """
-    comparison = Comparison(bundle, bundle.distances(probe, gallery), ids, groups, conditions)
+    distances = distances or bundle.distances(probe, gallery)
+    comparison = Comparison(bundle, distances, ids, groups, conditions)
     fused, weights = comparison.fused(fusion)
     if rerank:
         fused = comparison.reranked(fused, probe, gallery)

@@ -39,12 +39,14 @@ def serve(
     if platform.libc_ver()[0] == "glibc":  # Or else each thread keeps its largest search's memory.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
+    gc.disable()  # Collections would take a tenth of the imports' time, and find nothing.
     import uvicorn
 
     from app.logs import log_as_json
     from app.main import create_app
 
     gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
+    gc.enable()
     log_as_json()
     logging.getLogger(__name__).info(
         "Opening %s. The first start also compiles kernels.", settings.location

@@ -125,7 +125,7 @@ class Gallery:
         crops = [entry.picture.crop for entry in entries]
         while True:
             matcher = self.matcher
-            with stage("enrol_embed"), background():
+            with stage("enrol_embed"), background("embed"):
                 embedded = matcher.bundle.embed(crops, [camera] * len(crops))
             with self.writer:
                 with stage("enrol_store"), self.database.write() as connection:

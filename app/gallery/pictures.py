@@ -45,7 +45,8 @@ def as_png(file: bytes) -> bytes:
 
 
 def _png(crop: Crop) -> bytes:
-    return cv2.imencode(".png", cv2.cvtColor(crop, cv2.COLOR_RGB2BGR))[1].tobytes()
+    options = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP  # Smaller, and sooner done.
+    return cv2.imencode(".png", cv2.cvtColor(crop, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def _own_jpeg(crop: Crop, jpeg: bytes) -> bytes | None:

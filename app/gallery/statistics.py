@@ -36,10 +36,7 @@ class SceneStatistics:
 
     def level(self, vectors: Mapping[str, Floats], of: Sequence[Scene]) -> dict[str, Floats]:
         """Take its scene's bias out of each of each method's vectors."""
-        bare = {
-            name: Embedding(own, np.zeros((len(of), self._bundle.methods[name].code_size), np.int8))
-            for name, own in vectors.items()
-        }
+        bare = {name: Embedding(v, np.empty((len(of), 0), np.int8)) for name, v in vectors.items()}
         return {name: one.vectors for name, one in self.adaptation.correct(bare, of).items()}
 
     def _summarise(self, connection: Connection) -> bool:

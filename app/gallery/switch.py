@@ -100,7 +100,7 @@ class Switch:
     def _advance(self) -> bool:
         if (successor := self._gallery.successor) is None:
             return False
-        with background():
+        with background("embed"):
             if reembed_batch(self._database, successor):
                 return True
         with self._gallery.writer:

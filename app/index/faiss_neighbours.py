@@ -105,11 +105,11 @@ class _Eligible:
         return [id for rows in self.filtered.values() for id in rows.ids()]
 
     def nearest(self, method: str, lookups: Mapping[Scene, Lookup], depth: int) -> Ints:
-        probes = self.quantisers[method].rotate(np.stack([one.vectors for one in lookups.values()]))
+        probes = self.quantisers[method].rotate(np.array([one.vectors for one in lookups.values()]))
         distances, ids = [], []
         for (scene, lookup), rotated in zip(lookups.items(), probes, strict=True):
             squared, found = self.filtered[scene].nearest(method, rotated, depth)
             distances.append(squared * lookup.scale)
             ids.append(found)
-        order = np.argsort(np.hstack(distances), axis=1, kind="stable")[:, :depth]
-        return np.take_along_axis(np.hstack(ids), order, axis=1)
+        order = np.argsort(np.concatenate(distances, 1), axis=1, kind="stable")[:, :depth]
+        return np.take_along_axis(np.concatenate(ids, 1), order, axis=1)

@@ -23,7 +23,8 @@ class Quantiser:
 
     def rotate(self, vectors: Floats) -> Floats:
         """Turn (..., d) vectors into what an index takes. Their distances do not change."""
-        return np.asarray(np.asarray(vectors, np.float32) @ self._rotation)
+        rows = np.asarray(vectors, np.float32).reshape(-1, self._size)
+        return np.asarray(rows @ self._rotation).reshape(vectors.shape)
 
     def new_index(self) -> faiss.Index:
         """An empty index, which scans 32 rows at a time from tables held in registers."""

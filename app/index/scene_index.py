@@ -33,6 +33,7 @@ class SceneIndex:
     def __init__(self, quantisers: Mapping[str, Quantiser]) -> None:
         self._rows = _Rows(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))
         self._indexes = {method: one.new_index() for method, one in quantisers.items()}
+        self._whole = self._rows, Filtered(self, self._rows.ids, self._rows.alive)
         self._locks = {method: threading.Lock() for method in quantisers}
 
     def __len__(self) -> int:
@@ -62,6 +63,11 @@ class SceneIndex:
     def filter(self, window: Window, excluded: Ints) -> "Filtered":
         """The rows in the window's time, less the excluded. Later changes do not affect it."""
         rows = self._rows
+        if not (window.since or window.until or len(excluded)):
+            known, whole = self._whole
+            if known is not rows:
+                self._whole = rows, (whole := Filtered(self, rows.ids, rows.alive))
+            return whole
         mask = rows.without(excluded)
         if window.since:
             mask &= rows.microseconds >= microseconds(window.since)

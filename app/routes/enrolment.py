@@ -63,7 +63,7 @@ class EnrolmentForm(Images):
         now = datetime.now(UTC)
         times = [time or now for time in self.each(self.captured_at)]
         labels = self.each(self.person), self.each(self.track), self.each(self.key)
-        with stage("enrol_decode"), background():
+        with stage("enrol_decode"), background("decode"):
             return list(map(Entry, self.decode(Picture.of), times, *labels))
 
 

@@ -1,7 +1,8 @@
 """What is searched for, made ready to compare."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 from app.errors import NotFoundError
 from app.gallery.gallery import View
@@ -10,47 +11,58 @@ from app.gallery.sql.embeddings import Embedded
 from app.search.query import Crops, GroupBy, Query
 from models.adaptation import Adaptation, Scene
 from models.conditions import Condition, condition
-from models.embedding import Embeddings
+from models.embedding import Embedding, Embeddings
 
 
-class Probe(NamedTuple):
-    """One person's crops."""
+@dataclass(frozen=True)
+class Probe:
+    """One person's crops. They may still be being embedded, so that other work can go on."""
 
-    embeddings: Embeddings
-    """By the chosen methods, and corrected for their scenes."""
-    stored: Embeddings
-    """The same, uncorrected."""
+    adaptation: Adaptation
+    pending: Mapping[str, Callable[[], Embedding]]
+    """For each chosen method, a function that waits for its embedding."""
     cameras: Sequence[str | None]
     conditions: Sequence[Condition]
-    excluded: Sequence[int]
+    excluded: Sequence[int] = ()
     """The sightings in which the probe would only find itself."""
+    _corrected: Embeddings = field(default_factory=dict)
+
+    def by(self, method: str) -> Embedding:
+        """One method's embedding, corrected for the crops' scenes."""
+        if method not in self._corrected:
+            scenes = list(map(Scene.of, self.cameras, self.conditions))
+            self._corrected.update(
+                self.adaptation.correct({method: self.pending[method]()}, scenes)
+            )
+        return self._corrected[method]
+
+    def corrected(self) -> Embeddings:
+        """Every chosen method's."""
+        return {method: self.by(method) for method in self.pending}
+
+    def stored(self) -> Embeddings:
+        """The same, uncorrected."""
+        return {method: wait() for method, wait in self.pending.items()}
 
 
 def prepare(view: View, adaptation: Adaptation, query: Query) -> Probe:
-    """Embed a query's crops, or read its sighting."""
+    """Begin to embed a query's crops, or read its sighting."""
     connection, matcher = view
     methods = matcher.bundle.select(query.methods)
     if isinstance(query.probe, Crops):
         crops, cameras = query.probe.crops, query.probe.cameras
-        conditions = [condition(crop) for crop in crops]
-        embedded = matcher.bundle.embed(crops, cameras, methods)
-        scenes = list(map(Scene.of, cameras, conditions))
-        return Probe(adaptation.correct(embedded, scenes), embedded, cameras, conditions, [])
+        pending = matcher.bundle.start(crops, cameras, methods)
+        return Probe(adaptation, pending, cameras, [condition(crop) for crop in crops])
     stored = embeddings.read(connection, matcher.layout, [query.probe])
     if not stored.records:
         raise NotFoundError(f"there is no sighting {query.probe}")
     (record,) = stored.records
     own_track = sightings.ids(connection, GroupBy.TRACK.group(record))
-    return Probe(
-        corrected(adaptation, stored, methods),
-        {method: stored.embeddings[method] for method in methods},
-        [record.camera],
-        [Condition(record.condition)],
-        own_track,
-    )
+    pending = {method: partial(stored.embeddings.__getitem__, method) for method in methods}
+    return Probe(adaptation, pending, [record.camera], [Condition(record.condition)], own_track)
 
 
 def corrected(adaptation: Adaptation, stored: Embedded, methods: Iterable[str]) -> Embeddings:
     """Some methods' embeddings of one or more sightings, each corrected for its scene."""
-    scenes = [Scene(record.camera, record.grey) for record in stored.records]
-    return adaptation.correct({method: stored.embeddings[method] for method in methods}, scenes)
+    chosen = {method: stored.embeddings[method] for method in methods}
+    return adaptation.correct(chosen, stored.scenes)

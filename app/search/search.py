@@ -1,20 +1,26 @@
 """One search: embed the probe, take a shortlist, and rank it as the evaluator does."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from app.gallery.gallery import Gallery, View
 from app.gallery.records import Selection, Sighting
 from app.gallery.sql import embeddings, scenes
+from app.gallery.sql.embeddings import Embedded
 from app.gallery.sql.sightings import Record
 from app.metrics import stage
 from app.search.answer import Answer, Fused, FusedMatch, Match
-from app.search.probe import corrected, prepare
+from app.search.probe import Probe, corrected, prepare
 from app.search.query import Crops, GroupBy, Query
 from app.search.shortlist import Shortlister
 from app.search.verdict import give_verdict, measure
-from models.arrays import Ints
+from models.arrays import Floats, Ints
+from models.bundle import Bundle
+from models.embedding import Embedding, Embeddings
+from models.parallel import parallel_map
 from models.ranking import Ranking, rank
 
 
@@ -23,16 +29,15 @@ def search(gallery: Gallery, query: Query) -> Answer:
     with gallery.view() as view:
         connection, matcher = view
         adaptation = matcher.statistics.adaptation
-        with stage("search_embed"):
+        with stage("search_nearest"):  # The probe is embedded meanwhile.
             probe = prepare(view, adaptation, query)
-        with stage("search_nearest"):
-            ids = Shortlister(view, adaptation, query, probe).shortlist()
+            ids = Shortlister(view, query, probe).shortlist()
         with stage("search_fetch"):
             shortlist = embeddings.read(connection, matcher.layout, ids)
         extent = measure(connection, matcher.bundle.manifest, query, probe)
         records = shortlist.records
         answer = Answer(
-            methods={method: [] for method in probe.embeddings},
+            methods={method: [] for method in probe.pending},
             fused=Fused(rule=query.fusion, weights={}, matches=[]),
             verdict="uncalibrated",
             warnings=list(_warnings(view, query, records)),
@@ -43,25 +48,47 @@ def search(gallery: Gallery, query: Query) -> Answer:
         return answer
 
     with stage("search_rank"):
+        candidates, distances = _score(matcher.bundle, probe, shortlist)
         result = rank(
             matcher.bundle,
-            probe.embeddings,
-            corrected(adaptation, shortlist, probe.embeddings),
+            probe.corrected(),
+            candidates,
             np.array([record.id for record in records]),
             fusion=query.fusion,
             groups=_group_numbers(records, query.group_by),
             rerank=query.rerank,
             conditions=probe.conditions,
+            distances=distances,
         )
+    sighting = cache(lambda row: Sighting.model_validate(records[row]))
+
+    def fields(ranking: Ranking) -> Iterator[dict[str, Any]]:
+        best = zip(ranking.rows[: query.limit].tolist(), ranking.distances, strict=False)
+        for place, (row, distance) in enumerate(best, start=1):
+            yield {"rank": place, "sighting": sighting(row), "distance": float(distance)}
+
     for method, ranking in result.methods.items():
-        answer.methods[method] = _matches(ranking, records, query.limit)
+        answer.methods[method] = [Match(**one) for one in fields(ranking)]
     answer.fused.weights = result.weights
-    fused = _matches(result.fused, records, query.limit)
-    answer.fused.matches = [FusedMatch(**dict(match), probability=None) for match in fused]
+    answer.fused.matches = [FusedMatch(**one, probability=None) for one in fields(result.fused)]
     answer.warnings += result.warnings
     rows = result.fused.rows[: query.limit].tolist()
     give_verdict(answer, matcher.bundle, query, probe, shortlist, rows, extent)
     return answer
+
+
+def _score(
+    bundle: Bundle, probe: Probe, shortlist: Embedded
+) -> tuple[Embeddings, dict[str, Floats]]:
+    """Correct the shortlist and measure the probe against it, a method on each core."""
+    ours = probe.corrected()
+
+    def score(method: str) -> tuple[Embedding, Floats]:
+        theirs = corrected(probe.adaptation, shortlist, [method])
+        return theirs[method], bundle.distances({method: ours[method]}, theirs)[method]
+
+    embedded, distances = zip(*parallel_map(score, ours), strict=True)
+    return dict(zip(ours, embedded, strict=True)), dict(zip(ours, distances, strict=True))
 
 
 def _group_numbers(records: Sequence[Record], group_by: GroupBy) -> Ints | None:
@@ -69,14 +96,6 @@ def _group_numbers(records: Sequence[Record], group_by: GroupBy) -> Ints | None:
         return None
     numbers: dict[Selection, int] = {}
     return np.array([numbers.setdefault(group_by.group(one), len(numbers)) for one in records])
-
-
-def _matches(ranking: Ranking, records: Sequence[Record], limit: int) -> list[Match]:
-    best = zip(ranking.rows[:limit], ranking.distances[:limit], strict=True)
-    return [
-        Match(rank=place, sighting=Sighting.model_validate(records[row]), distance=float(distance))
-        for place, (row, distance) in enumerate(best, start=1)
-    ]
 
 
 def _warnings(view: View, query: Query, records: Sequence[Record]) -> Iterator[str]:

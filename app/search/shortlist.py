@@ -13,7 +13,6 @@ from app.gallery.sql import sightings
 from app.index.neighbours import Eligible
 from app.search.probe import Probe
 from app.search.query import GroupBy, Query
-from models.adaptation import Adaptation
 from models.fusion.base import shares
 from models.parallel import parallel_map
 from models.ranking import EXHAUSTIVE
@@ -33,7 +32,6 @@ class Shortlister:
     """One search's way to its candidates. Some of the ids it gives may have just been deleted."""
 
     view: View
-    adaptation: Adaptation
     query: Query
     probe: Probe
 
@@ -57,15 +55,18 @@ class Shortlister:
         depths = self._depths()
 
         def propose(method: str) -> list[int]:
-            probe = self.probe.embeddings[method]
-            lookups = self.adaptation.lookups(method, probe, eligible.scenes)
+            lookups = self.probe.adaptation.lookups(method, self.probe.by(method), eligible.scenes)
             found = eligible.nearest(method, lookups, depths[method])
             return _take_turns(found.tolist())[: depths[method]]
 
-        return _take_turns(parallel_map(propose, depths)) if eligible.scenes else []
+        if not eligible.scenes:
+            return []
+        methods = self.view.matcher.bundle.quickest_first(depths)  # The slowest is still embedding.
+        proposals = dict(zip(methods, parallel_map(propose, methods), strict=True))
+        return _take_turns(proposals[method] for method in depths)
 
     def _depths(self) -> dict[str, int]:
-        bundle, methods = self.view.matcher.bundle, list(self.probe.embeddings)
+        bundle, methods = self.view.matcher.bundle, list(self.probe.pending)
         fusion = bundle.fusion.only(bundle.positions(methods)).leaning(self.probe.conditions)
         return {
             method: max(ceil(PROPOSED * share), MARGIN * self.query.limit)

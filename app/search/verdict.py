@@ -52,7 +52,7 @@ def give_verdict(
     else:
         same_camera = np.array([record.camera in probe.cameras for record in records])
         matches = take(shortlist.embeddings, list(rows))
-        judgement = judge(bundle, probe.stored, matches, same_camera, extent)
+        judgement = judge(bundle, probe.stored(), matches, same_camera, extent)
         answer.verdict = judgement.verdict(rate)
         for match, probability in zip(answer.fused.matches, judgement.probabilities, strict=True):
             match.probability = float(probability)

@@ -7,11 +7,10 @@ from itertools import accumulate, pairwise
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints, squared_distances
 from models.crops import Batch
-from models.embedding import Embedding, Features
+from models.embedding import Codes, Embedding, Features
 from models.features.network import Network
 from models.metric import Metric
 
@@ -54,9 +53,9 @@ class Method:
         lengths = np.sqrt([metric.weight for metric in self.vector_metrics], dtype=np.float32)
         return [span.start for span in self.spans], sizes, lengths
 
-    def centre_codes(self, codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
-        """Take a scene's mean out of its codes."""
-        return codes
+    def centre_codes(self, codes: Codes, rows: Ints, mean: Floats, out: Codes) -> None:
+        """Write some rows of the codes to the same rows of `out`, less their scene's mean."""
+        out[rows] = codes[rows]
 
     def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
         """Return the exact (probes, gallery) distances."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints
 from models.crops import Batch
-from models.embedding import Embedding, Features
+from models.embedding import Codes, Embedding, Features
 from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled
 from models.features.network import Network
 from models.features.patches import COLUMNS, ROWS, SIZE, dense_patches
@@ -44,16 +44,16 @@ class Cvpdl(BuiltIn):
         codes = quantise(self.patch_metric(features[PATCHES], views), self.patch_metric.weight)
         return Embedding(super().embed(features, views).vectors, codes)
 
-    def centre_codes(self, codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
+    def centre_codes(self, codes: Codes, rows: Ints, mean: Floats, out: Codes) -> None:
         """The mean patch at each place is mostly the camera's background."""
-        return _centred(codes, mean)
+        _centre(codes, rows, mean, out)
 
     def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
         patches = patch_distances(probes.codes, gallery.codes)
         return super().distances(probes, gallery) + self.patch_metric.weight * patches
 
 
-def quantise(codes: Floats, weight: float = 1.0) -> NDArray[np.int8]:
+def quantise(codes: Floats, weight: float = 1.0) -> Codes:
     """Flatten each crop's patch codes, whose squared length is `weight`, to 8-bit unit vectors."""
     return np.asarray(np.rint(codes * (_LEVELS / weight**0.5)), np.int8).reshape(len(codes), -1)
 
@@ -73,23 +73,27 @@ def _square_roots(grid: Floats, patches: NDArray[np.uint8], bands: Floats) -> No
 
 
 @compiled
-def _centred(codes: NDArray[np.int8], mean: Floats) -> NDArray[np.int8]:
-    size = len(mean) // (ROWS * COLUMNS)
-    out, values = np.empty_like(codes), np.empty(len(mean), np.float32)
-    for row in range(len(codes)):
+def _centre(codes: Codes, rows: Ints, mean: Floats, out: Codes) -> None:
+    values, scales = np.empty(len(mean), np.float32), np.empty(ROWS * COLUMNS, np.float32)
+    size = len(mean) // len(scales)  # Given a constant, the compiler would unroll, not vectorise.
+    patches = values.reshape(-1, size)
+    for row in rows:
+        source, target = codes[row], out[row]
         for i in range(len(mean)):
-            values[i] = codes[row, i] - mean[i]
-        for start in range(0, len(mean), size):
-            patch, target, total = values[start : start + size], out[row, start:], np.float32(1e-6)
+            values[i] = np.float32(source[i]) - mean[i]
+        for patch in range(len(scales)):
+            total = np.float32(1e-6)
             for i in range(size):
-                total += patch[i] * patch[i]
-            scale = np.float32(_LEVELS) / np.sqrt(total)
+                total += patches[patch, i] * patches[patch, i]
+            scales[patch] = np.float32(_LEVELS) / np.sqrt(total)
+        for patch, scale in enumerate(scales):
             for i in range(size):
-                target[i] = np.int32(np.rint(patch[i] * scale))
-    return out
+                patches[patch, i] *= scale
+        for i in range(len(mean)):
+            target[i] = np.int32(np.rint(values[i]))
 
 
-def patch_distances(probes: NDArray[np.int8], gallery: NDArray[np.int8]) -> Floats:
+def patch_distances(probes: Codes, gallery: Codes) -> Floats:
     """Average, over a probe's patches, one minus the best cosine in that row of the other crop."""
     ours = probes.reshape(len(probes), ROWS, COLUMNS, -1).transpose(1, 3, 0, 2)
     left = ours.astype(np.float32, order="C").reshape(ROWS, -1, len(probes) * COLUMNS)
@@ -98,7 +102,7 @@ def patch_distances(probes: NDArray[np.int8], gallery: NDArray[np.int8]) -> Floa
 
 
 @compiled
-def _similarities(left: Floats, gallery: NDArray[np.int8], weights: Floats) -> Floats:
+def _similarities(left: Floats, gallery: Codes, weights: Floats) -> Floats:
     """`left` is (row, code, probe and column). The products are whole numbers, and so exact."""
     width, count = COLUMNS * left.shape[1], left.shape[2] // COLUMNS
     out = np.zeros((count, len(gallery)))

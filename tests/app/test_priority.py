@@ -16,7 +16,7 @@ def test_a_search_waits_neither_for_background_work_nor_for_a_writer(client):
     busy, released = threading.Barrier(cores() + 1), threading.Event()
 
     def fill_every_core():
-        with background():
+        with background("embed"):
             parallel_map(lambda _: (busy.wait(), released.wait()), range(cores()))
 
     threading.Thread(target=fill_every_core).start()
@@ -31,6 +31,6 @@ def test_a_search_waits_neither_for_background_work_nor_for_a_writer(client):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has niceness by thread")
 def test_only_background_threads_give_way():
     ours = os.nice(0)
-    with background():
+    with background("embed"):
         assert parallel_map(os.nice, [0]) == [min(ours + 10, 19)]
     assert parallel_map(os.nice, [0]) == [os.nice(0)] == [ours]

@@ -33,6 +33,7 @@ class Embedded(NamedTuple):
 
     records: Sequence[Record]
     embeddings: Embeddings
+    scenes: Sequence[Scene]
 
 
 class Stretch(NamedTuple):
@@ -57,7 +58,8 @@ def read(connection: Connection, layout: Layout, ids: Collection[int]) -> Embedd
     """Those of the sightings that exist, in one query."""
     found = connection.execute(_READ, {"ids": list(ids), "bundle": layout.bundle_id}).all()
     rows = sorted(found, key=itemgetter(0))  # The database would copy every code to sort them.
-    return Embedded(rows, layout.embeddings([r[-2] for r in rows], [r[-1] for r in rows]))
+    embedded = layout.embeddings([row[-2] for row in rows], [row[-1] for row in rows])
+    return Embedded(rows, embedded, [Scene(row.camera, row.grey) for row in rows])
 
 
 def stretch(
