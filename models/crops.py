@@ -71,6 +71,12 @@ def cut(image: Image.Image, box: Box | None) -> Crop:
     return resize(np.array(image.reduce(factors)), height, width)
 
 
+def encode(crop: Crop) -> bytes:
+    """Return a PNG, from which `decode` gives the very same crop if it is within 256x128."""
+    options = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP  # Smaller, and sooner done.
+    return cv2.imencode(".png", cv2.cvtColor(crop, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
 def resize(crop: Crop, height: int, width: int) -> Crop:
     """Stretch to the given size, averaging where pixels are dropped so that nothing aliases."""
     if crop.shape[:2] == (height, width):

@@ -70,5 +70,5 @@ def _download(source: str) -> Path:
 
     try:
         return Path(hf_hub_download(parts["repo"], parts["file"], revision=parts["revision"]))
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         raise ResightError(f"{source}: {error}") from None

@@ -12,6 +12,7 @@ from app.index.neighbours import Neighbours
 from app.index.sources import new_neighbours
 from app.settings import Settings
 from app.storage.database import Database
+from models.adaptation import Adaptation, Scene, summarise
 from models.bundle import Bundle
 from models.crops import KEPT_HEIGHT, KEPT_WIDTH
 from models.errors import ResightError
@@ -29,7 +30,11 @@ class Matcher:
         # A first embedding and ranking also compile every kernel, so that no caller waits for it.
         noise = np.random.default_rng(0).integers(256, size=(KEPT_HEIGHT, KEPT_WIDTH, 3))
         self._specimen = self.bundle.embed([noise.astype(np.uint8)], [None])
-        rank(self.bundle, self._specimen, self._specimen, np.array([1]))
+        scene = Scene(None, False)
+        adaptation = Adaptation(self.bundle, {scene: summarise(self.bundle, self._specimen)})
+        rank(
+            self.bundle, self._specimen, adaptation.correct(self._specimen, [scene]), np.array([1])
+        )
         self.layout = Layout(self.id, self._specimen)
         self.statistics = SceneStatistics(self.bundle, self.layout, settings.adaptation)
         self._database = database

@@ -4,12 +4,11 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from models.conditions import Condition, condition
-from models.crops import Crop, decode, upright
+from models.crops import Crop, decode, encode, upright
 from models.errors import CropError
 
 _START, _END = b"\xff\xd8", b"\xff\xd9"
@@ -31,7 +30,7 @@ class Picture:
         """Keep the upload's own compression if the crop is its whole image, or else make a PNG."""
         whole = upload.startswith(_START) and crop.shape[:2] == (image.height, image.width)
         own = _own_jpeg(crop, upload) if whole else None
-        return cls(crop, condition(crop), own or _png(crop))
+        return cls(crop, condition(crop), own or encode(crop))
 
 
 def suffix(file: bytes) -> str:
@@ -41,12 +40,7 @@ def suffix(file: bytes) -> str:
 
 def as_png(file: bytes) -> bytes:
     """A kept file in the format that every decoder reads to the same pixels."""
-    return _png(decode(file)) if file.startswith(_START) else file
-
-
-def _png(crop: Crop) -> bytes:
-    options = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP  # Smaller, and sooner done.
-    return cv2.imencode(".png", cv2.cvtColor(crop, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+    return encode(decode(file)) if file.startswith(_START) else file
 
 
 def _own_jpeg(crop: Crop, jpeg: bytes) -> bytes | None:

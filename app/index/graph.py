@@ -47,7 +47,9 @@ SETTLED = 64
 
 _PREFIX = "graph_"
 _LONGEST = 1024  # HNSW takes 4,000 values at most, and by then a page holds a single vector.
-_HNSW = {"m": 12, "ef_construction": 48}
+# With narrower beams, the near-copies of a long track link only to each other, and trap a walk.
+_HNSW = {"m": 12, "ef_construction": 128}
+_BEAM = 3  # Times the number of rows wanted.
 _WIDEST_BEAM = 1000  # pgvector's own limit. A scan goes on past it.
 
 Filter = Sequence[ColumnElement[bool]]
@@ -207,7 +209,7 @@ class Graph:
         passing = select(distance, self._c.id).where(*only)
         linked = passing.where(self._c.linked).order_by(distance).limit(depth)
         options = {
-            "hnsw.ef_search": min(depth + depth // 8, _WIDEST_BEAM),
+            "hnsw.ef_search": min(_BEAM * depth, _WIDEST_BEAM),
             "hnsw.iterative_scan": "relaxed_order",  # Or else the filter thins out one beam.
             "hnsw.max_scan_tuples": 200_000,
             "hnsw.scan_mem_multiplier": 16,

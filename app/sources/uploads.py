@@ -1,12 +1,9 @@
 """What a source hands over to be enrolled."""
 
-import io
 from dataclasses import dataclass
 from datetime import datetime
 
-from PIL import Image
-
-from models.crops import Box, Crop
+from models.crops import Box
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,3 @@ class Warned:
     """The server's remark on something that it did enrol."""
 
     message: str
-
-
-def as_png(crop: Crop) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(crop).save(file, "PNG", compress_level=1)
-    return file.getvalue()

@@ -1,7 +1,7 @@
 """The 128x48 canvas of the hand-crafted features, and the compiler for their pixel loops."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -11,7 +11,12 @@ from models.crops import Crop
 
 HEIGHT, WIDTH = 128, 48
 
+Single: TypeAlias = Any
+"""A float32 in compiled code, where one Python float would make a whole loop double precision."""
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
+
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: _Function) -> _Function:
@@ -20,8 +25,7 @@ def compiled(function: _Function) -> _Function:
     Numba notices changes to the function's own file only. After editing a compiled function that
     another file's calls, delete the `__pycache__` folders.
     """
-    jit = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-    return cast(_Function, jit(function))
+    return cast(_Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
 
 
 @compiled
@@ -35,7 +39,7 @@ def planes(image: Crop) -> Floats:
 
 
 @compiled
-def hue_and_range(r: float, g: float, b: float) -> tuple[float, float, float]:
+def hue_and_range(r: Single, g: Single, b: Single) -> tuple[Single, Single, Single]:
     """Return a pixel's hue times six times its span, the span of its channels, and their top."""
     top = max(r, g, b)
     span = top - min(r, g, b)

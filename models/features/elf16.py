@@ -6,7 +6,15 @@ from numpy.typing import NDArray
 
 from models.arrays import Floats
 from models.crops import Crop, resize
-from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled, hue_and_range, planes
+from models.features.canvas import (
+    HEIGHT,
+    WIDTH,
+    Single,
+    centre_weights,
+    compiled,
+    hue_and_range,
+    planes,
+)
 from models.features.gabor import FILTERS, gabor_responses
 
 STRIPES, COLOURS, BINS = 18, 12, 16
@@ -69,7 +77,7 @@ def _histograms(image: Crop, lab: Crop) -> Floats:
 def _colours(rgb: Floats, lab: Floats) -> Floats:
     """Return R, G, B, hue, saturation and luma up to 255, then a, b, Cb, Cr, I and Q about zero."""
     out = np.empty((COLOURS, HEIGHT * WIDTH), np.float32)
-    one = np.float32(1)
+    one: Single = np.float32(1)
     for i in range(HEIGHT * WIDTH):
         turn, span, top = hue_and_range(rgb[0, i], rgb[1, i], rgb[2, i])
         out[3, i] = np.float32(255 / 6) * turn / max(span, one)
@@ -88,7 +96,7 @@ def _colours(rgb: Floats, lab: Floats) -> Floats:
 
 
 @compiled
-def _bin(place: float) -> np.int32:
+def _bin(place: Single) -> np.int32:
     """The nudge puts a zero that rounding left just below zero in the same bin as zero."""
     return np.int32(min(place + np.float32(1e-3), np.float32(BINS - 1)))
 

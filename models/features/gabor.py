@@ -45,7 +45,8 @@ def _design() -> tuple[_Taps, _Taps]:
 
     A diagonal's steps reach every other pixel, so its second blur starts one pixel to the right.
     """
-    blurs, waves = [], []
+    blurs: list[tuple[Ints, Floats]] = []
+    waves = []
     steps, starts = np.arange(-20, 21), np.array([[0], [1]])
     for aspect, sigma in ENVELOPES:
         for down, right in ANGLES:
@@ -96,11 +97,12 @@ def gabor_responses(grey: Floats) -> Floats:
 @compiled
 def _correlate(source: Floats, taps: _Taps, row: int, out: Floats) -> None:
     offsets, weights = taps.offsets[row], taps.weights[row]
-    count = np.count_nonzero(weights)
     out[:] = 0
     for start in range(0, len(out), _CACHED):
         part, rest = out[start : start + _CACHED], source[start:]
-        for tap in range(0, count, _TOGETHER):
+        for tap in range(0, len(weights), _TOGETHER):
+            if weights[tap] == 0:
+                break
             a, b = rest[offsets[tap] :], rest[offsets[tap + 1] :]
             c, d = rest[offsets[tap + 2] :], rest[offsets[tap + 3] :]
             p, q, r, s = weights[tap], weights[tap + 1], weights[tap + 2], weights[tap + 3]

@@ -4,7 +4,15 @@ import numpy as np
 
 from models.arrays import Floats
 from models.crops import Crop, resize
-from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled, hue_and_range, planes
+from models.features.canvas import (
+    HEIGHT,
+    WIDTH,
+    Single,
+    centre_weights,
+    compiled,
+    hue_and_range,
+    planes,
+)
 from models.features.retinex import retinex
 
 SIZE = 26_960
@@ -42,8 +50,8 @@ def _pyramid(lit: Floats, image: Floats, weights: Floats) -> Floats:
     hue, saturation, value, grey = _quantise(lit, image)
     row = 0
     for _ in range(_LEVELS):
-        _row_maxima(_siltp(grey, 3), weights, near[row:])
-        _row_maxima(_siltp(grey, 5), weights, far[row:])
+        for radius, maxima in ((3, near), (5, far)):
+            _row_maxima(_siltp(grey, radius), weights, maxima[row:])
         joint = hue + np.float32(8) * saturation + np.float32(64) * value
         row += _row_maxima(joint, weights, colours[row:])
         hue, saturation = np.floor(_halve(hue)), np.floor(_halve(saturation))
@@ -64,15 +72,15 @@ def _quantise(lit: Floats, image: Floats) -> tuple[Floats, Floats, Floats, Float
     for i in range(HEIGHT * WIDTH):
         luma = 2989.0 * image[0, i] + 5870.0 * image[1, i] + 1140.0 * image[2, i]
         out[3, i] = np.floor((luma + 5000.5) / 10000)
-    hue, saturation, value, grey = out.reshape(4, HEIGHT, WIDTH)
-    return hue, saturation, value, grey
+    images = out.reshape(4, HEIGHT, WIDTH)
+    return images[0], images[1], images[2], images[3]
 
 
 @compiled
-def _eighths(part: float, whole: float) -> float:
+def _eighths(part: Single, whole: Single) -> Single:
     """The added half keeps an exact quotient from rounding down a whole step."""
     steps = (np.float32(8) * part + np.float32(0.5)) / max(whole, np.float32(1))
-    return min(np.floor(steps), np.float32(7))  # type: ignore[no-any-return]
+    return min(np.floor(steps), np.float32(7))
 
 
 @compiled

@@ -77,4 +77,7 @@ def test_centred_patch_codes_agree_with_the_plain_version(bundle):
     codes = sightings(bundle, range(4), 0)["cvpdl"].codes
     mean = codes.mean(0, dtype=np.float32)
     plain = quantise(unit((codes - mean).reshape(4, ROWS * COLUMNS, -1)))
-    assert np.abs(bundle.methods["cvpdl"].centre_codes(codes, mean) - plain.astype(int)).max() <= 1
+    centred = np.zeros_like(codes)
+    bundle.methods["cvpdl"].centre_codes(codes, np.array([3, 0]), mean, centred)
+    assert np.abs(centred - plain.astype(int))[[0, 3]].max() <= 1
+    assert not centred[1:3].any()

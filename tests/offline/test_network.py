@@ -3,6 +3,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.stats import zscore
 
 from models.bundle import Bundle
 from offline.datasets.drawn import draw_person, write_people
@@ -10,7 +11,6 @@ from tests.app.test_cli import resight
 
 
 def test_a_network_of_ones_own_gives_a_bundle_with_nothing_of_the_starter(tmp_path):
-
     site, network, out = tmp_path / "site", tmp_path / "network", tmp_path / "bundle"
     write_people(site, range(8), ["door", "yard"])
     command = ["train-network", site, "--out", network, "--no-pretrained", "--steps"]
@@ -23,10 +23,36 @@ def test_a_network_of_ones_own_gives_a_bundle_with_nothing_of_the_starter(tmp_pa
     assert {source.dataset for source in Bundle.load(out).manifest.sources} == {"site"}
 
 
-def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
-    # In a process of its own, because torch and FAISS each bring their own OpenMP.
+@pytest.fixture(scope="module")
+def apart():
+    """Calls a function in another process, because torch and FAISS each bring their own OpenMP."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        unbroken, resumed = pool.submit(losses_with_and_without_a_break, tmp_path).result()
+        yield lambda *call: pool.submit(*call).result()
+
+
+def test_mixed_maps_keep_their_pattern_and_take_a_style_between_two_crops(apart):
+    maps = np.random.default_rng(0).normal(size=(64, 3, 8, 4)).astype(np.float32)
+    maps += np.arange(64, dtype=np.float32)[:, None, None, None]
+    mixed = apart(mix, maps)
+
+    assert zscore(mixed, (2, 3)) == pytest.approx(zscore(maps, (2, 3)), abs=1e-3)
+    before, after = maps.mean((2, 3)), mixed.mean((2, 3))
+    assert (before.min(0) - 1e-3 <= after).all()
+    assert (after <= before.max(0) + 1e-3).all()
+    assert 8 < (abs(after - before) > 0.1).any(1).sum() < 40
+
+
+def mix(maps):
+    import torch
+
+    from offline.network.model import mix_styles
+
+    torch.manual_seed(0)
+    return mix_styles(torch.from_numpy(maps)).numpy()
+
+
+def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, apart):
+    unbroken, resumed = apart(losses_with_and_without_a_break, tmp_path)
     assert list(resumed) == [2, 3]
     assert resumed[3] == pytest.approx(unbroken[3], rel=1e-4)
 
@@ -34,7 +60,7 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
 def losses_with_and_without_a_break(folder):
     from offline.network import train
 
-    train.CHECKPOINT_SECONDS = 0
+    train.CHECKPOINT_SECONDS, train.STAGE_STEPS = 0, 2
     people = np.arange(6) // 2
     crops = [draw_person(row // 2, row % 2) for row in range(6)]
 

@@ -83,6 +83,25 @@ def test_a_missing_provider_is_an_error_and_not_the_cpu():
         Embedder(stripes(), STATED, "AbacusExecutionProvider")
 
 
+def test_a_network_is_taken_from_a_revision_on_the_hub(tmp_path, monkeypatch):
+    repository, commit = tmp_path / "hub" / "models--lab--stripes", "c" * 40
+    for file, data in {
+        "refs/v2": commit.encode(),
+        f"snapshots/{commit}/onnx/a.onnx": stripes(),
+    }.items():
+        (repository / file).parent.mkdir(parents=True)
+        (repository / file).write_bytes(data)
+    monkeypatch.setenv("HF_HUB_CACHE", str(repository.parent))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    options = ["--name", "own", "--height", 128, "--width", 64, "--channels", "bgr"]
+    options += ["--mean", *MEAN, "--std", *STD, "--out", tmp_path / "added"]
+
+    missing = "hf:lab/stripes@v1/onnx/a.onnx"
+    assert resight("add-network", missing, *options).stderr.startswith(f"Error: {missing}: ")
+    assert resight("add-network", "hf:lab/stripes@v2/onnx/a.onnx", *options).returncode == 0
+    assert (tmp_path / "added" / "own-own.onnx").read_bytes() == stripes()
+
+
 def test_a_network_joins_without_labels_and_is_then_trained_with_them(tmp_path):
     (tmp_path / "own.onnx").write_bytes(stripes(tall=1))  # Long enough to be shortened.
     command = ["add-network", tmp_path / "own.onnx", "--name", "stripes", "--height", 128]

@@ -12,8 +12,8 @@ from app.sources.frigate.api import DeclinedError, Frigate
 from app.sources.frigate.events import Event
 from app.sources.frigate.reports import Report, report
 from app.sources.replies import Match
-from app.sources.uploads import Upload, as_png
-from models.crops import FORMATS, Crop, decode
+from app.sources.uploads import Upload
+from models.crops import FORMATS, Crop, decode, encode
 from models.errors import CropError
 
 _log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Matcher:
         start = datetime.fromtimestamp(event.start_time, UTC)
         upload = Upload(
             f"event {event.id}",
-            as_png(self._crop(event)),
+            encode(self._crop(event)),
             event.camera,
             key=event.id,
             person=event.sub_label if self.read_names else None,

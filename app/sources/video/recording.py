@@ -9,13 +9,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
 from app.sources.errors import SourceError
-from app.sources.uploads import Skipped, Upload, as_png
+from app.sources.uploads import Skipped, Upload
 from app.sources.video.folder import FrameFolder
 from app.sources.video.frames import Frame, Frames
 from app.sources.video.quality import sharpness
 from app.sources.video.shortlist import Candidate, Shortlist
-from models.crops import KEPT_HEIGHT, KEPT_WIDTH, Crop, resize
+from models.crops import Crop, cut, encode
 
 
 def open_frames(path: Path, fps: float | None) -> Frames:
@@ -67,7 +69,7 @@ class Recording:
         unique = hashlib.sha256(f"{recording}/{candidate.entrance}".encode()).hexdigest()[:12]
         return Upload(
             _origin(candidate),
-            as_png(shot.crop),
+            encode(shot.crop),
             self.camera,
             key="/".join(map(str, [recording, candidate.frame, *candidate.box])),
             track=f"{candidate.track}@{unique}",
@@ -80,8 +82,7 @@ def _shoot(frame: Frame, candidate: Candidate) -> _Shot:
     inside = frame.pixels[max(y1, 0) : y2, max(x1, 0) : x2]
     if not inside.size:
         raise SourceError("the frame is smaller than the first, and the box lies outside it")
-    height, width, _ = inside.shape
-    crop = resize(inside.copy(), min(height, KEPT_HEIGHT), min(width, KEPT_WIDTH))
+    crop = cut(Image.fromarray(inside), None)
     return _Shot(candidate.promise * sharpness(crop), crop, frame.seconds, candidate)
 
 
