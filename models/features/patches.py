@@ -27,15 +27,11 @@ _OPPONENT = _BINS * np.array(
 _TAPS = np.arange(-2, 3)
 _SMOOTH = np.exp(-(_TAPS**2) / 2) / np.exp(-(_TAPS**2) / 2).sum()
 _SLOPE = _TAPS * _SMOOTH / np.abs(_TAPS * _SMOOTH).sum()
+_DIRECTIONS = np.array([(np.cos(a), np.sin(a)) for a in np.arange(4) * np.pi / 4], np.float32)
 
-
-def _cell_matrix(starts: Ints, length: int) -> Floats:
-    """Each row pools one of a patch's four SIFT cells with a triangle of half-width 2.5."""
-    centres = (starts[:, None] + [0, 3, 5, 7]).reshape(-1, 1)
-    return np.maximum(0, 1 - np.abs(np.arange(length) - centres) / 2.5).astype(np.float32)
-
-
-_CELL_ROWS, _CELL_COLUMNS = _cell_matrix(_TOPS, HEIGHT), _cell_matrix(_LEFTS, WIDTH)
+# The centres of each patch's four SIFT cells, and how many pixels a cell pools.
+_CELL_ROWS, _CELL_COLUMNS = (np.add.outer(s, [0, 3, 5, 7]).ravel() for s in (_TOPS, _LEFTS))
+_REACH = 5
 
 
 def dense_patches(crop: Crop) -> Floats:
@@ -53,8 +49,7 @@ def dense_patches(crop: Crop) -> Floats:
     lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab)
     dx: Any = cv2.sepFilter2D(lab, cv2.CV_32F, _SLOPE, _SMOOTH)
     dy: Any = cv2.sepFilter2D(lab, cv2.CV_32F, _SMOOTH, _SLOPE)
-    maps = _orientation_maps(dx.reshape(HEIGHT, -1), dy.reshape(HEIGHT, -1))
-    _sift(_pool(_CELL_ROWS, maps.reshape(HEIGHT, -1)), _CELL_COLUMNS, out)
+    _sift(_pooled_rows(dx.reshape(HEIGHT, -1), dy.reshape(HEIGHT, -1)), out)
     return out
 
 
@@ -93,49 +88,57 @@ def _colour_histograms(
 
 
 @compiled
-def _orientation_maps(dx: Floats, dy: Floats) -> Floats:
-    """Return magnitude * max(0, cos(angle - k * 45 degrees)) ** 9, as (y, k, x and channel)."""
-    maps = np.empty((HEIGHT, 8, WIDTH * 3), np.float32)
-    inverse = np.empty(WIDTH * 3, np.float32)
+def _pooled_rows(dx: Floats, dy: Floats) -> Floats:
+    """Pool magnitude * max(0, cos(angle - k * 45 degrees)) ** 9 as (cell row, k, x, channel)."""
+    pooled = np.empty((len(_CELL_ROWS), 8 * WIDTH * 3), np.float32)
+    recent = np.zeros((_REACH, 8, WIDTH * 3), np.float32)  # Few enough lines to stay in cache.
+    lines, inverse = recent.reshape(_REACH, -1), np.empty(WIDTH * 3, np.float32)
     zero = np.float32(0)
     for y in range(HEIGHT):
+        maps = recent[y % _REACH]
         for x in range(WIDTH * 3):
             inverse[x] = np.float32(1) / (dx[y, x] ** 2 + dy[y, x] ** 2 + np.float32(1e-6))
         for k in range(4):
-            cos, sin = np.float32(np.cos(k * np.pi / 4)), np.float32(np.sin(k * np.pi / 4))
+            cos, sin = _DIRECTIONS[k]
             for x in range(WIDTH * 3):
                 along = dx[y, x] * cos + dy[y, x] * sin
                 square = max(along * along * inverse[x], np.float32(1e-4))  # No slow subnormals.
                 response = along * (square * square) * (square * square)
-                maps[y, k, x], maps[y, k + 4, x] = max(response, zero), max(-response, zero)
-    return maps
+                maps[k, x], maps[k + 4, x] = max(response, zero), max(-response, zero)
+        for cell in range(len(_CELL_ROWS)):
+            if _CELL_ROWS[cell] == y - _REACH // 2:
+                _triangle(lines, y, pooled[cell])
+    return pooled
 
 
 @compiled
-def _pool(cells: Floats, lines: Floats) -> Floats:
-    """Return cells @ lines, skipping the zeros that make up most of `cells`."""
-    out = np.zeros((len(cells), lines.shape[1]), np.float32)
-    for cell in range(len(cells)):
-        for line in range(len(lines)):
-            weight = cells[cell, line]
-            if weight > 0:
-                for x in range(lines.shape[1]):
-                    out[cell, x] += weight * lines[line, x]
-    return out
+def _triangle(lines: Floats, last: int, out: Floats) -> None:
+    """Pool the five lines up to `last` with a triangle of half-width 2.5. Lines wrap around."""
+    count = len(lines)
+    a, b, c = lines[(last - 4) % count], lines[(last - 3) % count], lines[(last - 2) % count]
+    d, e = lines[(last - 1) % count], lines[last % count]
+    for i in range(len(out)):
+        out[i] = np.float32(0.2) * (a[i] + e[i]) + np.float32(0.6) * (b[i] + d[i]) + c[i]
 
 
 @compiled
-def _sift(pooled: Floats, cell_columns: Floats, out: Floats) -> None:
+def _sift(pooled: Floats, out: Floats) -> None:
     """Pool (cell row, k, x, channel) along x, and write (channel, cell x, cell y, k) per patch."""
     floors = np.array([255, 79, 80], np.float32) * np.float32(1e-6)  # 1e-6 of each Lab range.
+    columns = np.zeros((WIDTH + _REACH // 2, 3 * 32), np.float32)  # Ends in a margin of zeros.
+    turned, cells = columns.reshape(-1, 32), np.empty((4, 3 * 32), np.float32)
     for row in range(ROWS):
         source = pooled[4 * row : 4 * row + 4].reshape(32, WIDTH * 3)
-        cells = _pool(cell_columns, np.ascontiguousarray(source.T).reshape(WIDTH, 3 * 32))
+        for x in range(WIDTH * 3):
+            for i in range(32):
+                turned[x, i] = source[i, x]
         for column in range(COLUMNS):
+            for x in range(4):
+                _triangle(columns, _CELL_COLUMNS[4 * column + x] + _REACH // 2, cells[x])
             for channel in range(3):
                 sift = out[row, column, _COLOUR + 128 * channel : _COLOUR + 128 * (channel + 1)]
                 for x in range(4):
-                    cell, target = cells[4 * column + x, 32 * channel :], sift[32 * x :]
+                    cell, target = cells[x, 32 * channel :], sift[32 * x :]
                     for i in range(32):
                         target[i] = cell[i] + floors[channel]
                 _normalise(sift, 1.0)

@@ -40,9 +40,15 @@ def _unit(x: Tensor) -> Tensor:
 
 
 def _stripes(x: Tensor) -> Tensor:
-    height, width = int(x.shape[2]), int(x.shape[3])
-    weights = torch.from_numpy(np.tile(centre_weights(width, 0.25), height // _STRIPES))
-    return (_by_sign(x).reshape(-1, 2 * int(x.shape[1]) * _STRIPES, len(weights)) * weights).sum(2)
+    """Pool by a matrix product, which ONNX Runtime runs several times faster than a sum."""
+    channels, height, width = map(int, x.shape[1:])
+    weights = np.tile(centre_weights(width, 0.25), height // _STRIPES)
+    pooling = torch.from_numpy(np.kron(np.eye(_STRIPES, dtype=np.float32), weights[:, None]))
+    pixels = x.reshape(-1, height * width)
+    pooled = [
+        (half.relu() @ pooling).reshape(-1, channels * _STRIPES) for half in (pixels, -pixels)
+    ]
+    return torch.cat(pooled, 1)
 
 
 def export(network: FusionNetwork) -> bytes:
