@@ -36,8 +36,9 @@ def serve(
     import logging
     import platform
 
-    if platform.libc_ver()[0] == "glibc":  # Or else each thread keeps its largest search's memory.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+    if glibc:  # Or else each thread keeps its largest search's memory.
+        glibc.mallopt(_M_ARENA_MAX, 1)
 
     gc.disable()  # Collections would take a tenth of the imports' time, and find nothing.
     import uvicorn
@@ -45,14 +46,19 @@ def serve(
     from app.logs import log_as_json
     from app.main import create_app
 
-    gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
+    gc.freeze()
     gc.enable()
     log_as_json()
     logging.getLogger(__name__).info(
         "Opening %s. The first start also compiles kernels.", settings.location
     )
+    app = create_app(settings)
+    gc.collect()
+    gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
+    if glibc:  # Give back what compiling and loading took.
+        glibc.malloc_trim(0)
     uvicorn.run(
-        create_app(settings),
+        app,
         host=settings.host,
         port=settings.port,
         log_config=None,

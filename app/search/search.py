@@ -8,19 +8,16 @@ import numpy as np
 
 from app.gallery.gallery import Gallery, View
 from app.gallery.records import Selection, Sighting
-from app.gallery.sql import embeddings, scenes
-from app.gallery.sql.embeddings import Embedded
+from app.gallery.sql import scenes
 from app.gallery.sql.sightings import Record
 from app.metrics import stage
 from app.search.answer import Answer, Fused, FusedMatch, Match
-from app.search.probe import Probe, corrected, prepare
+from app.search.probe import prepare
 from app.search.query import Crops, GroupBy, Query
+from app.search.scoring import fetch, score
 from app.search.shortlist import Shortlister
 from app.search.verdict import give_verdict, measure
-from models.arrays import Floats, Ints
-from models.bundle import Bundle
-from models.embedding import Embedding, Embeddings
-from models.parallel import parallel_map
+from models.arrays import Ints
 from models.ranking import Ranking, rank
 
 
@@ -33,9 +30,9 @@ def search(gallery: Gallery, query: Query) -> Answer:
             probe = prepare(view, adaptation, query)
             ids = Shortlister(view, query, probe).shortlist()
         with stage("search_fetch"):
-            shortlist = embeddings.read(connection, matcher.layout, ids)
+            shortlist = fetch(view, adaptation, ids)
         extent = measure(connection, matcher.bundle.manifest, query, probe)
-        records = shortlist.records
+        records = shortlist.stored.records
         answer = Answer(
             methods={method: [] for method in probe.pending},
             fused=Fused(rule=query.fusion, weights={}, matches=[]),
@@ -44,15 +41,15 @@ def search(gallery: Gallery, query: Query) -> Answer:
             bundle=matcher.id,
         )
     if not records:
-        give_verdict(answer, matcher.bundle, query, probe, shortlist, [], extent)
+        give_verdict(answer, matcher.bundle, query, probe, shortlist.stored, [], extent)
         return answer
 
     with stage("search_rank"):
-        candidates, distances = _score(matcher.bundle, probe, shortlist)
+        distances = score(matcher.bundle, probe, shortlist)
         result = rank(
             matcher.bundle,
             probe.corrected(),
-            candidates,
+            shortlist.corrected,
             np.array([record.id for record in records]),
             fusion=query.fusion,
             groups=_group_numbers(records, query.group_by),
@@ -73,22 +70,8 @@ def search(gallery: Gallery, query: Query) -> Answer:
     answer.fused.matches = [FusedMatch(**one, probability=None) for one in fields(result.fused)]
     answer.warnings += result.warnings
     rows = result.fused.rows[: query.limit].tolist()
-    give_verdict(answer, matcher.bundle, query, probe, shortlist, rows, extent)
+    give_verdict(answer, matcher.bundle, query, probe, shortlist.stored, rows, extent)
     return answer
-
-
-def _score(
-    bundle: Bundle, probe: Probe, shortlist: Embedded
-) -> tuple[Embeddings, dict[str, Floats]]:
-    """Correct the shortlist and measure the probe against it, a method on each core."""
-    ours = probe.corrected()
-
-    def score(method: str) -> tuple[Embedding, Floats]:
-        theirs = corrected(probe.adaptation, shortlist, [method])
-        return theirs[method], bundle.distances({method: ours[method]}, theirs)[method]
-
-    embedded, distances = zip(*parallel_map(score, ours), strict=True)
-    return dict(zip(ours, embedded, strict=True)), dict(zip(ours, distances, strict=True))
 
 
 def _group_numbers(records: Sequence[Record], group_by: GroupBy) -> Ints | None:

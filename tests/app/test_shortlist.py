@@ -78,3 +78,15 @@ def test_grouping_ends_when_the_groups_run_out(client):
 def test_deletion_leaves_the_index_pointing_at_the_right_sightings(client):
     client.delete("/v1/persons/visitor-0")
     assert found(search(client, [picture(5)], limit=1)) == [25]
+
+
+@both_stores
+def test_a_repeated_shortlist_is_read_once_but_follows_labels_and_deletions(client, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXHAUSTIVE", 1000)
+    search(client, [picture(1)], methods="lomo")
+    with monkeypatch.context() as patch:
+        patch.delattr("app.gallery.sql.embeddings.read")
+        client.patch("/v1/sightings/22", json={"person": "named since"}).raise_for_status()
+        assert found(search(client, [picture(2)]), "person")[0] == "named since"
+    client.delete("/v1/sightings/22").raise_for_status()
+    assert 22 not in found(search(client, [picture(2)]))
