@@ -132,7 +132,7 @@ class Gallery:
                     current = bundles.roles(connection).active == matcher.id
                     stored = current and self._add(connection, matcher, camera, entries, embedded)
                 if stored:
-                    with stage("enrol_index"):
+                    with stage("enrol_index"), background("index"):
                         self._follow()
                     return stored
             self.adopt_active_bundle()  # It was switched meanwhile.
