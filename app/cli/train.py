@@ -93,7 +93,7 @@ def _train_on_files(
 def train_network(
     dataset: DatasetArgument,
     out: Annotated[Path, typer.Option(help="The folder for the network and its checkpoint.")],
-    steps: Annotated[int, typer.Option(min=1, help="Batches of 48 crops.")] = 7000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches of 48 crops.")] = 14000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     device: Annotated[
         Literal["cpu", "cuda"] | None, typer.Option(help="By default, CUDA where there is one.")

@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
+    bindparam,
     delete,
     func,
     insert,
@@ -26,6 +27,7 @@ from models.adaptation import Scene
 from models.lots import lots
 
 SORTED_AT_MOST = 5000
+_RECORDS = select(sightings).where(sightings.c.id.in_(bindparam("ids"))).order_by(sightings.c.id)
 
 Record: TypeAlias = Row[*tuple[Any, ...]]
 """A sighting's columns. It has the attributes of a `Sighting`, and is much cheaper to make."""
@@ -69,8 +71,7 @@ def one(connection: Connection, id: int) -> Sighting:
 
 def records(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
     """Those of the sightings that exist."""
-    query = select(sightings).where(sightings.c.id.in_(ids)).order_by(sightings.c.id)
-    return connection.execute(query).all()
+    return connection.execute(_RECORDS, {"ids": list(ids)}).all()
 
 
 def by_key(connection: Connection, camera: str, keys: Collection[str]) -> dict[str, Sighting]:
