@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -132,7 +132,10 @@ def _share(work: str, replica: Server, postgres: Postgres, count: int) -> Iterat
 
 def _seconds(process: psutil.Process) -> float:
     """CPU time, with that of its children, whether living or ended."""
-    return float(sum(sum(one.cpu_times()[:4]) for one in (process, *process.children())))
+    while True:
+        family = process, *process.children()
+        with suppress(psutil.NoSuchProcess):  # One has just ended, and now counts as its parent's.
+            return float(sum(sum(one.cpu_times()[:4]) for one in family))
 
 
 def main(
