@@ -14,8 +14,13 @@ def enrol(client: httpx.Client, camera: str, files: Iterable[bytes], **fields: A
 
 def search(client: httpx.Client, files: Iterable[bytes], **fields: Any) -> list[int]:
     """Return the ids of the fused ranking."""
+    return list(matches(client, files, **fields))
+
+
+def matches(client: httpx.Client, files: Iterable[bytes], **fields: Any) -> dict[int, float]:
+    """Return the fused ranking's distances, by id."""
     reply = _post(client, "/v1/search", files, fields)
-    return [match["sighting"]["id"] for match in reply["fused"]["matches"]]
+    return {match["sighting"]["id"]: match["distance"] for match in reply["fused"]["matches"]}
 
 
 def listed(client: httpx.Client) -> list[dict[str, Any]]:

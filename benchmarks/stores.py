@@ -28,7 +28,7 @@ _MEMORY = {"shared_buffers": "2GB", "maintenance_work_mem": "1GB", "max_wal_size
 _PHOTOGRAPHS, _ENROLLED = 512, 128
 _TOP = 10
 
-Search = Callable[[Server], list[int]]
+Search = Callable[[Server], dict[int, float]]
 
 
 class Part(StrEnum):
@@ -97,8 +97,8 @@ def _in_both(data: Path, postgres: Postgres) -> Iterator[tuple[Server, Server]]:
     postgres.drop(url)
 
 
-def _search(file: bytes, server: Server, **fields: Any) -> list[int]:
-    return calls.search(server.client, [file], limit=_TOP, **fields)
+def _search(file: bytes, server: Server, **fields: Any) -> dict[int, float]:
+    return calls.matches(server.client, [file], limit=_TOP, **fields)
 
 
 def _compare(
@@ -106,16 +106,21 @@ def _compare(
 ) -> list[list[list[int]]]:
     """The two take turns to go first, so that other work on the machine slows both alike."""
     lists: list[list[list[int]]] = [[], []]
-    times = np.empty((2, len(searches)), np.float32)
+    times, closest = np.empty((2, 2, len(searches)), np.float32)
     for number, search in enumerate(searches):
         for side in (number % 2, 1 - number % 2):
             start = time.perf_counter()
-            lists[side].append(search(servers[side]))
+            found = search(servers[side])
             times[side, number] = 1000 * (time.perf_counter() - start)
+            lists[side].append(list(found))
+            closest[side, number] = min(found.values())
     show(f"{name}, median", median(times[1]), "ms", median(times[0]), "embedded", "at most 3x")
     show(f"{name}, 95th percentile", p95(times[1]), "ms", p95(times[0]), "embedded")
     theirs, ours = np.array(lists)
     show(f"{name}, same first match", 100 * (ours[:, 0] == theirs[:, 0]).mean(), "%", 100, "all")
+    for side, store in enumerate(("embedded", "PostgreSQL")):
+        closer = closest[side] < 0.999 * closest[1 - side]
+        show(f"{name}, {store} found a closer one", 100 * closer.mean(), "%", 100, "all")
     common = (ours[:, :, None] == theirs[:, None]).any(2).mean()
     show(f"{name}, matches in common", 100 * common, "%", 100, "all")
     return lists
