@@ -46,7 +46,7 @@ def serve(
     from app.logs import log_as_json
     from app.main import create_app
 
-    gc.freeze()
+    gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
     gc.enable()
     log_as_json()
     logging.getLogger(__name__).info(
@@ -54,7 +54,6 @@ def serve(
     )
     app = create_app(settings)
     gc.collect()
-    gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
     if glibc:  # Give back what compiling and loading took.
         glibc.malloc_trim(0)
     uvicorn.run(

@@ -32,9 +32,8 @@ class Matcher:
         self._specimen = self.bundle.embed([noise.astype(np.uint8)], [None])
         scene = Scene(None, False)
         adaptation = Adaptation(self.bundle, {scene: summarise(self.bundle, self._specimen)})
-        rank(
-            self.bundle, self._specimen, adaptation.correct(self._specimen, [scene]), np.array([1])
-        )
+        corrected = adaptation.correct(self._specimen, [scene])
+        rank(self.bundle, corrected, corrected, np.array([1]))
         self.layout = Layout(self.id, self._specimen)
         self.statistics = SceneStatistics(self.bundle, self.layout, settings.adaptation)
         self._database = database

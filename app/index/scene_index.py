@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import faiss
 import numpy as np
@@ -11,6 +11,9 @@ from app.gallery.records import Window
 from app.index.quantiser import Quantiser
 from app.storage.schema import microseconds
 from models.arrays import Bools, Floats, Ints
+
+_Indexes: TypeAlias = "Mapping[str, tuple[faiss.Index, threading.Lock]]"
+"""By method, each with a lock: FAISS may not be searched while it changes."""
 
 
 class _Rows(NamedTuple):
@@ -32,9 +35,8 @@ class SceneIndex:
 
     def __init__(self, quantisers: Mapping[str, Quantiser]) -> None:
         self._rows = _Rows(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))
-        self._indexes = {method: one.new_index() for method, one in quantisers.items()}
-        self._whole = self._rows, Filtered(self, self._rows.ids, self._rows.alive)
-        self._locks = {method: threading.Lock() for method in quantisers}
+        self._indexes = {m: (one.new_index(), threading.Lock()) for m, one in quantisers.items()}
+        self._whole = self._rows, Filtered(self._indexes, self._rows.ids, self._rows.alive)
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._rows.alive))
@@ -47,8 +49,9 @@ class SceneIndex:
     def add_vectors(self, method: str, rotated: Floats) -> None:
         """Append rows, which no search sees until `reveal`."""
         faiss.omp_set_num_threads(1)  # Applies to this thread. The pool already fills the cores.
-        with self._locks[method]:  # FAISS may not be searched while it changes.
-            self._indexes[method].add(rotated)
+        index, lock = self._indexes[method]
+        with lock:
+            index.add(rotated)
 
     def reveal(self, ids: Ints, times: Ints) -> None:
         """Name the rows that every method has appended."""
@@ -66,29 +69,21 @@ class SceneIndex:
         if not (window.since or window.until or len(excluded)):
             known, whole = self._whole
             if known is not rows:
-                self._whole = rows, (whole := Filtered(self, rows.ids, rows.alive))
+                self._whole = rows, (whole := Filtered(self._indexes, rows.ids, rows.alive))
             return whole
         mask = rows.without(excluded)
         if window.since:
             mask &= rows.microseconds >= microseconds(window.since)
         if window.until:
             mask &= rows.microseconds < microseconds(window.until)
-        return Filtered(self, rows.ids, mask)
-
-    def search(
-        self, method: str, rotated: Floats, depth: int, only: faiss.SearchParameters
-    ) -> tuple[Floats, Ints]:
-        """The (p, depth) squared distances and rows of the nearest that `only` lets through."""
-        faiss.omp_set_num_threads(1)
-        with self._locks[method]:
-            return self._indexes[method].search(rotated, depth, params=only)
+        return Filtered(self._indexes, rows.ids, mask)
 
 
 class Filtered:
     """The rows of a scene that pass a filter."""
 
-    def __init__(self, index: SceneIndex, ids: Ints, mask: Bools) -> None:
-        self._index, self._ids, self._mask = index, ids, mask
+    def __init__(self, indexes: _Indexes, ids: Ints, mask: Bools) -> None:
+        self._indexes, self._ids, self._mask = indexes, ids, mask
         self.count = int(np.count_nonzero(mask))
         # FAISS's stubs omit these forms, in which each object keeps its argument alive.
         bitmap = faiss.IDSelectorBitmap(np.packbits(mask, bitorder="little"))  # type: ignore[call-arg, arg-type]
@@ -101,5 +96,8 @@ class Filtered:
     def nearest(self, method: str, rotated: Floats, depth: int) -> tuple[Floats, Ints]:
         """The (p, at most depth) squared distances and ids of the nearest among them."""
         depth = min(depth, self.count)  # FAISS would pad a short list with row -1.
-        distances, rows = self._index.search(method, rotated, depth, self._only)
+        index, lock = self._indexes[method]
+        faiss.omp_set_num_threads(1)
+        with lock:
+            distances, rows = index.search(rotated, depth, params=self._only)
         return distances, self._ids[rows]

@@ -17,7 +17,8 @@ FILTERS = len(ENVELOPES) * len(WAVELENGTHS) * len(ANGLES)
 # Rows lie end to end with zeros between them, so a step in any direction is one fixed offset.
 _STRIDE, _BLUR_ROWS, _WAVE_ROWS = WIDTH + 18, 17, 8
 _PLANE = (HEIGHT + 2 * _WAVE_ROWS) * _STRIDE
-_TOGETHER, _CACHED = 4, 2048
+_TOGETHER, _CACHED = 4, 2048  # Taps in one pass, over this many pixels.
+_ANGLES = len(ANGLES)
 
 
 class _Taps(NamedTuple):
@@ -89,7 +90,8 @@ def gabor_responses(grey: Floats) -> Floats:
         for start in range(2):
             _correlate(padded.ravel(), _BLURS, row + start, blurred[start])
         for wave in range(2):
-            place = row // 8 * 8 + 4 * wave + row // 2 % 4
+            envelope, angle = divmod(row // 2, _ANGLES)
+            place = (2 * envelope + wave) * _ANGLES + angle
             _correlate(blurred.ravel(), _WAVES, row + wave, out[place].ravel())
     return out
 
