@@ -12,9 +12,9 @@ from sqlalchemy import Connection, insert, select
 
 from app.errors import DiskFullError
 from app.limits import MAX_UNWRITTEN_EVENTS
-from app.storage.database import Database
-from app.storage.paging import Cursor
-from app.storage.schema import audit
+from app.store.database import Database
+from app.store.paging import Cursor
+from app.store.schema import audit
 
 
 class Action(StrEnum):

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 
 from app import audit
-from app.access.capacity import Lane
-from app.access.exposure import require_key_if_exposed
-from app.access.scopes import Scope
+from app.api.access.capacity import Lane
+from app.api.access.exposure import require_key_if_exposed
+from app.api.access.scopes import Scope
 from app.chores import Chore
 from app.gallery.gallery import Gallery
 from app.gallery.opening import open_gallery
 from app.gallery.retention import expire
 from app.gallery.switch import Switch
 from app.settings import Settings
-from app.storage.database import Database
-from app.storage.opening import open_database
-from app.storage.sqlite import claim
+from app.store.database import Database
+from app.store.opening import open_database
+from app.store.sqlite import claim
 
 _POLL_SECONDS = 1
 """How soon an idle replica notices the others' changes. A request notices them at once."""

@@ -2,21 +2,20 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from models.adaptation import Adaptation, Scene
+from models.adaptation import Adaptation, CameraMode
 from models.bundle import STARTER, Bundle
-from models.conditions import Condition, condition
-from models.crops import Crop
+from models.conditions import condition
+from models.crops import Crop, resize
 from models.embedding import Embeddings, join, take
 from models.fusion import DEFAULT_FUSION
 from models.ranking import Comparison
 from offline.datasets import load_dataset, read_crop
 from offline.evaluation.enrolment import adapt
-from offline.learners.leaning import DEGRADED
 from offline.network.augment import augment
 
 SEARCHES = 1200
@@ -37,34 +36,38 @@ class Site:
         people: int,
         *,
         adapting: bool = True,
-        leaning: bool = True,
         empty: bool = False,
         regular: Embeddings | None = None,
     ) -> float:
         """`regular` are further sightings of person 0 in the gallery's camera, not searched."""
         rng, hits = np.random.default_rng(0), []
         bundle = self.bundle
-        if not leaning:
-            even = np.ones_like(bundle.fusion.retained)
-            bundle = replace(bundle, fusion=replace(bundle.fusion, retained=even))
         for _ in range(min(SEARCHES // people, 100)):
             chosen = 1 + rng.permutation(self.count - 1)[:people]
             rows = [*chosen, *(chosen + self.count)]
             stored = take(self.stored, rows)
-            scenes = [Scene.of(str(row // self.count), self.conditions[row]) for row in rows]
+            scenes = [CameraMode.of(str(row // self.count), self.conditions[row]) for row in rows]
             held = take(stored, slice(people if empty else 0, None))
             places = scenes[people if empty else 0 :]
             if regular:
-                held, places = join([held, regular]), places + [Scene("1", False)] * REGULAR
+                held, places = join([held, regular]), places + [CameraMode("1", False)] * REGULAR
             adaptation = adapt(bundle, held, places) if adapting else Adaptation(bundle, {})
             corrected = adaptation.correct(stored, scenes)
             sides = take(corrected, slice(people)), take(corrected, slice(people, None))
             distances = bundle.distances(*sides)
-            for probe, row in enumerate(chosen):
+            for probe in range(people):
                 own = {name: matrix[[probe]] for name, matrix in distances.items()}
-                comparison = Comparison(bundle, own, chosen, None, [self.conditions[row]])
+                comparison = Comparison(bundle, own, chosen)
                 hits.append(comparison.fused(DEFAULT_FUSION)[0].rows[0] == probe)
         return 100 * float(np.mean(hits))
+
+
+def grey(crop: Crop) -> Crop:
+    return np.dstack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)] * 3)
+
+
+def tiny(crop: Crop) -> Crop:
+    return resize(crop, 30, 10)
 
 
 def main(path: Path) -> None:
@@ -83,17 +86,16 @@ def main(path: Path) -> None:
     on, empty = (site.rank1(20, regular=regular, empty=empty) for empty in (False, True))
     print(f" 20 people and a regular {on:6.1f} {empty:6.1f}")
 
-    grey, tiny = DEGRADED[Condition.GREY], DEGRADED[Condition.TINY]
     poor = {
         "Grey probes, colour gallery": (list(map(grey, probes)), gallery),
         "Grey probes, grey gallery": (list(map(grey, probes)), list(map(grey, gallery))),
         "Tiny probes": (list(map(tiny, probes)), gallery),
     }
-    print("Among 300: with neither adaptation nor leaning, with adaptation, and with both")
+    print("Among 300: without adaptation, and with it")
     for name, sides in poor.items():
         site = Site(bundle, *sides)
-        neither, adapted = (site.rank1(300, adapting=on, leaning=False) for on in (False, True))
-        print(f"{name:28} {neither:6.1f} {adapted:6.1f} {site.rank1(300):6.1f}", flush=True)
+        off, on = (site.rank1(300, adapting=on) for on in (False, True))
+        print(f"{name:28} {off:6.1f} {on:6.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from app.gallery.records import Entry, Selection
 from app.gallery.sql import embeddings, sightings
 from app.service import open_service
 from app.settings import Settings
-from app.storage.schema import crops
+from app.store.schema import crops
 from benchmarks.photographs import Photographs
 from models.arrays import unit
 from models.crops import upright

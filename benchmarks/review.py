@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmarks.site import load_site, rank1
-from models.adaptation import Scene
+from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
 from models.bundle import Bundle
 from models.review import Knowledge, choose_pairs, track_distances
@@ -38,7 +38,7 @@ class Point(NamedTuple):
 def queue_distances(corpus: Corpus, bundle: Bundle, rows: Ints) -> Floats:
     """What the service would work from, with each crop a track of its own."""
     stored = embed_rows(corpus, bundle, rows, same_site=True)
-    scenes = [Scene.of(corpus.dataset.samples[r].camera, corpus.conditions[r]) for r in rows]
+    scenes = [CameraMode.of(corpus.dataset.samples[r].camera, corpus.conditions[r]) for r in rows]
     corrected = adapt(bundle, stored, scenes).correct(stored, scenes)
     return track_distances(bundle, corrected, np.arange(len(rows)))
 

@@ -15,7 +15,7 @@ from benchmarks.measuring import show
 from benchmarks.server import Server
 from benchmarks.several_crops import measure_several
 from benchmarks.throughput import BATCH
-from models.adaptation import Scene
+from models.adaptation import CameraMode
 from models.arrays import Ints
 from models.conditions import condition
 from models.embedding import take
@@ -80,7 +80,7 @@ def _exhaustive(data: Path, probes: Sequence[Sample], ids: list[int]) -> list[li
     crops, cameras = [read_crop(probe) for probe in probes], [probe.camera for probe in probes]
     conditions = [condition(crop) for crop in crops]
     embedded = adaptation.correct(
-        bundle.embed(crops, cameras), list(map(Scene.of, cameras, conditions))
+        bundle.embed(crops, cameras), list(map(CameraMode.of, cameras, conditions))
     )
 
     def search(row: int) -> list[int]:

@@ -11,12 +11,12 @@ import av
 import psutil
 import typer
 
-from app.sources.client import Client
-from app.sources.enrolment import enrol_all
-from app.sources.replies import Sighting
-from app.sources.video.recording import Recording, open_frames
-from app.sources.video.shortlist import Shortlist
-from app.sources.video.tracks import read_tracks
+from app.clients.client import Client
+from app.clients.enrolment import enrol_all
+from app.clients.replies import Sighting
+from app.clients.video.recording import Recording, open_frames
+from app.clients.video.shortlist import Shortlist
+from app.clients.video.tracks import read_tracks
 from benchmarks.server import RESIGHT, Server
 from offline.datasets.drawn import HEIGHT
 from offline.datasets.filmed import FPS, write_recording

@@ -19,7 +19,7 @@ from models.embedding import Embedding, Embeddings
 from models.methods import Method
 
 SAMPLE = 256
-"""A scene is summarised by this many of its sightings: those with the lowest `lots`."""
+"""A scene is summarised by this many of its sightings: those with the lowest `hash_order`."""
 ALIKE = 0.15  # Of the distance between strangers. Closer sightings count as one person.
 MEAN_PEOPLE = 8  # A mean counts for half once it rests on this many people.
 WHITENING = 0.7  # The most that a scene's own covariance counts, against an even spread.
@@ -30,14 +30,14 @@ _USUAL = 64  # About this many of the crowd set the scale of its distances.
 _Value = TypeVar("_Value", float, Floats)
 
 
-class Scene(NamedTuple):
+class CameraMode(NamedTuple):
     """A camera by day or by night. Its pictures share a bias."""
 
     camera: str | None
     grey: bool
 
     @classmethod
-    def of(cls, camera: str | None, condition: Condition) -> "Scene":
+    def of(cls, camera: str | None, condition: Condition) -> "CameraMode":
         return cls(camera, condition is Condition.GREY)
 
 
@@ -93,25 +93,25 @@ def summarise(bundle: Bundle, sample: Embeddings) -> Statistics:
 class Adaptation:
     """The corrections that follow from every scene's statistics. Any other scene works too."""
 
-    def __init__(self, bundle: Bundle, statistics: Mapping[Scene, Statistics]) -> None:
+    def __init__(self, bundle: Bundle, statistics: Mapping[CameraMode, Statistics]) -> None:
         self._methods = {
             name: _Corrector(method, name, statistics) for name, method in bundle.methods.items()
         }
         self._active = bool(statistics)
 
-    def correct(self, embeddings: Embeddings, scenes: Sequence[Scene]) -> Embeddings:
+    def correct(self, embeddings: Embeddings, scenes: Sequence[CameraMode]) -> Embeddings:
         """Take its scene's bias out of each row, for `rank`."""
         if not self._active:
             return embeddings
-        members: dict[Scene, list[int]] = {}
+        members: dict[CameraMode, list[int]] = {}
         for row, scene in enumerate(scenes):
             members.setdefault(scene, []).append(row)
         rows = {scene: np.array(own) for scene, own in members.items()}
         return {name: self._methods[name].correct(one, rows) for name, one in embeddings.items()}
 
     def lookups(
-        self, method: str, probe: Embedding, scenes: Collection[Scene]
-    ) -> dict[Scene, Lookup]:
+        self, method: str, probe: Embedding, scenes: Collection[CameraMode]
+    ) -> dict[CameraMode, Lookup]:
         """Move a corrected probe into each scene. This is close enough to choose a shortlist."""
         return self._methods[method].lookups(probe.vectors, scenes)
 
@@ -119,23 +119,25 @@ class Adaptation:
 class _Corrector:
     """One method's corrections: centre, whiten, and hold back those who resemble everybody."""
 
-    def __init__(self, method: Method, name: str, statistics: Mapping[Scene, Statistics]) -> None:
+    def __init__(
+        self, method: Method, name: str, statistics: Mapping[CameraMode, Statistics]
+    ) -> None:
         self._method = method
         self._people = {scene: one.people for scene, one in statistics.items()}
         self._moments = {scene: statistics[scene].methods[name] for scene in sorted(statistics)}
-        self._means: dict[Scene, Floats] = {}
+        self._means: dict[CameraMode, Floats] = {}
 
-    def correct(self, embedding: Embedding, rows: Mapping[Scene, Ints]) -> Embedding:
+    def correct(self, embedding: Embedding, rows: Mapping[CameraMode, Ints]) -> Embedding:
         vectors, codes = np.empty_like(embedding.vectors), np.empty_like(embedding.codes)
         for scene, own in rows.items():
-            vectors[own] = self._levelled(embedding.vectors.take(own, 0), scene)
+            vectors[own] = self._whitened(embedding.vectors.take(own, 0), scene)
             if codes.size:
                 mean_codes = self._mean(scene)[self._method.dimensions :]
                 self._method.centre_codes(embedding.codes, own, mean_codes, codes)
         vectors = self._method.normalise(vectors)
-        return Embedding(vectors, codes, self._stretch(vectors))
+        return Embedding(vectors, codes, self._hubness(vectors))
 
-    def lookups(self, probe: Floats, scenes: Collection[Scene]) -> dict[Scene, Lookup]:
+    def lookups(self, probe: Floats, scenes: Collection[CameraMode]) -> dict[CameraMode, Lookup]:
         lookups = dict.fromkeys(scenes, Lookup(probe, 1.0))
         if known := {scene: self._moments[scene] for scene in scenes if scene in self._moments}:
             moved = self._method.normalise(np.array([probe @ m.whitening for m in known.values()]))
@@ -145,12 +147,12 @@ class _Corrector:
                 lookups[scene] = Lookup(vectors, 1 / own.spread)
         return lookups
 
-    def _levelled(self, vectors: Floats, scene: Scene) -> Floats:
+    def _whitened(self, vectors: Floats, scene: CameraMode) -> Floats:
         centred = vectors - self._mean(scene)[: vectors.shape[1]]
         own = self._moments.get(scene)
         return centred @ own.whitening if own else centred
 
-    def _mean(self, scene: Scene) -> Floats:
+    def _mean(self, scene: CameraMode) -> Floats:
         if (mean := self._means.get(scene)) is None:
             mean = self._site_means[scene.grey]
             if own := self._moments.get(scene):
@@ -174,8 +176,8 @@ class _Corrector:
     def _crowd(self) -> Floats:
         each = -(-CROWD // len(self._moments))
         scenes = list(self._moments.items())[:CROWD]
-        levelled = [self._levelled(own.distinct[:each], scene) for scene, own in scenes]
-        return self._method.normalise(np.vstack(levelled))
+        whitened = [self._whitened(own.distinct[:each], scene) for scene, own in scenes]
+        return self._method.normalise(np.vstack(whitened))
 
     @cached_property
     def _crowd_terms(self) -> tuple[Floats, Floats]:
@@ -196,7 +198,7 @@ class _Corrector:
         own = np.einsum("ij,ij->i", vectors, vectors)
         return np.asarray((distances[:, _OWN:last].mean(1) + own).clip(0) + 1e-6)
 
-    def _stretch(self, vectors: Floats) -> Floats | None:
+    def _hubness(self, vectors: Floats) -> Floats | None:
         if len(self._crowd) <= _OWN:
             return None
         people = max(self._people.values())

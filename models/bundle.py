@@ -1,8 +1,8 @@
 """Everything training learned, ready to embed and compare crops."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from models.bundle_files import ARRAYS, NETWORK, check_files, own_file, read_fil
 from models.calibration import Calibration
 from models.crops import Batch, Crop
 from models.describer import Describer
-from models.embedding import Embedding, Embeddings, Features, join
+from models.embedding import Embeddings, Features, join
 from models.errors import ChoiceError
 from models.features.embedder import Embedder
 from models.features.network import CPU, Network
@@ -21,7 +21,7 @@ from models.fusion.base import FusionModel
 from models.manifest import Manifest
 from models.methods import Method
 from models.metric import SHARED
-from models.parallel import batches, started_map
+from models.parallel import batches, parallel_map
 
 STARTER = Path(__file__).parent / "starter"
 
@@ -77,32 +77,16 @@ class Bundle:
         methods: Sequence[str] | None = None,
     ) -> Embeddings:
         """Embed one or more crops, on every core."""
-        return {name: wait() for name, wait in self.start(crops, cameras, methods).items()}
-
-    def start(
-        self,
-        crops: Sequence[Crop],
-        cameras: Sequence[str | None],
-        methods: Sequence[str] | None = None,
-    ) -> dict[str, Callable[[], Embedding]]:
-        """Begin to `embed`, and return a function for each method that waits for its result."""
-        views = self.views(cameras)
+        names, views = self.select(methods), self.views(cameras)
         parts = [(Batch(crops[rows]), views[rows]) for rows in batches(len(crops))]
 
-        def begin(name: str) -> Callable[[], Embedding]:
-            def run(part: tuple[Batch, Ints]) -> Embeddings:
-                batch, own_views = part
-                return {name: self.methods[name].embed(self.describer(batch, [name]), own_views)}
+        def run(task: tuple[str, tuple[Batch, Ints]]) -> Embeddings:
+            name, (batch, own_views) = task
+            return {name: self.methods[name].embed(self.describer(batch, [name]), own_views)}
 
-            results = started_map(run, parts)
-            return cache(lambda: join(list(results))[name])
-
-        names = self.select(methods)
-        started = {name: begin(name) for name in reversed(self.quickest_first(names))}
-        return {name: started[name] for name in names}
-
-    def quickest_first(self, names: Iterable[str]) -> list[str]:
-        return sorted(names, key=lambda name: self.methods[name].cost)
+        # The networks come last in a bundle. They start first, so that all cores end together.
+        done = parallel_map(run, product(reversed(names), parts))
+        return {name: join([one for one in done if name in one])[name] for name in names}
 
     def embed_features(self, features: Features, views: Ints) -> Embeddings:
         """Embed crops that have been described already, on the calling thread."""
@@ -114,6 +98,6 @@ class Bundle:
         for name in self.select(list(probes)):
             ours, theirs = probes[name], gallery[name]
             distances[name] = self.methods[name].distances(ours, theirs)
-            if ours.stretch is not None and theirs.stretch is not None:
-                distances[name] *= np.outer(ours.stretch, theirs.stretch)
+            if ours.hubness is not None and theirs.hubness is not None:
+                distances[name] *= np.outer(ours.hubness, theirs.hubness)
         return distances

@@ -22,10 +22,8 @@ class Condition(StrEnum):
 
 
 WARNINGS = {
-    Condition.TINY: f"the probe is under {LEAST_WIDTH}x{LEAST_HEIGHT} pixels, so matches are weak "
-    "and the fusion leans on the methods that need the least detail",
-    Condition.GREY: "the probe is grey or infrared, so matches are weak and the fusion leans on "
-    "the methods that need the least colour",
+    Condition.TINY: f"the probe is under {LEAST_WIDTH}x{LEAST_HEIGHT} pixels, so matches are weak",
+    Condition.GREY: "the probe is grey or infrared, so matches are weak",
     Condition.BLANK: "the probe is blank, so its matches mean nothing",
 }
 

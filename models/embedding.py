@@ -22,15 +22,15 @@ class Embedding:
     """(n, d) float32 that float16 holds exactly, compared by squared Euclidean distance."""
     codes: Codes
     """(n, k) detail that only exact distances use. Most methods have k = 0."""
-    stretch: Floats | None = None
+    hubness: Floats | None = None
     """(n,) a factor on each crop's distances. Only adaptation sets it; it is never stored."""
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     def __getitem__(self, rows: Ints | slice | list[int]) -> "Embedding":
-        stretch = None if self.stretch is None else self.stretch[rows]
-        return Embedding(self.vectors[rows], self.codes[rows], stretch)
+        hubness = None if self.hubness is None else self.hubness[rows]
+        return Embedding(self.vectors[rows], self.codes[rows], hubness)
 
 
 Embeddings = dict[str, Embedding]

@@ -62,12 +62,7 @@ def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -
 
     The function must not call `parallel_map` itself: it would wait for its own thread.
     """
-    return list(started_map(function, items))
-
-
-def started_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """Begin a `parallel_map`. Tasks start in order, so a later one may wait for these results."""
-    return _pool(_background.get()).map(function, items)
+    return list(_pool(_background.get()).map(function, items))
 
 
 def batches(count: int, size: int = 8) -> list[slice]:

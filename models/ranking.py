@@ -14,7 +14,7 @@ from models.embedding import Embeddings
 from models.errors import ChoiceError
 from models.fusion import DEFAULT_FUSION, FUSIONS
 from models.fusion.base import min_max
-from models.lots import lots
+from models.hash_order import hash_order
 from models.pooling import pool
 from models.reranking import ORIGINAL_SHARE, jaccard_distances
 
@@ -45,7 +45,6 @@ class Comparison:
         distances: (probe crops, candidates) by method, in the bundle's order.
         ids: The candidates' ids. Their hash settles ties that no distance does.
         groups: A label for each candidate, if groups are to be ranked.
-        conditions: The probe crops'.
     """
 
     def __init__(
@@ -54,14 +53,13 @@ class Comparison:
         distances: dict[str, Floats],
         ids: Ints,
         groups: Ints | None = None,
-        conditions: Sequence[Condition] = (Condition.COLOUR,),
     ) -> None:
         self.names = list(distances)
-        self._model = bundle.fusion.only(bundle.positions(self.names)).leaning(conditions)
+        self._model = bundle.fusion.only(bundle.positions(self.names))
         crops = np.stack([matrix.T for matrix in distances.values()])
         single = crops.shape[2] == 1
         self._each = (crops if single else pool(crops, np.zeros(crops.shape[2], int)))[..., 0]
-        self._lots = lots(ids)
+        self._hash_order = hash_order(ids)
         self._groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
         self._pooled = self._each if self._groups is None else pool(self._each, self._groups)
 
@@ -94,7 +92,7 @@ class Comparison:
     def _representatives(self, distances: Floats) -> Ints:
         if self._groups is None:
             return np.arange(len(distances))
-        order = np.lexsort((self._lots, distances, self._groups))
+        order = np.lexsort((self._hash_order, distances, self._groups))
         return order[np.unique(self._groups[order], return_index=True)[1]]
 
     @cached_property
@@ -104,7 +102,7 @@ class Comparison:
     def _order(self, distances: Floats, rows: Ints) -> Ranking:
         order = np.argsort(distances)
         if (np.diff(distances[order]) == 0).any():
-            order = np.lexsort((self._lots[rows], self._consensus, distances))
+            order = np.lexsort((self._hash_order[rows], self._consensus, distances))
         return Ranking(rows[order], distances[order])
 
 
@@ -126,7 +124,7 @@ def rank(
     `distances` those of `Bundle.distances`, if the caller has them.
     """
     distances = distances or bundle.distances(probe, gallery)
-    comparison = Comparison(bundle, distances, ids, groups, conditions)
+    comparison = Comparison(bundle, distances, ids, groups)
     fused, weights = comparison.fused(fusion)
     if rerank:
         fused = comparison.reranked(fused, probe, gallery)

@@ -44,8 +44,8 @@ def track_distances(bundle: Bundle, embeddings: Embeddings, tracks: Ints) -> Flo
     """
     crops = np.zeros((len(tracks), len(tracks)), np.float32)
     for name, weight in zip(bundle.methods, shares(bundle.fusion.weights[-1]), strict=True):
-        vectors, stretch = embeddings[name].vectors, embeddings[name].stretch
-        scale = weight if stretch is None else weight * np.outer(stretch, stretch)
+        vectors, hubness = embeddings[name].vectors, embeddings[name].hubness
+        scale = weight if hubness is None else weight * np.outer(hubness, hubness)
         crops += scale * squared_distances(vectors, vectors)
     return pool(pool(crops, tracks).T, tracks)
 

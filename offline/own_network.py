@@ -78,5 +78,4 @@ def _with_twin(fusion: FusionModel, twin: int, weight: float) -> FusionModel:
         np.append(fusion.ratios, weight * fusion.ratios[twin]),
         fusion.scales[methods],
         fusion.references[methods],
-        fusion.retained[:, methods],
     )

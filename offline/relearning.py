@@ -1,6 +1,5 @@
 """Train a successor to the bundle in use, and measure both on people that neither has seen."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,6 @@ class Trial(NamedTuple):
 class Successor(NamedTuple):
     trained: Trained
     """On everybody."""
-    used_tracks: bool
     trial: Trial | None
     """None if too few people are new to the bundles."""
 
@@ -54,44 +52,27 @@ def foundation_after(current: Bundle, corpus: Corpus) -> Foundation:
 
 def relearn(
     corpus: Corpus,
-    tracks: Corpus | None,
     current: Bundle,
     foundation: Foundation,
     *,
     per_camera: bool = True,
 ) -> Successor:
-    """Train on the corpus's training rows, and first on `tracks` if that measures better.
-
-    Args:
-        corpus: Its other rows are bystanders, which only help the bundles to adapt.
-        tracks: Each track is a person, and all are in one camera, so that any two crops pair up.
-    """
+    """Train on the corpus's training rows. Its others only help the bundles to adapt."""
     people = corpus.dataset.training
     inherited = foundation.bundle.seen.values() if foundation.bundle else [foundation.network_seen]
     splits = _halves(corpus, np.concatenate([*current.seen.values(), *inherited]))
-    if not splits:
-        trained = train_bundle(corpus, people, foundation, per_camera=per_camera)
-        return Successor(trained, False, None)
 
+    def train(rows: Ints) -> Trained:
+        return train_bundle(corpus, rows, foundation, per_camera=per_camera)
+
+    if not splits:
+        return Successor(train(people), None)
     before = [_outcomes(corpus, current, split) for split in splits]
     corpus.keep(np.arange(len(corpus.dataset.samples)), foundation.describer)  # Not the current's.
-    bases = [foundation]
-    if tracks:
-        primed = train_bundle(tracks, tracks.dataset.training, foundation, per_camera=False)
-        bases.append(load_foundation(None, primed.bundle))
-
-    def attempt(base: Foundation, split: Split) -> list[Outcome | None]:
-        bundle = train_bundle(corpus, split.train, base, per_camera=per_camera).bundle
-        return _outcomes(corpus, bundle, split)
-
-    attempts = [[attempt(base, split) for split in splits] for base in bases]
-    # A half that had a say in the choice would flatter it, so each is scored by the other's.
-    after = [attempts[_best(attempts, [1 - half])][half] for half in (0, 1)]
+    after = [_outcomes(corpus, train(split.train).bundle, split) for split in splits]
     held = np.concatenate([split.gallery for split in splits])
     trial = Trial(_score(before), _score(after), len(np.unique(corpus.dataset.people[held])))
-    best = _best(attempts, [0, 1])
-    trained = train_bundle(corpus, people, bases[best], per_camera=per_camera)
-    return Successor(trained, best > 0, trial)
+    return Successor(train(people), trial)
 
 
 def _halves(corpus: Corpus, seen: Ints) -> list[Split]:
@@ -123,8 +104,3 @@ def _outcomes(corpus: Corpus, bundle: Bundle, split: Split) -> list[Outcome | No
 
 def _score(halves: _Halves) -> Scores:
     return score([outcome for half in halves for outcome in half if outcome])
-
-
-def _best(attempts: Sequence[_Halves], halves: Sequence[int]) -> int:
-    """The attempt with the highest mAP on some of the halves. The first wins a tie."""
-    return int(np.argmax([_score([each[half] for half in halves]).map for each in attempts]))

@@ -1,6 +1,5 @@
 """Train a bundle: every method's metrics, then the fusion, all tuned by cross-validation."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +15,7 @@ from models.parallel import parallel_map
 from offline.assembly import Trained, assemble
 from offline.corpus import Corpus
 from offline.foundation import Foundation
-from offline.learners import leaning, learners
+from offline.learners import learners
 from offline.learners.calibration import coverage, learn_calibration
 from offline.learners.fusion import learn_fusion
 from offline.learners.inherited import inherit
@@ -56,10 +55,6 @@ def train_bundle(
     )
     methods = {name: make_method(name, component.metrics) for name, component in learned.items()}
     parts = Learned(methods, fusion, calibration, seen)
-    if not base:
-        crops = corpus.crops(chosen[:: -(-len(chosen) // leaning.CROPS)])
-        retained = leaning.learn_retained(Bundle(draft, foundation.describer, *parts), crops)
-        parts = parts._replace(fusion=replace(fusion, retained=retained))
     parameters = {name: component.parameters for name, component in learned.items()}
     return assemble(draft, foundation.describer, parts, parameters)
 

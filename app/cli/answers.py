@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from app.sources.client import Client
-from app.sources.replies import Answer, Match
-from app.sources.text import printable
+from app.clients.client import Client
+from app.clients.replies import Answer, Match
+from app.clients.text import printable
 from models.boxes import parse_box
 from models.crops import decode
 
@@ -46,7 +46,7 @@ def write_sheet(
     zone: tzinfo | None,
 ) -> None:
     """Draw the probes, cut to a box that the server has accepted, and then each match."""
-    from app.sources.sheet import Tile, draw_sheet
+    from app.clients.sheet import Tile, draw_sheet
 
     corners = parse_box(box) if box else None
     tiles = [Tile(decode(probe, corners), ["Probe"]) for probe in probes]

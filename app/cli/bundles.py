@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.client_options import DEFAULT_URL, UrlOption, connect
-from app.sources.text import printable
+from app.clients.text import printable
 from models.errors import ResightError
 
 if TYPE_CHECKING:
-    from app.sources.client import Client
-    from app.sources.replies import Switch
+    from app.clients.client import Client
+    from app.clients.replies import Switch
 
 commands = typer.Typer(help="Change a running server's bundle.", no_args_is_help=True)
 

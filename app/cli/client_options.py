@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import typer
 
 if TYPE_CHECKING:
-    from app.sources.client import Client
+    from app.clients.client import Client
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -35,6 +35,6 @@ DateOrderOption = Annotated[
 
 def connect(url: str) -> "closing[Client]":
     """The key is not an option, since other users of a machine can read command lines."""
-    from app.sources.client import Client
+    from app.clients.client import Client
 
     return closing(Client(url, os.environ.get("RESIGHT_KEY", "").strip()))

@@ -21,9 +21,9 @@ def demo(
     """Try the console on a throwaway gallery of drawn people."""
     import uvicorn
 
+    from app.api.main import create_app
+    from app.api.routes import console
     from app.cli import demo_site
-    from app.main import create_app
-    from app.routes import console
     from app.settings import Settings
     from offline.progress import progress_bars
 

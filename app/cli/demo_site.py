@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image
 from rich.progress import Progress
 
+from app.api.routes.console import Sample
 from app.gallery.pictures import Picture
 from app.gallery.records import Entry
-from app.routes.console import Sample
 from models.crops import Crop
 from offline.corpus import Corpus
 from offline.datasets import load_dataset

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.client_options import DEFAULT_URL, DateOrderOption, TimezoneOption, UrlOption, connect
-from app.sources.errors import SourceError
+from app.clients.errors import SourceError
 
 
 def _video_option(help: str, **rules: Any) -> Any:
@@ -43,13 +43,13 @@ def enrol(
 ) -> None:
     """Enrol images, or the best crops of a recording's tracks. Safe to interrupt and repeat."""
     from app.cli.importing import run_import
-    from app.sources.times import TimeReader
+    from app.clients.times import TimeReader
 
     times = TimeReader(timezone, date_order)
     camera = camera and camera.strip()
     if tracks is None:
         from app.cli.listed_files import listed_files
-        from app.sources.files import read_files
+        from app.clients.files import read_files
 
         if start or fps:
             raise SourceError("--start and --fps describe a recording, which also needs --tracks")
@@ -58,10 +58,10 @@ def enrol(
             run_import(client, chain(faults, read_files(files)), len(faults) + len(files), jobs)
         return
 
-    from app.sources.uploads import Skipped
-    from app.sources.video.recording import Recording, open_frames
-    from app.sources.video.shortlist import Shortlist
-    from app.sources.video.tracks import read_tracks
+    from app.clients.uploads import Skipped
+    from app.clients.video.recording import Recording, open_frames
+    from app.clients.video.shortlist import Shortlist
+    from app.clients.video.tracks import read_tracks
 
     if not camera or not start:
         raise SourceError("tracks have no camera and no clock; give --camera and --start")

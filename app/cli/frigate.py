@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.client_options import DEFAULT_URL, UrlOption, connect
-from app.sources.errors import SourceError
+from app.clients.errors import SourceError
 
 _MOST_HOURS = 24 * 3650
 
@@ -63,17 +63,17 @@ def frigate(
         raise SourceError('this command needs the "frigate" extra: pip install ".[frigate]"')
     import asyncio
 
-    from app.sources.frigate.api import Frigate
-    from app.sources.frigate.bridge import Bridge
-    from app.sources.frigate.broker import Broker
-    from app.sources.frigate.inbox import Inbox
-    from app.sources.frigate.matcher import Matcher
+    from app.clients.frigate.api import Frigate
+    from app.clients.frigate.bridge import Bridge
+    from app.clients.frigate.broker import Broker
+    from app.clients.frigate.inbox import Inbox
+    from app.clients.frigate.matcher import Matcher
 
     broker = Broker(mqtt_url, mqtt_user, os.environ.get("RESIGHT_MQTT_PASSWORD"), prefix, topic)
     password = os.environ.get("RESIGHT_FRIGATE_PASSWORD", "")
     window = timedelta(hours=within) if within else None
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("app.sources").setLevel(logging.INFO)
+    logging.getLogger("app.clients").setLevel(logging.INFO)
 
     async def run() -> None:
         # Closed from inside the loop, which would otherwise wait for a request's retries to end.

@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from app.gallery.examples import Example, Examples, read_examples
-from app.storage.database import Database
+from app.store.database import Database
 from models.bundle import Bundle
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Sample, check_trainable
@@ -16,26 +16,21 @@ from offline.learners.setup import MAX_CROPS
 from offline.progress import progress_bars
 from offline.relearning import LEAST_HELD_OUT, Successor, foundation_after, relearn
 
-LEAST_TRACKS = 20
-
 
 def train_from_gallery(
-    database: Database, out: Path, foundation: Foundation | None, *, per_camera: bool, tracks: bool
+    database: Database, out: Path, foundation: Foundation | None, *, per_camera: bool
 ) -> None:
     """Write a bundle, compare it with the one in use, and say how to switch."""
-    examples = read_examples(database, MAX_CROPS, tracks=tracks)
+    examples = read_examples(database, MAX_CROPS)
     current = Bundle.from_files(examples.bundle, called="the gallery's bundle")
-    samples = [_sample(one, one.camera) for one in examples.people + examples.bystanders]
+    samples = [_sample(one) for one in examples.people + examples.bystanders]
     people = Dataset("the gallery", samples, "", np.arange(len(examples.people)))
     check_trainable(people, people.training)
-    ends = [_sample(one, "any") for one in examples.tracks]
-    free = Dataset("the gallery's tracks", ends, "", np.arange(len(ends)))
     out.mkdir(parents=True, exist_ok=True)
     with progress_bars() as progress:
         corpus = Corpus(people, np.arange(len(samples)), progress)
         successor = relearn(
             corpus,
-            Corpus(free, free.training, progress) if len(ends) >= 2 * LEAST_TRACKS else None,
             current,
             foundation or foundation_after(current, corpus),
             per_camera=per_camera,
@@ -46,12 +41,14 @@ def train_from_gallery(
     typer.echo(f"  resight bundle switch {shlex.quote(str(out.resolve()))}")
 
 
-def _sample(example: Example, camera: str) -> Sample:
-    return Sample(Path(f"sighting {example.id}"), example.subject, camera, content=example.file)
+def _sample(example: Example) -> Sample:
+    return Sample(
+        Path(f"sighting {example.id}"), example.subject, example.camera, content=example.file
+    )
 
 
 def _report(successor: Successor, examples: Examples) -> None:
-    source, tracks = successor.trained.bundle.manifest.sources[-1], len(examples.tracks) // 2
+    source = successor.trained.bundle.manifest.sources[-1]
     typer.echo(f"Learned from {source.crops:,} crops of {source.people:,} people.")
     if not (trial := successor.trial):
         typer.echo(
@@ -59,9 +56,6 @@ def _report(successor: Successor, examples: Examples) -> None:
             "whom the current one was not trained on."
         )
         return
-    if tracks >= LEAST_TRACKS:
-        outcome = "helped, and were used" if successor.used_tracks else "did not help"
-        typer.echo(f"{tracks:,} unlabelled tracks {outcome}.")
     typer.echo(f"On {trial.people:,} people that neither had seen, held out half at a time:")
     typer.echo(f"  {'':8}{'current':>8}{'new':>8}")
     typer.echo(f"  {'rank-1':8}{trial.current.cmc[0]:7.1f}%{trial.new.cmc[0]:7.1f}%")

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import typer
 
-from app.sources.client import Client
-from app.sources.enrolment import enrol_all
-from app.sources.text import printable
-from app.sources.uploads import Skipped, Upload, Warned
+from app.clients.client import Client
+from app.clients.enrolment import enrol_all
+from app.clients.text import printable
+from app.clients.uploads import Skipped, Upload, Warned
 from offline.progress import progress_bars
 
 

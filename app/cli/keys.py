@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.access.scopes import Scope
+from app.api.access.scopes import Scope
 from app.cli.server_options import DatabaseOption, DataOption, existing_gallery, settings_from
 from app.errors import SettingsError, describe
 
@@ -28,7 +28,7 @@ def create(
     database: DatabaseOption = None,
 ) -> None:
     """Print a new key. From the first key on, every request needs one."""
-    from app.access import keys
+    from app.api.access import keys
 
     name, settings = _checked(name), settings_from(data=data, database=database)
     with _writing(settings) as connection:
@@ -40,7 +40,7 @@ def create(
 @commands.command("list")
 def list_keys(data: DataOption = None, database: DatabaseOption = None) -> None:
     """Print each key's name, scopes, creation time and state, separated by tabs."""
-    from app.access import keys
+    from app.api.access import keys
 
     with _writing(existing_gallery(data, database)) as connection:
         for key in keys.listed(connection):
@@ -51,7 +51,7 @@ def list_keys(data: DataOption = None, database: DatabaseOption = None) -> None:
 @commands.command()
 def revoke(name: NameArgument, data: DataOption = None, database: DatabaseOption = None) -> None:
     """Stop a key from working, at once."""
-    from app.access import keys
+    from app.api.access import keys
 
     with _writing(existing_gallery(data, database)) as connection:
         keys.revoke(connection, _checked(name))
@@ -61,7 +61,7 @@ def revoke(name: NameArgument, data: DataOption = None, database: DatabaseOption
 def _checked(name: str) -> str:
     from pydantic import TypeAdapter, ValidationError
 
-    from app.routes.fields import Name
+    from app.api.routes.fields import Name
 
     try:
         return TypeAdapter(Name).validate_python(name)
@@ -71,7 +71,7 @@ def _checked(name: str) -> str:
 
 @contextmanager
 def _writing(settings: "Settings") -> Iterator["Connection"]:
-    from app.storage.opening import open_database
+    from app.store.opening import open_database
 
     with closing(open_database(settings)) as database, database.write() as connection:
         yield connection

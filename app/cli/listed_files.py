@@ -5,11 +5,11 @@ from pathlib import Path
 
 import typer
 
-from app.sources.errors import SourceError
-from app.sources.files import ImageFile
-from app.sources.text import printable
-from app.sources.times import AmbiguousTimeError, TimeReader
-from app.sources.uploads import Skipped
+from app.clients.errors import SourceError
+from app.clients.files import ImageFile
+from app.clients.text import printable
+from app.clients.times import AmbiguousTimeError, TimeReader
+from app.clients.uploads import Skipped
 from offline.datasets.dataset import label
 from offline.datasets.listing import Listed, list_images
 

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.client_options import DEFAULT_URL, DateOrderOption, TimezoneOption, UrlOption, connect
-from app.sources.errors import SourceError
-from app.sources.text import printable
+from app.clients.errors import SourceError
+from app.clients.text import printable
 
 
 def search(
@@ -45,7 +45,7 @@ def search(
 ) -> None:
     """List the sightings that most resemble a person."""
     from app.cli.answers import print_table, write_sheet
-    from app.sources.times import TimeReader
+    from app.clients.times import TimeReader
 
     if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise SourceError("--sheet takes a name that ends in .png or .jpg")

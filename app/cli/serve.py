@@ -43,8 +43,8 @@ def serve(
     gc.disable()  # Collections would take a tenth of the imports' time, and find nothing.
     import uvicorn
 
+    from app.api.main import create_app
     from app.logs import log_as_json
-    from app.main import create_app
 
     gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
     gc.enable()

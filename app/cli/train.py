@@ -36,9 +36,7 @@ def train(
     ] = False,
     data: DataOption = None,
     database: DatabaseOption = None,
-    tracks: Annotated[
-        bool, typer.Option(help="With --from-gallery, also try learning from unlabelled tracks.")
-    ] = True,
+    tracks: Annotated[bool, typer.Option(hidden=True)] = True,  # Accepted from 0.1.0, and unused.
 ) -> None:
     """Learn a site's metrics and fusion from labelled people. Needs no torch."""
     from models.bundle import Bundle
@@ -58,10 +56,10 @@ def train(
         return
 
     from app.cli.gallery_training import train_from_gallery
-    from app.storage.opening import open_database
+    from app.store.opening import open_database
 
     with closing(open_database(existing_gallery(data, database))) as opened:
-        train_from_gallery(opened, out, given, per_camera=per_camera, tracks=tracks)
+        train_from_gallery(opened, out, given, per_camera=per_camera)
 
 
 def _train_on_files(

@@ -1,7 +1,6 @@
 """What a gallery has to learn from, copied into memory so that no file outlives an erasure."""
 
 from collections import defaultdict
-from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -11,16 +10,15 @@ from app.audit import Action, Event
 from app.errors import GalleryError
 from app.gallery.sql import bundles, scenes
 from app.gallery.sql import sightings as stored
-from app.review.tracks import Track, spread
-from app.storage.database import Database
-from app.storage.schema import answers, sightings
+from app.review.tracks import spread
+from app.store.database import Database
+from app.store.schema import answers, sightings
 from models.adaptation import SAMPLE
 from models.conditions import Condition
 
 PER_VIEW = 4
 """The most crops of one person in one camera."""
-MAX_TRACKS, MAX_BYSTANDERS = 300, 1024
-_RECENT = 100_000  # Tracks are looked for among this many sightings.
+MAX_BYSTANDERS = 1024
 _USEFUL = sightings.c.condition != Condition.BLANK
 
 
@@ -34,8 +32,6 @@ class Example(NamedTuple):
 
 class Examples(NamedTuple):
     people: list[Example]
-    tracks: list[Example]
-    """The two ends of each of the newest unlabelled tracks."""
     bystanders: list[Example]
     """The samples from which the service adapts to the people's cameras."""
     bundle: dict[str, bytes]
@@ -44,7 +40,7 @@ class Examples(NamedTuple):
     """Whether any pair has been confirmed in Review."""
 
 
-def read_examples(database: Database, most: int, *, tracks: bool) -> Examples:
+def read_examples(database: Database, most: int) -> Examples:
     """Read at most `most` labelled crops, with the rest, and log that as an export."""
     with database.read() as connection:
         active = bundles.roles(connection).active
@@ -53,12 +49,11 @@ def read_examples(database: Database, most: int, *, tracks: bool) -> Examples:
         people = _load(connection, labelled)
         examples = Examples(
             people,
-            _load(connection, _tracks(connection) if tracks else {}),
             _load(connection, _bystanders(connection, {one.camera for one in people})),
             bundles.files(connection, active),
             connection.execute(select(answers).where(answers.c.same).limit(1)).first() is not None,
         )
-    ids = sorted({one.id for one in chain(people, examples.tracks, examples.bystanders)})
+    ids = sorted({one.id for one in people + examples.bystanders})
     with database.write() as connection:
         audit.append(connection, [Event(Action.EXPORT, None, active, ids)])
     return examples
@@ -80,18 +75,6 @@ def _people(connection: Connection, most: int) -> dict[str, list[int]]:
             break
         chosen[f"person {person}"] = ids
     return chosen
-
-
-def _tracks(connection: Connection) -> dict[str, list[int]]:
-    query = select(*sightings.c["id", "camera", "track", "person"]).where(_USEFUL)
-    members: dict[Track, list[int]] = defaultdict(list)
-    labelled = set()
-    for row in connection.execute(query.order_by(sightings.c.id.desc()).limit(_RECENT)):
-        members[Track.of(row)].append(row.id)
-        if row.person:
-            labelled.add(Track.of(row))
-    free = [ids for track, ids in members.items() if len(ids) > 1 and track not in labelled]
-    return {f"track of {ids[0]}": spread(ids, 2) for ids in free[:MAX_TRACKS]}
 
 
 def _bystanders(connection: Connection, cameras: set[str]) -> dict[str, list[int]]:

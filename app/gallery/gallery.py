@@ -17,7 +17,7 @@ from app.gallery.repeats import already_enrolled
 from app.gallery.sql import bundles, embeddings, scenes, sightings
 from app.metrics import stage
 from app.settings import Settings
-from app.storage.database import Database
+from app.store.database import Database
 from models.embedding import Embeddings, take
 from models.parallel import background, batches
 

@@ -11,8 +11,8 @@ from app.gallery.statistics import SceneStatistics
 from app.index.neighbours import Neighbours
 from app.index.sources import new_neighbours
 from app.settings import Settings
-from app.storage.database import Database
-from models.adaptation import Adaptation, Scene, summarise
+from app.store.database import Database
+from models.adaptation import Adaptation, CameraMode, summarise
 from models.bundle import Bundle
 from models.crops import KEPT_HEIGHT, KEPT_WIDTH
 from models.errors import ResightError
@@ -30,7 +30,7 @@ class Matcher:
         # A first embedding and ranking also compile every kernel, so that no caller waits for it.
         noise = np.random.default_rng(0).integers(256, size=(KEPT_HEIGHT, KEPT_WIDTH, 3))
         self._specimen = self.bundle.embed([noise.astype(np.uint8)], [None])
-        scene = Scene(None, False)
+        scene = CameraMode(None, False)
         adaptation = Adaptation(self.bundle, {scene: summarise(self.bundle, self._specimen)})
         corrected = adaptation.correct(self._specimen, [scene])
         rank(self.bundle, corrected, corrected, np.array([1]))

@@ -9,9 +9,9 @@ from app.gallery.records import Selection
 from app.gallery.sql import bundles, sightings
 from app.index.sources import build_index
 from app.settings import Settings
-from app.storage import copying
-from app.storage.opening import open_database
-from app.storage.sqlite import SqliteDatabase, claim
+from app.store import copying
+from app.store.opening import open_database
+from app.store.sqlite import SqliteDatabase, claim
 
 
 def move(file: Path, settings: Settings, report: copying.Report) -> int:

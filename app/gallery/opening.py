@@ -10,7 +10,7 @@ from app.gallery.reembedding import finish_and_activate, reembed_batch
 from app.gallery.sql import bundles
 from app.gallery.switch import Switch
 from app.settings import Settings
-from app.storage.database import Database
+from app.store.database import Database
 from models.bundle import STARTER
 from models.bundle_files import check_files, read_files
 from models.errors import BundleError

@@ -10,8 +10,8 @@ from app.gallery.matcher import Matcher
 from app.gallery.records import Selection, Sighting
 from app.gallery.sql import bundles, embeddings, sightings
 from app.metrics import stage
-from app.storage.database import Database
-from app.storage.paging import Cursor
+from app.store.database import Database
+from app.store.paging import Cursor
 from models.crops import Crop, decode
 from models.embedding import Embeddings, take
 from models.errors import CropError

@@ -9,7 +9,7 @@ from app.audit import Action
 from app.gallery.gallery import ERASED_AT_ONCE, Gallery
 from app.gallery.records import Selection, Window
 from app.gallery.sql import scenes, sightings
-from app.storage import schema
+from app.store import schema
 
 
 class Policy(NamedTuple):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from app.gallery.layout import Layout
 from app.gallery.sql import embeddings, scenes
-from models.adaptation import Adaptation, Scene, Statistics, summarise
+from models.adaptation import Adaptation, CameraMode, Statistics, summarise
 from models.arrays import Floats
 from models.bundle import Bundle
 from models.embedding import Embedding
@@ -20,11 +20,11 @@ class SceneStatistics:
 
     def __init__(self, bundle: Bundle, layout: Layout, enabled: bool) -> None:
         self._bundle, self._layout, self.enabled = bundle, layout, enabled
-        self._digests: dict[Scene, bytes] = {}
-        self._statistics: dict[Scene, Statistics] = {}
+        self._digests: dict[CameraMode, bytes] = {}
+        self._statistics: dict[CameraMode, Statistics] = {}
         self._version, self._refreshing = -1, threading.Lock()
         self.adaptation = Adaptation(bundle, {})
-        self.people: Mapping[Scene, float] = {}
+        self.people: Mapping[CameraMode, float] = {}
         """About how many different people each scene's statistics rest on."""
 
     def refresh(self, connection: Connection) -> None:
@@ -34,7 +34,7 @@ class SceneStatistics:
                 if version > self._version and self._summarise(connection):
                     self._version = version
 
-    def level(self, vectors: Mapping[str, Floats], of: Sequence[Scene]) -> dict[str, Floats]:
+    def level(self, vectors: Mapping[str, Floats], of: Sequence[CameraMode]) -> dict[str, Floats]:
         """Take its scene's bias out of each of each method's vectors."""
         bare = {name: Embedding(v, np.empty((len(of), 0), np.int8)) for name, v in vectors.items()}
         return {name: one.vectors for name, one in self.adaptation.correct(bare, of).items()}

@@ -12,7 +12,7 @@ from app.gallery.records import Window
 from app.gallery.sql import embeddings
 from app.index.quantiser import Quantiser
 from app.index.scene_index import Filtered, SceneIndex
-from models.adaptation import Lookup, Scene
+from models.adaptation import CameraMode, Lookup
 from models.arrays import Ints
 from models.embedding import Embeddings
 from models.parallel import parallel_map
@@ -20,7 +20,7 @@ from models.parallel import parallel_map
 STRETCH = 8192
 """How many vectors are read at a time."""
 
-_Scenes = dict[Scene, SceneIndex]
+_Scenes = dict[CameraMode, SceneIndex]
 
 
 class FaissNeighbours:
@@ -62,7 +62,7 @@ class FaissNeighbours:
             others = {other: index for other, index in self._scenes.items() if other != scene}
             self._scenes = others | self._reloaded(connection, scene)
 
-    def _reloaded(self, connection: Connection, scene: Scene) -> _Scenes:
+    def _reloaded(self, connection: Connection, scene: CameraMode) -> _Scenes:
         """A scene without its hidden rows, if it has any others. Searches use the old meanwhile."""
         fresh: _Scenes = {}
         after = 0
@@ -76,7 +76,7 @@ class FaissNeighbours:
         places = defaultdict(list)
         for row, place in enumerate(stretch.scenes):
             places[place].append(row)
-        rows_of = {Scene(*place): np.array(rows) for place, rows in places.items()}
+        rows_of = {CameraMode(*place): np.array(rows) for place, rows in places.items()}
         scenes = scenes | {new: SceneIndex(self._quantisers) for new in rows_of.keys() - scenes}
 
         def add(method: str) -> None:
@@ -93,10 +93,10 @@ class FaissNeighbours:
 @dataclass(frozen=True)
 class _Eligible:
     quantisers: Mapping[str, Quantiser]
-    filtered: Mapping[Scene, Filtered]
+    filtered: Mapping[CameraMode, Filtered]
 
     @property
-    def scenes(self) -> Collection[Scene]:
+    def scenes(self) -> Collection[CameraMode]:
         return self.filtered.keys()
 
     def ids(self, most: int) -> list[int] | None:
@@ -104,7 +104,7 @@ class _Eligible:
             return None
         return [id for rows in self.filtered.values() for id in rows.ids()]
 
-    def nearest(self, method: str, lookups: Mapping[Scene, Lookup], depth: int) -> Ints:
+    def nearest(self, method: str, lookups: Mapping[CameraMode, Lookup], depth: int) -> Ints:
         probes = self.quantisers[method].rotate(np.array([one.vectors for one in lookups.values()]))
         distances, ids = [], []
         for (scene, lookup), rotated in zip(lookups.items(), probes, strict=True):

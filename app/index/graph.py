@@ -37,10 +37,10 @@ from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from app.gallery.records import Window
 from app.gallery.sql.embeddings import Stretch
-from app.storage import schema
-from models.adaptation import Scene
+from app.store import schema
+from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
-from models.lots import lots
+from models.hash_order import hash_order
 
 SETTLED = 64
 """A row that was levelled by statistics of this many people is never levelled again."""
@@ -130,7 +130,11 @@ class Graph:
         return connection.scalar(select(func.max(self._c.id))) or 0
 
     def put(
-        self, connection: Connection, stretch: Stretch, people: Mapping[Scene, float], linked: bool
+        self,
+        connection: Connection,
+        stretch: Stretch,
+        people: Mapping[CameraMode, float],
+        linked: bool,
     ) -> None:
         """Add or replace the rows of some sightings."""
         vectors = {self._columns[m].name: _folded(own) for m, own in stretch.vectors.items()}
@@ -139,7 +143,7 @@ class Graph:
         )
         rows = [
             {"id": id, "captured_at": time, "camera": camera, "grey": grey}
-            | {"people": people.get(Scene(camera, grey), 0), "linked": linked}
+            | {"people": people.get(CameraMode(camera, grey), 0), "linked": linked}
             | {"bundle": self._bundle_id, **{name: own[row] for name, own in vectors.items()}}
             for row, (id, time, (camera, grey)) in enumerate(places)
         ]
@@ -152,7 +156,7 @@ class Graph:
         return self._take(connection, select(self._c.id).where(~self._c.linked).limit(most))
 
     def take_outgrown(
-        self, connection: Connection, people: Mapping[Scene, float], most: int
+        self, connection: Connection, people: Mapping[CameraMode, float], most: int
     ) -> list[int]:
         """Likewise, rows whose scene has shown twice as many people since they were levelled."""
         now = (
@@ -236,6 +240,6 @@ def _folded(vectors: Floats) -> Floats:
     length = vectors.shape[-1]
     if length <= _LONGEST:
         return vectors
-    signed = vectors * (lots(np.arange(length)) % 2 * 2 - 1)
+    signed = vectors * (hash_order(np.arange(length)) % 2 * 2 - 1)
     padded = np.pad(signed, [(0, 0)] * (vectors.ndim - 1) + [(0, -length % _LONGEST)])
     return np.asarray(padded.reshape(*vectors.shape[:-1], -1, _LONGEST).sum(-2), np.float32)

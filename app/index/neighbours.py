@@ -10,7 +10,7 @@ from typing import Protocol
 from sqlalchemy import Connection
 
 from app.gallery.records import Window
-from models.adaptation import Lookup, Scene
+from models.adaptation import CameraMode, Lookup
 from models.arrays import Ints
 
 
@@ -18,13 +18,13 @@ class Eligible(Protocol):
     """The sightings that pass one search's filters."""
 
     @property
-    def scenes(self) -> Collection[Scene]:
+    def scenes(self) -> Collection[CameraMode]:
         """The scenes that they are in, or one of no camera if the source has levelled them."""
 
     def ids(self, most: int) -> list[int] | None:
         """All of them, or None if there are more than `most`."""
 
-    def nearest(self, method: str, lookups: Mapping[Scene, Lookup], depth: int) -> Ints:
+    def nearest(self, method: str, lookups: Mapping[CameraMode, Lookup], depth: int) -> Ints:
         """The (probe crops, at most depth) ids of the nearest, given a lookup for each scene."""
 
 

@@ -21,8 +21,8 @@ from app.gallery.sql import bundles, embeddings, sightings
 from app.gallery.sql.embeddings import Stretch
 from app.gallery.statistics import SceneStatistics
 from app.index.graph import Filter, Graph, unused
-from app.storage.postgres import PostgresDatabase
-from models.adaptation import Lookup, Scene
+from app.store.postgres import PostgresDatabase
+from models.adaptation import CameraMode, Lookup
 from models.arrays import Floats, Ints
 from models.embedding import Embeddings
 
@@ -48,7 +48,7 @@ class PgvectorNeighbours:
         self._database, self._layout, self._statistics = database, layout, statistics
         lengths = {method: one.vectors.shape[1] for method, one in specimen.items()}
         self._graph = Graph(layout.bundle_id, lengths, levelled=statistics.enabled)
-        self._checked: Mapping[Scene, float] = {}
+        self._checked: Mapping[CameraMode, float] = {}
 
     def __len__(self) -> int:
         with self._database.read() as connection:
@@ -118,7 +118,7 @@ class PgvectorNeighbours:
         if stretch is None:
             return 0
         people = self._statistics.people  # Read first, so that it never overstates what was used.
-        levelled = self._statistics.level(stretch.vectors, [Scene(*s) for s in stretch.scenes])
+        levelled = self._statistics.level(stretch.vectors, [CameraMode(*s) for s in stretch.scenes])
         self._graph.put(connection, stretch._replace(vectors=levelled), people, linked)
         return len(stretch.ids)
 
@@ -136,7 +136,7 @@ def drop_unused(database: PostgresDatabase) -> None:
 
 
 class _Eligible:
-    scenes: Collection[Scene] = (Scene(None, False),)
+    scenes: Collection[CameraMode] = (CameraMode(None, False),)
     """Levelled vectors are of no camera, so the lookup is the corrected probe itself."""
 
     def __init__(
@@ -153,7 +153,7 @@ class _Eligible:
         found = self._graph.ids(self._connection, self._only, most + 1)
         return found if len(found) <= most else None
 
-    def nearest(self, method: str, lookups: Mapping[Scene, Lookup], depth: int) -> Ints:
+    def nearest(self, method: str, lookups: Mapping[CameraMode, Lookup], depth: int) -> Ints:
         (lookup,) = lookups.values()
         with self._turn:
             return np.array([self._nearest(method, one, depth) for one in lookup.vectors], int)

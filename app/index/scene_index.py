@@ -9,7 +9,7 @@ import numpy as np
 
 from app.gallery.records import Window
 from app.index.quantiser import Quantiser
-from app.storage.schema import microseconds
+from app.store.schema import microseconds
 from models.arrays import Bools, Floats, Ints
 
 _Indexes: TypeAlias = "Mapping[str, tuple[faiss.Index, threading.Lock]]"

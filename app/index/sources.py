@@ -6,12 +6,12 @@ from app.gallery.layout import Layout
 from app.gallery.statistics import SceneStatistics
 from app.index.faiss_neighbours import FaissNeighbours
 from app.index.neighbours import Neighbours
-from app.storage.database import Database
+from app.store.database import Database
 from models.embedding import Embeddings
 
 if TYPE_CHECKING:
     from app.index.pgvector_neighbours import PgvectorNeighbours
-    from app.storage.postgres import PostgresDatabase
+    from app.store.postgres import PostgresDatabase
 
 
 def new_neighbours(

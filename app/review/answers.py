@@ -12,7 +12,7 @@ from app.errors import ConflictError, NotFoundError
 from app.gallery.gallery import Gallery
 from app.gallery.sql import sightings as stored
 from app.review.tracks import Track, persons
-from app.storage.schema import answer_labels, answers, sightings
+from app.store.schema import answer_labels, answers, sightings
 
 
 class Recorded(BaseModel):

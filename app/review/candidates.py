@@ -9,8 +9,8 @@ from app.gallery.sql import embeddings, scenes
 from app.gallery.sql import sightings as stored
 from app.review import answers
 from app.search.probe import corrected
-from app.storage.schema import sightings
-from models.adaptation import Adaptation, Scene
+from app.store.schema import sightings
+from models.adaptation import Adaptation, CameraMode
 from models.ranking import EXHAUSTIVE
 
 DRAWS, ANCHORS = 4, 32
@@ -45,7 +45,9 @@ def _anchors(connection: Connection, start: int) -> list[int]:
     if seed is None:
         return []
     query = select(sightings.c.id, sightings.c.person).order_by(sightings.c.lot).limit(_LOOKED_AT)
-    query = query.where(scenes.within(Scene(seed.camera, seed.grey)), sightings.c.lot >= seed.lot)
+    query = query.where(
+        scenes.within(CameraMode(seed.camera, seed.grey)), sightings.c.lot >= seed.lot
+    )
     return [id for id, person in connection.execute(query) if person is None][:ANCHORS]
 
 

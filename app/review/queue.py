@@ -13,7 +13,7 @@ from app.gallery.sql import embeddings
 from app.review.candidates import candidates
 from app.review.tracks import Track, persons, shown
 from app.search.probe import corrected
-from app.storage.schema import answers, sightings
+from app.store.schema import answers, sightings
 from models.review import Knowledge, choose_pairs, track_distances
 
 _Owner: TypeAlias = str | Track

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, select
 from app.gallery.records import Sighting
 from app.gallery.sql import sightings as stored
 from app.gallery.sql.sightings import Record
-from app.storage.schema import sightings
+from app.store.schema import sightings
 
 SHOWN = 4
 _SPREAD_OVER = 1000  # A track of any length costs no more to show than one of this length.

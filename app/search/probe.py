@@ -9,7 +9,7 @@ from app.gallery.gallery import View
 from app.gallery.sql import embeddings, sightings
 from app.gallery.sql.embeddings import Embedded
 from app.search.query import Crops, GroupBy, Query
-from models.adaptation import Adaptation, Scene
+from models.adaptation import Adaptation, CameraMode
 from models.conditions import Condition, condition
 from models.embedding import Embedding, Embeddings
 
@@ -30,7 +30,7 @@ class Probe:
     def by(self, method: str) -> Embedding:
         """One method's embedding, corrected for the crops' scenes."""
         if method not in self._corrected:
-            scenes = list(map(Scene.of, self.cameras, self.conditions))
+            scenes = list(map(CameraMode.of, self.cameras, self.conditions))
             self._corrected.update(
                 self.adaptation.correct({method: self.pending[method]()}, scenes)
             )
@@ -51,7 +51,8 @@ def prepare(view: View, adaptation: Adaptation, query: Query) -> Probe:
     methods = matcher.bundle.select(query.methods)
     if isinstance(query.probe, Crops):
         crops, cameras = query.probe.crops, query.probe.cameras
-        pending = matcher.bundle.start(crops, cameras, methods)
+        embedded = matcher.bundle.embed(crops, cameras, methods)
+        pending = {method: partial(embedded.__getitem__, method) for method in methods}
         return Probe(adaptation, pending, cameras, [condition(crop) for crop in crops])
     stored = embeddings.read(connection, matcher.layout, [query.probe])
     if not stored.records:

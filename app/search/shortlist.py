@@ -61,13 +61,13 @@ class Shortlister:
 
         if not eligible.scenes:
             return []
-        methods = self.view.matcher.bundle.quickest_first(depths)  # The slowest is still embedding.
+        methods = list(depths)
         proposals = dict(zip(methods, parallel_map(propose, methods), strict=True))
         return _take_turns(proposals[method] for method in depths)
 
     def _depths(self) -> dict[str, int]:
         bundle, methods = self.view.matcher.bundle, list(self.probe.pending)
-        fusion = bundle.fusion.only(bundle.positions(methods)).leaning(self.probe.conditions)
+        fusion = bundle.fusion.only(bundle.positions(methods))
         return {
             method: max(ceil(PROPOSED * share), MARGIN * self.query.limit)
             for method, share in zip(methods, shares(fusion.weights[-1]), strict=True)

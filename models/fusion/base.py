@@ -1,13 +1,12 @@
 """What the fusions share."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Floats
-from models.conditions import Condition
 
 
 @dataclass(frozen=True)
@@ -22,25 +21,14 @@ class FusionModel:
     """(M,) each method's mean distance between different people."""
     references: Floats
     """(M, curves, points) sorted distances of searches with no true match, for `adaptive`."""
-    retained: Floats
-    """(conditions, M) how much of each method's evidence a probe in each `Condition` keeps."""
 
     def only(self, methods: list[int]) -> "FusionModel":
         """The model for some of the methods, given by position."""
         subsets = np.arange(2 ** len(methods))[:, None] >> np.arange(len(methods)) & 1
         weights = self.weights[subsets @ 2 ** np.array(methods)][:, methods]
         return FusionModel(
-            weights,
-            self.ratios[methods],
-            self.scales[methods],
-            self.references[methods],
-            self.retained[:, methods],
+            weights, self.ratios[methods], self.scales[methods], self.references[methods]
         )
-
-    def leaning(self, conditions: Sequence[Condition]) -> "FusionModel":
-        """The model for a probe whose crops are in these conditions."""
-        retained = self.retained[[list(Condition).index(one) for one in conditions]].mean(0)
-        return replace(self, weights=self.weights * retained, ratios=self.ratios * retained)
 
 
 class Fused(NamedTuple):

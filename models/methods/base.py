@@ -19,8 +19,6 @@ class Method:
     """The vector is the metrics' outputs end to end, so their squared distances add up."""
 
     code_size = 0
-    cost = 25.0
-    """About how many milliseconds a crop takes. The default is for a user's network."""
 
     def __init__(self, metrics: Sequence[Metric]) -> None:
         self.metrics = list(metrics)
@@ -54,7 +52,7 @@ class Method:
         return [span.start for span in self.spans], sizes, lengths
 
     def centre_codes(self, codes: Codes, rows: Ints, mean: Floats, out: Codes) -> None:
-        """Write some rows of the codes to the same rows of `out`, less their scene's mean."""
+        """Write some rows of the codes to the same rows of `out`, less their camera's mean."""
         out[rows] = codes[rows]
 
     def distances(self, probes: Embedding, gallery: Embedding) -> Floats:

@@ -23,7 +23,7 @@ _CHUNK = 32
 class Cvpdl(BuiltIn):
     """The image level gives the vector. The patch level gives codes, which are matched by row."""
 
-    name, cost = "cvpdl", 2.0
+    name = "cvpdl"
 
     def __init__(self, metrics: Sequence[Metric]) -> None:
         super().__init__(metrics)

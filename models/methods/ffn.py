@@ -13,7 +13,7 @@ NETWORK_GAIN = 220.0  # Gives the network about as much of the chi-square distan
 
 
 class Ffn(BuiltIn):
-    name, cost = "ffn", 5.0
+    name = "ffn"
 
     @staticmethod
     def describe(crops: Batch, network: Network) -> Features:

@@ -11,7 +11,7 @@ from models.methods.base import BuiltIn
 
 
 class Lomo(BuiltIn):
-    name, cost = "lomo", 0.8
+    name = "lomo"
 
     @staticmethod
     def describe(crops: Batch, network: Network) -> Features:

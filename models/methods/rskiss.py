@@ -10,7 +10,7 @@ from models.methods.base import BuiltIn
 
 
 class Rskiss(BuiltIn):
-    name, cost = "rskiss", 0.6
+    name = "rskiss"
 
     @staticmethod
     def describe(crops: Batch, network: Network) -> Features:

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from models.adaptation import SAMPLE, Adaptation, Scene, summarise
+from models.adaptation import SAMPLE, Adaptation, CameraMode, summarise
 from models.arrays import Ints
 from models.bundle import Bundle
 from models.conditions import Condition
 from models.embedding import Embeddings, join, take
-from models.lots import lots
+from models.hash_order import hash_order
 from models.parallel import batches, parallel_map
 from offline.corpus import Corpus
 from offline.datasets import Split
@@ -52,7 +52,7 @@ def enrol_split(
     cameras: list[str | None] = [corpus.dataset.samples[row].camera for row in rows]
     if adapting == "empty-camera":
         cameras[size:] = [None] * len(split.probes)
-    scenes = list(map(Scene.of, cameras, conditions))
+    scenes = list(map(CameraMode.of, cameras, conditions))
     enrolled = {"on": len(rows), "empty-camera": size, "off": 0}[adapting]
     corrected = adapt(bundle, stored, scenes[:enrolled]).correct(stored, scenes)
 
@@ -62,10 +62,10 @@ def enrol_split(
     return side(slice(size, None)), side(slice(size))
 
 
-def adapt(bundle: Bundle, stored: Embeddings, scenes: Sequence[Scene]) -> Adaptation:
+def adapt(bundle: Bundle, stored: Embeddings, scenes: Sequence[CameraMode]) -> Adaptation:
     """What a new gallery learns from the first rows, enrolled in order, one for each scene."""
-    members: dict[Scene, list[int]] = {}
-    for row in np.argsort(lots(1 + np.arange(len(scenes)))).tolist():
+    members: dict[CameraMode, list[int]] = {}
+    for row in np.argsort(hash_order(1 + np.arange(len(scenes)))).tolist():
         members.setdefault(scenes[row], []).append(row)
     samples = {scene: take(stored, sorted(rows[:SAMPLE])) for scene, rows in members.items()}
     return Adaptation(bundle, {scene: summarise(bundle, one) for scene, one in samples.items()})

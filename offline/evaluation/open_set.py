@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from models.arrays import Bools, Ints
-from models.lots import lots
+from models.hash_order import hash_order
 
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 _BINS = 10
@@ -75,4 +75,4 @@ class OpenSet(BaseModel):
 def staying(gallery_people: Ints, probe_people: Ints) -> Bools:
     """Which gallery crops are left once half of the probes' people are taken out."""
     people = np.unique(probe_people)
-    return ~np.isin(gallery_people, people[np.argsort(lots(people))[: len(people) // 2]])
+    return ~np.isin(gallery_people, people[np.argsort(hash_order(people))[: len(people) // 2]])

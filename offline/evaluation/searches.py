@@ -123,4 +123,4 @@ class Searcher:
 
     def _compare(self, probe: int, distances: dict[str, Floats], places: Ints) -> Comparison:
         some = {name: row[places][None] for name, row in distances.items()}
-        return Comparison(self.bundle, some, 1 + places, None, [self.probes.conditions[probe]])
+        return Comparison(self.bundle, some, 1 + places)

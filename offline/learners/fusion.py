@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.arrays import Floats
-from models.conditions import Condition
 from models.fusion.adaptive import curve
 from models.fusion.base import FusionModel
 from models.parallel import parallel_map
@@ -34,7 +33,6 @@ def learn_fusion(
         ratios=np.array([separation(method, folds) for method in distances]),
         scales=np.array([max(pooled(method, folds)[1].mean(), 1e-9) for method in distances]),
         references=np.stack([_references(method, folds) for method in distances]),
-        retained=base.retained if base else np.ones((len(Condition), count)),
     )
 
 

@@ -26,8 +26,8 @@ def choose_rows(dataset: Dataset, rows: Ints) -> Ints:
     people = dataset.people[rows]
     by_camera = np.argsort(_turns(people * len(dataset.camera_names) + dataset.cameras[rows]))
     rows, people = rows[by_camera], people[by_camera]
-    lots = rng.permutation(people.max() + 1)[people]
-    return np.sort(rows[np.lexsort((lots, _turns(people) // 2))[:MAX_CROPS]])  # Whole pairs.
+    order = rng.permutation(people.max() + 1)[people]
+    return np.sort(rows[np.lexsort((order, _turns(people) // 2))[:MAX_CROPS]])  # Whole pairs.
 
 
 def pose_problem(

@@ -9,7 +9,7 @@ from models.arrays import Bools, Floats
 
 MAX_AXES = 1024
 DIMENSIONS = 96
-LEVELLING = 0.3
+DAMPING = 0.3
 RIDGES = (1.0, 0.3, 0.1, 0.03)
 
 
@@ -48,5 +48,5 @@ def discriminants(within: Floats, between: Floats, ridges: Sequence[float]) -> I
         keep = max(int((ratios > 1).sum()), 1)
         ratios = np.maximum(ratios[-keep:], 1.001)
         variances = (ratios - 1) / (ratios - 1).mean()
-        scales = np.sqrt((1 - 1 / ratios) / (1 - LEVELLING + LEVELLING * variances))
+        scales = np.sqrt((1 - 1 / ratios) / (1 - DAMPING + DAMPING * variances))
         yield axes @ (whiten[:, None] * vectors[:, -keep:] * scales)

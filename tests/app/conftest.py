@@ -4,9 +4,9 @@ from contextlib import closing, contextmanager
 import pytest
 from fastapi.testclient import TestClient
 
-from app.main import create_app
+from app.api.main import create_app
 from app.settings import Settings
-from app.storage.opening import open_database
+from app.store.opening import open_database
 from benchmarks.postgres import MISSING, Postgres, programs
 from benchmarks.server import Server
 from tests.fixtures.tiny import write_tiny_bundle

@@ -11,13 +11,13 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
-from app.access import keys
-from app.access.scopes import Scope
+from app.api.access import keys
+from app.api.access.scopes import Scope
+from app.api.main import create_app
+from app.api.routes import console
+from app.api.routes.guard import GuardedRoute, guarded_router
 from app.errors import SettingsError
-from app.main import create_app
-from app.routes import console
-from app.routes.guard import GuardedRoute, guarded_router
-from app.storage.sqlite import SqliteDatabase
+from app.store.sqlite import SqliteDatabase
 from benchmarks.server import Server, resight
 from tests.app.calls import enrol, found, on_disk, picture, refusal, search
 from tests.app.stores import both_stores
@@ -59,7 +59,7 @@ def admin(server):
 
 def test_every_route_is_guarded(server, client):
     walked = set()
-    for route in iter_route_contexts(client.app.routes):
+    for route in iter_route_contexts(client.app.api.routes):
         path = re.sub(r"\{.*?\}", "999", route.path)
         for method in route.methods:
             if route.path in PUBLIC:

@@ -5,15 +5,15 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from app.api.main import create_app
 from app.gallery import statistics
 from app.gallery.sql import scenes
-from app.main import create_app
-from models.adaptation import Adaptation, Scene, summarise
+from models.adaptation import Adaptation, CameraMode, summarise
 from models.bundle import STARTER
 from models.conditions import WARNINGS, Condition, condition
 from models.embedding import take
 from models.fusion import FUSIONS
-from models.lots import lots
+from models.hash_order import hash_order
 from models.ranking import rank
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, found, kept_crop, listed, picture, search
@@ -41,9 +41,9 @@ def check(client, crops, camera, *, adapted=True, options=({},)):
     ids = np.array([one["id"] for one in sightings])
     kept = [np.array(kept_crop(client, one)) for one in sightings]
     gallery = bundle.embed(kept, [one["camera"] for one in sightings])
-    places = [Scene.of(one["camera"], Condition(one["condition"])) for one in sightings]
+    places = [CameraMode.of(one["camera"], Condition(one["condition"])) for one in sightings]
     samples = {
-        scene: sorted([row for row in np.argsort(lots(ids)) if places[row] == scene][:SAMPLE])
+        scene: sorted([row for row in np.argsort(hash_order(ids)) if places[row] == scene][:SAMPLE])
         for scene in places
         if adapted
     }
@@ -52,7 +52,8 @@ def check(client, crops, camera, *, adapted=True, options=({},)):
     )
     conditions = [condition(crop) for crop in crops]
     probe = adaptation.correct(
-        bundle.embed(crops, [camera] * len(crops)), [Scene.of(camera, one) for one in conditions]
+        bundle.embed(crops, [camera] * len(crops)),
+        [CameraMode.of(camera, one) for one in conditions],
     )
     for option in options:
         corrected = adaptation.correct(gallery, places)
@@ -88,7 +89,7 @@ def test_a_scene_is_summarised_again_only_when_its_sample_changes(client, monkey
     enrol(client, [picture(1)], "yard")
     calls = []
     monkeypatch.setattr(statistics, "summarise", lambda *a: calls.append(a) or summarise(*a))
-    first, *_, last = np.argsort(lots(np.arange(1, 8))) + 1
+    first, *_, last = np.argsort(hash_order(np.arange(1, 8))) + 1
     client.delete(f"/v1/sightings/{last}")
     search(client, [picture(1)], camera="door")
     assert len(calls) == 0

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from fastapi.testclient import TestClient
 
+from app.api.main import create_app
 from app.cli import bundles
-from app.main import create_app
 from app.settings import Settings
 from models.bundle_files import ARRAYS
 from models.errors import BundleError

@@ -7,10 +7,10 @@ import psutil
 import pytest
 from fastapi.testclient import TestClient
 
+from app.api.main import create_app
 from app.errors import GalleryError
-from app.main import create_app
 from app.settings import Settings
-from app.storage.backup import back_up, restore
+from app.store.backup import back_up, restore
 from benchmarks.crashes import crash
 from benchmarks.server import Server, resight
 from benchmarks.traffic import Traffic

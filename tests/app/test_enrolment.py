@@ -5,8 +5,8 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from app.api.main import create_app
 from app.limits import MAX_IMAGES, MAX_KEY_LENGTH, MAX_NAME_LENGTH
-from app.main import create_app
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, listed, picture, refusal, try_enrol
 from tests.app.stores import both_stores

@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 from app.errors import BusyError
-from app.storage import sqlite as storage
-from app.storage.sqlite import SqliteDatabase
+from app.store import sqlite as storage
+from app.store.sqlite import SqliteDatabase
 from benchmarks.server import Server
 from models.crops import decode
 from offline.datasets.drawn import draw_person

@@ -5,9 +5,9 @@ import lzma
 import pytest
 from fastapi.testclient import TestClient
 
-from app.main import create_app
+from app.api.main import create_app
 from app.settings import Settings
-from app.storage.backup import restore
+from app.store.backup import restore
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
 from tests.fixtures.make import FOLDER, PEOPLE, current_fixture
 

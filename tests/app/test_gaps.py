@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from app.storage import sqlite as storage
-from app.storage.gaps import Gaps
-from app.storage.sqlite import SqliteDatabase
+from app.store import sqlite as storage
+from app.store.gaps import Gaps
+from app.store.sqlite import SqliteDatabase
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from app.api.routes import uploads
 from app.gallery.pictures import Picture
-from app.routes import uploads
 from models.crops import decode, upright
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, kept_crop, listed, picture, refusal, search, try_enrol

@@ -15,8 +15,8 @@ from app.gallery.statistics import SceneStatistics
 from app.index import faiss_neighbours, pgvector_neighbours
 from app.index.graph import Graph
 from app.index.sources import new_neighbours
-from app.storage.opening import open_database
-from models.adaptation import Lookup, Scene
+from app.store.opening import open_database
+from models.adaptation import CameraMode, Lookup
 from models.arrays import squared_distances, unit
 from models.conditions import Condition
 from models.embedding import Embedding, take
@@ -24,7 +24,7 @@ from tests.app.stores import both_stores, on_postgres, on_sqlite
 
 COUNT, SIZE = 3000, 75
 IDS = np.arange(1, COUNT + 1)
-YARD = Scene("yard", False)
+YARD = CameraMode("yard", False)
 NONE = np.empty(0, int)
 
 # As in a learned metric, the first directions matter most.

@@ -23,13 +23,11 @@ def test_confirmed_people_are_learned_while_the_server_runs(tmp_path):
             (a,), (b,) = pairs[0]["a"], pairs[0]["b"]
             answer = {"a": a["id"], "b": b["id"], "same": a["key"] == b["key"]}
             client.post("/v1/review/answers", json=answer).raise_for_status()
-        tracks = [n for n in range(8, 28) for _ in range(2)]
-        enrol(client, [picture(n, 0, i % 2) for i, n in enumerate(tracks)], track=tracks)
 
         run = resight("train", "--from-gallery", "--data", server.data, "--out", out)
 
         assert run.returncode == 0, run.stderr
-        assert "16 crops of 8 people.\n20 unlabelled tracks" in run.stdout
+        assert "16 crops of 8 people." in run.stdout
         assert re.search(r"On 8 people .*\n +current +new\n +rank-1( +[\d.]+%){2}", run.stdout)
         _, *command = shlex.split(run.stdout.splitlines()[-1])
         assert resight(*command, "--url", server.url).returncode == 0
@@ -44,22 +42,21 @@ def test_confirmed_people_are_learned_while_the_server_runs(tmp_path):
 
 
 @both_stores
-def test_examples_are_bounded_and_no_labelled_track_is_free(client):
+def test_examples_are_bounded(client):
     database = client.app.state.service.database
     with pytest.raises(GalleryError, match="Review"):
-        read_examples(database, 100, tracks=True)
+        read_examples(database, 100)
     shots = [picture(1, shot=shot) for shot in range(6)]
     for camera in ("door", "yard"):
         enrol(client, shots, camera, person="both")
     enrol(client, shots[:2], person=["alone", ""], track="partly")
-    free = enrol(client, shots, track="free")
+    enrol(client, shots, track="free")
 
-    examples = read_examples(database, 100, tracks=True)
+    examples = read_examples(database, 100)
     assert Counter(one.subject for one in examples.people) == {"person both": 8, "person alone": 1}
-    assert [one.id for one in examples.tracks] == [free[0]["id"], free[-1]["id"]]
     assert len(examples.bystanders) == 20
-    few = read_examples(database, 4, tracks=False)
-    assert ([one.id for one in few.people], few.tracks) == ([1, 6, 7, 12], [])
+    few = read_examples(database, 4)
+    assert [one.id for one in few.people] == [1, 6, 7, 12]
     assert client.get("/v1/audit").json()["entries"][-1]["action"] == "export"
 
 

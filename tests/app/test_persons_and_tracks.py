@@ -9,8 +9,8 @@ from sqlalchemy import insert, text
 from app.gallery import labelling
 from app.gallery.records import Selection, Window
 from app.gallery.sql import persons, tracks
-from app.storage.paging import Cursor
-from app.storage.schema import sightings
+from app.store.paging import Cursor
+from app.store.schema import sightings
 from tests.app.calls import enrol, listed, on_disk, picture, refusal
 from tests.app.stores import both_stores, on_sqlite
 

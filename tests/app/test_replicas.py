@@ -8,11 +8,11 @@ import pytest
 from fastapi.testclient import TestClient
 from pydantic import ValidationError
 
+from app.api.main import create_app
 from app.chores import Chore
 from app.errors import GalleryError
 from app.gallery import reembedding
 from app.index import pgvector_neighbours
-from app.main import create_app
 from app.search import shortlist
 from app.settings import Settings
 from benchmarks.outages import outages

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select
 
 from app.review import candidates
-from app.storage.schema import answer_labels, answers
+from app.store.schema import answer_labels, answers
 from tests.app.calls import enrol, listed, on_disk, picture, refusal
 from tests.app.stores import both_stores
 

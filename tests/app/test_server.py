@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 from pydantic import ValidationError
 
-from app.main import create_app
+from app.api.main import create_app
 from app.settings import Settings
 from models.errors import ChoiceError
 from tests.app.calls import enrol, picture, refusal, search
@@ -13,7 +13,7 @@ from tests.app.stores import both_stores
 
 
 def test_the_server_imports_no_training_code():
-    check = "import sys, app.main; sys.exit(bool({'torch', 'offline'} & set(sys.modules)))"
+    check = "import sys, app.api.main; sys.exit(bool({'torch', 'offline'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

@@ -7,14 +7,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
 
+from app.api.main import create_app
 from app.errors import GalleryError
 from app.gallery.sql import embeddings
 from app.index.scene_index import SceneIndex
-from app.main import create_app
 from app.search import shortlist
-from app.storage import schema
-from app.storage.opening import open_database
-from app.storage.sqlite import SqliteDatabase
+from app.store import schema
+from app.store.opening import open_database
+from app.store.sqlite import SqliteDatabase
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
 from tests.app.stores import both_stores, on_sqlite
 

@@ -6,11 +6,11 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
+from app.api.main import create_app
 from app.errors import GalleryError
 from app.gallery import reembedding
-from app.main import create_app
 from app.settings import Settings
-from app.storage.opening import open_database
+from app.store.opening import open_database
 from benchmarks.server import Server, resight
 from models.bundle import STARTER
 from models.bundle_files import ARRAYS, check_files, read_files

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from models.adaptation import Adaptation, Scene, summarise
+from models.adaptation import Adaptation, CameraMode, summarise
 from models.arrays import squared_distances, unit
 from models.bundle import STARTER, Bundle
 from models.embedding import Embedding, join, take
 from models.methods.cvpdl import COLUMNS, ROWS, quantise
 
-DOOR, YARD = Scene("door", False), Scene("yard", False)
+DOOR, YARD = CameraMode("door", False), CameraMode("yard", False)
 
 
 @pytest.fixture(scope="module")

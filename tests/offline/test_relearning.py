@@ -1,4 +1,4 @@
-"""Who is held out, and which attempt is reported, with training and searching stood in for."""
+"""Who is held out, with training and searching stood in for."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -35,19 +35,12 @@ def having_seen(bundle, prints):
     return replace(bundle, seen=bundle.seen | {"metrics": prints})
 
 
-@pytest.mark.parametrize(
-    ("precisions", "reported", "used"),
-    [((0.6, 0.7), 65, True), ((0.4, 0.3), 50, False), ((0.9, 0.3), 40, True)],
-)
-def test_no_figure_comes_from_people_who_were_learned_or_chose_the_attempt(
-    corpus, starter, monkeypatch, precisions, reported, used
-):
+def test_no_figure_comes_from_people_who_were_learned(corpus, starter, monkeypatch):
     current, people = having_seen(starter.bundle, corpus.prints[[0, 2]]), corpus.dataset.people
-    tracks, splits = SimpleNamespace(dataset=corpus.dataset), []
+    splits = []
 
     def train(source, rows, base, per_camera):
-        primed = source is tracks or base is not starter
-        return SimpleNamespace(bundle=SimpleNamespace(people=set(people[rows]), primed=primed))
+        return SimpleNamespace(bundle=SimpleNamespace(people=set(people[rows])))
 
     def outcomes(_, bundle, split):
         assert {24, 25} < set(split.probes)
@@ -55,16 +48,14 @@ def test_no_figure_comes_from_people_who_were_learned_or_chose_the_attempt(
             splits.append(split)
             return [Outcome(2, 0.2, 0), None]
         assert bundle.people == set(range(12)) - set(people[split.gallery])
-        return [Outcome(1, precisions[splits.index(split)] if bundle.primed else 0.5, 0), None]
+        return [Outcome(1, 0.5, 0), None]
 
     monkeypatch.setattr(relearning, "train_bundle", train)
     monkeypatch.setattr(relearning, "_outcomes", outcomes)
-    monkeypatch.setattr(relearning, "load_foundation", lambda _, bundle: bundle)
-    trained, used_tracks, trial = relearn(corpus, tracks, current, starter)
+    trained, trial = relearn(corpus, current, starter)
 
     assert sorted(np.concatenate([split.gallery for split in splits])) == list(range(4, 24))
-    assert (trial.people, trial.current.map, trial.new.map) == pytest.approx((10, 20, reported))
-    assert (used_tracks, trained.bundle.primed) == (used, used)
+    assert (trial.people, trial.current.map, trial.new.map) == pytest.approx((10, 20, 50))
     assert trained.bundle.people == set(range(12))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from app.storage.schema import bundle_files, bundles, gallery
+from app.store.schema import bundle_files, bundles, gallery
 
 
 class Roles(NamedTuple):

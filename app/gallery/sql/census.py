@@ -6,7 +6,7 @@ from sqlalchemy import Connection, case, func, select
 
 from app.gallery.records import Selection, Window
 from app.gallery.sql.sightings import Record, conditions
-from app.storage.schema import sightings
+from app.store.schema import sightings
 
 
 def census(

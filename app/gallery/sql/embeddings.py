@@ -14,8 +14,8 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 from app.gallery.layout import Layout
 from app.gallery.sql import scenes
 from app.gallery.sql.sightings import Record
-from app.storage.schema import codes, sightings, vectors
-from models.adaptation import Scene
+from app.store.schema import codes, sightings, vectors
+from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
 from models.embedding import Embeddings
 
@@ -33,7 +33,7 @@ class Embedded(NamedTuple):
 
     records: Sequence[Record]
     embeddings: Embeddings
-    scenes: Sequence[Scene]
+    scenes: Sequence[CameraMode]
 
 
 class Stretch(NamedTuple):
@@ -59,7 +59,7 @@ def read(connection: Connection, layout: Layout, ids: Collection[int]) -> Embedd
     found = connection.execute(_READ, {"ids": list(ids), "bundle": layout.bundle_id}).all()
     rows = sorted(found, key=itemgetter(0))  # The database would copy every code to sort them.
     embedded = layout.embeddings([row[-2] for row in rows], [row[-1] for row in rows])
-    return Embedded(rows, embedded, [Scene(row.camera, row.grey) for row in rows])
+    return Embedded(rows, embedded, [CameraMode(row.camera, row.grey) for row in rows])
 
 
 def stretch(
@@ -69,7 +69,7 @@ def stretch(
     limit: int,
     after: int = 0,
     up_to: int = 2**63 - 1,
-    scene: Scene | None = None,
+    scene: CameraMode | None = None,
     among: Collection[int] = (),
 ) -> Stretch | None:
     """The first vectors in a range of ids, if there are any. A scene or some ids narrow it."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, insert, select
 
-from app.storage.schema import erased_keys
+from app.store.schema import erased_keys
 
 
 def remember(connection: Connection, digests: Iterable[bytes]) -> None:

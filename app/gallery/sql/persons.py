@@ -7,7 +7,7 @@ from itertools import groupby
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from app.storage.schema import sightings
+from app.store.schema import sightings
 
 _person = sightings.c.person
 

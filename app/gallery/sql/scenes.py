@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, delete, func, insert, select, update
 
-from app.storage.schema import gallery, scenes, sightings
-from models.adaptation import SAMPLE, Scene
+from app.store.schema import gallery, scenes, sightings
+from models.adaptation import SAMPLE, CameraMode
 
 
-def within(scene: Scene, table: Table = sightings) -> ColumnElement[bool]:
+def within(scene: CameraMode, table: Table = sightings) -> ColumnElement[bool]:
     """The condition that a row belongs to a scene."""
     return and_(table.c.camera == scene.camera, table.c.grey == scene.grey)
 
@@ -23,7 +23,7 @@ def cameras(connection: Connection, names: Collection[str] = ()) -> dict[str, in
     return {name: int(count) for name, count in rows}
 
 
-def sample(connection: Connection, scene: Scene) -> list[int]:
+def sample(connection: Connection, scene: CameraMode) -> list[int]:
     """The ids of the sightings that stand for a scene."""
     query = select(sightings.c.id).where(within(scene)).order_by(sightings.c.lot).limit(SAMPLE)
     return list(connection.scalars(query))
@@ -34,14 +34,14 @@ def version(connection: Connection) -> int:
     return int(connection.execute(select(gallery.c.samples_version)).scalar_one())
 
 
-def sample_digests(connection: Connection) -> dict[Scene, bytes]:
+def sample_digests(connection: Connection) -> dict[CameraMode, bytes]:
     """For each scene, in order, a value that changes just when its sample does."""
     rows = connection.execute(select(scenes).order_by(scenes.c.camera, scenes.c.grey))
-    return {Scene(row.camera, row.grey): row.sample for row in rows}
+    return {CameraMode(row.camera, row.grey): row.sample for row in rows}
 
 
 def recount(
-    connection: Connection, *, added: Iterable[Scene] = (), removed: Iterable[Scene] = ()
+    connection: Connection, *, added: Iterable[CameraMode] = (), removed: Iterable[CameraMode] = ()
 ) -> None:
     """Follow a change to the sightings, given the scene of each one that came or went."""
     changes = Counter(added)

@@ -21,10 +21,10 @@ from sqlalchemy import (
 from app.errors import NotFoundError
 from app.gallery.records import Entry, Selection, Sighting, Window
 from app.gallery.sql import erased_keys, scenes
-from app.storage.paging import Cursor
-from app.storage.schema import crops, gallery, microseconds, sightings
-from models.adaptation import Scene
-from models.lots import lots
+from app.store.paging import Cursor
+from app.store.schema import crops, gallery, microseconds, sightings
+from models.adaptation import CameraMode
+from models.hash_order import hash_order
 
 SORTED_AT_MOST = 5000
 _RECORDS = select(sightings).where(sightings.c.id.in_(bindparam("ids"))).order_by(sightings.c.id)
@@ -103,17 +103,17 @@ def add(connection: Connection, camera: str, entries: Sequence[Entry]) -> list[S
             "key": entry.key,
             "key_digest": erased_keys.key_digest(camera, entry.key) if entry.key else None,
             "condition": entry.picture.condition,
-            "grey": Scene.of(camera, entry.picture.condition).grey,
+            "grey": CameraMode.of(camera, entry.picture.condition).grey,
             "lot": lot,
         }
-        for id, lot, entry in zip(new.tolist(), lots(new).tolist(), entries, strict=True)
+        for id, lot, entry in zip(new.tolist(), hash_order(new).tolist(), entries, strict=True)
     ]
     connection.execute(insert(sightings), rows)
     connection.execute(
         insert(crops),
         [{"id": r["id"], "image": e.picture.file} for r, e in zip(rows, entries, strict=True)],
     )
-    scenes.recount(connection, added=[Scene(camera, row["grey"]) for row in rows])
+    scenes.recount(connection, added=[CameraMode(camera, row["grey"]) for row in rows])
     return [Sighting.model_validate(row) for row in rows]
 
 
@@ -127,7 +127,7 @@ def remove(connection: Connection, ids: Collection[int]) -> list[int]:
     statement = delete(sightings).where(sightings.c.id.in_(ids)).returning(sightings)
     rows = connection.execute(statement).all()
     erased_keys.remember(connection, [row.key_digest for row in rows if row.key])
-    scenes.recount(connection, removed=[Scene(row.camera, row.grey) for row in rows])
+    scenes.recount(connection, removed=[CameraMode(row.camera, row.grey) for row in rows])
     return sorted(row.id for row in rows)
 
 

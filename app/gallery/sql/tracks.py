@@ -13,8 +13,8 @@ from sqlalchemy import Column, ColumnElement, Connection, FromClause, and_, func
 
 from app.gallery.records import Selection, Sighting
 from app.gallery.sql.sightings import SORTED_AT_MOST, conditions, count
-from app.storage.paging import Cursor
-from app.storage.schema import sightings
+from app.store.paging import Cursor
+from app.store.schema import sightings
 
 
 class Track(BaseModel):

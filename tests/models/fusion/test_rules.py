@@ -1,9 +1,6 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from models.conditions import Condition
 from models.fusion import FUSIONS
 from models.fusion.adaptive import POINTS
 from models.fusion.base import FusionModel
@@ -14,7 +11,6 @@ MODEL = FusionModel(
     np.ones(3),
     np.ones(3),
     np.tile(np.linspace(0, 1, POINTS), (3, 4, 1)),
-    np.ones((4, 3)),
 )
 
 
@@ -51,16 +47,3 @@ def test_a_candidate_that_every_method_prefers_wins(rule, size):
 def test_adaptive_ignores_a_method_that_tells_nobody_apart():
     distances = np.array([[1.0, 2, 3], [2, 2, 2], [3, 1, 2]])
     assert FUSIONS["adaptive"](distances, MODEL).weights[1] == 0
-
-
-def test_a_grey_probe_leans_on_the_methods_that_keep_their_evidence():
-    retained = np.ones((len(Condition), 3))
-    retained[list(Condition).index(Condition.GREY)] = 0.1, 0.3, 0.6
-    model = replace(MODEL, retained=retained)
-    for rule in ("learned", "weighted"):
-        colour, grey = (
-            FUSIONS[rule](np.eye(3), model.leaning([one])).weights
-            for one in (Condition.COLOUR, Condition.GREY)
-        )
-        assert colour == pytest.approx([1 / 3] * 3)
-        assert grey == pytest.approx([0.1, 0.3, 0.6])

@@ -3,7 +3,7 @@ import scipy.linalg
 
 from offline.learners.dictionaries import fit_dictionaries
 from offline.learners.rskiss import regularise
-from offline.learners.subspace import LEVELLING, discriminants, scatter
+from offline.learners.subspace import DAMPING, discriminants, scatter
 
 
 def pairs():
@@ -19,7 +19,7 @@ def test_scatter_is_the_mean_outer_product_of_differences():
     np.testing.assert_allclose(scatter(points, same), np.mean(plain, 0), atol=1e-10)
 
 
-def test_discriminants_embed_the_levelled_xqda_distance():
+def test_discriminants_embed_the_damped_xqda_distance():
     points, same, different = pairs()
     within, between = scatter(points, same), scatter(points, different)
     (basis,) = discriminants(within, between, [0.1])
@@ -28,7 +28,7 @@ def test_discriminants_embed_the_levelled_xqda_distance():
     v = v[:, ratios.real > 1].real
     kernel = np.linalg.inv(v.T @ ridged @ v) - np.linalg.inv(v.T @ between @ v)
     excess = ratios.real[ratios.real > 1] - 1
-    kernel /= 1 - LEVELLING + LEVELLING * excess / excess.mean()
+    kernel /= 1 - DAMPING + DAMPING * excess / excess.mean()
     np.testing.assert_allclose(basis @ basis.T, v @ kernel @ v.T, atol=1e-8)
 
 

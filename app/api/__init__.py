@@ -1,0 +1,1 @@
+"""The HTTP interface: routes, their schemas, and who may call them."""

@@ -1,0 +1,91 @@
+"""Assemble the web application from its settings."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+
+from fastapi import FastAPI
+from starlette.formparsers import MultiPartParser
+
+from app.api import problems
+from app.api.access.capacity import BodyLimit
+from app.api.access.sites import SameSiteOnly
+from app.api.routes import (
+    audit,
+    bundle,
+    cameras,
+    console,
+    enrolment,
+    export,
+    health,
+    key,
+    metrics,
+    persons,
+    retention,
+    review,
+    search,
+    sightings,
+    tracks,
+)
+from app.limits import MAX_FIELD_BYTES, MAX_FORM_FIELDS, MAX_IMAGES
+from app.logs import RequestLog
+from app.service import open_service
+from app.settings import Settings
+
+_ROUTES = (
+    enrolment,
+    search,
+    sightings,
+    cameras,
+    persons,
+    review,
+    export,
+    retention,
+    bundle,
+    audit,
+    metrics,
+    tracks,
+    key,
+    health,
+    console,
+)
+
+# No upload spills into a temporary file; `BodyLimit` bounds them.
+MultiPartParser.spool_max_size = 0
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Open the gallery and return an application that is ready to answer.
+
+    The application holds the gallery until its lifespan ends.
+    """
+    opened = ExitStack()
+    service = opened.enter_context(open_service(settings))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with opened:
+            yield
+
+    app = FastAPI(
+        title="Resight",
+        summary="Where else did this person appear?",
+        version="1",
+        lifespan=lifespan,
+        docs_url=None,  # These pages would run another site's scripts where keys are typed.
+        redoc_url=None,
+        responses=problems.RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+        form_limits={
+            "max_files": MAX_IMAGES,
+            "max_fields": MAX_FORM_FIELDS,
+            "max_part_size": MAX_FIELD_BYTES,
+        },
+    )
+    app.state.service = service
+    for routes in _ROUTES:
+        app.include_router(routes.router)
+    problems.install(app)
+    app.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)
+    app.add_middleware(SameSiteOnly, hosts={settings.host, *settings.allowed_hosts})
+    app.add_middleware(RequestLog)
+    return app

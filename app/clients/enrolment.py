@@ -1,0 +1,83 @@
+"""Enrolling many uploads: in batches, several at once, and past the ones that are refused."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from http import HTTPStatus
+
+from app.clients.client import Client
+from app.clients.errors import RefusedError
+from app.clients.replies import Sighting
+from app.clients.uploads import Skipped, Upload, Warned
+
+Outcome = Sighting | Skipped | Warned
+
+BATCH_IMAGES = 32
+_WAITING_BYTES = 16 * 2**20
+_KEY_FAULTS: dict[int, str] = {
+    HTTPStatus.CONFLICT: "another image was enrolled under its key",
+    HTTPStatus.GONE: "it was enrolled before and then erased, and stays erased",
+}
+
+
+def enrol_all(client: Client, items: Iterable[Upload | Skipped], jobs: int) -> Iterator[Outcome]:
+    """Yield each item's outcome and any warnings, reading only a few batches ahead."""
+    pool = ThreadPoolExecutor(jobs)
+    sent: deque[Future[list[Outcome]]] = deque()
+    try:
+        for batch in _batches(items):
+            if isinstance(batch, Skipped):
+                yield batch
+                continue
+            sent.append(pool.submit(_send, client, batch))
+            while sent and (sent[0].done() or len(sent) > jobs):
+                yield from sent.popleft().result()
+        for future in sent:
+            yield from future.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _batches(items: Iterable[Upload | Skipped]) -> Iterator[list[Upload] | Skipped]:
+    """Group uploads by camera, since a request is for one."""
+    waiting: defaultdict[str, list[Upload]] = defaultdict(list)
+    size = 0
+    for item in items:
+        if isinstance(item, Skipped):
+            yield item
+            continue
+        waiting[item.camera].append(item)
+        size += len(item.image)
+        if len(waiting[item.camera]) == BATCH_IMAGES or size > _WAITING_BYTES:
+            batch = waiting.pop(item.camera)
+            size -= sum(len(upload.image) for upload in batch)
+            yield batch
+    yield from waiting.values()
+
+
+def _send(client: Client, batch: list[Upload]) -> list[Outcome]:
+    """The server takes all of a batch or none, so narrow a refusal down to its uploads."""
+    if not batch:
+        return []
+    try:
+        enrolled = client.enrol(batch)
+        return [*map(_confirm, batch, enrolled.sightings), *map(Warned, enrolled.warnings)]
+    except RefusedError as refusal:
+        if named := [upload for upload in batch if upload.key in refusal.keys]:
+            skipped = [Skipped(f"{each.origin}: {_KEY_FAULTS[refusal.status]}") for each in named]
+            return [*skipped, *_send(client, [each for each in batch if each not in named])]
+        if len(batch) == 1:
+            cause = str(refusal).removeprefix("image 1 (upload): ")
+            return [Skipped(f"{batch[0].origin}: {cause}")]
+    middle = len(batch) // 2
+    return _send(client, batch[:middle]) + _send(client, batch[middle:])
+
+
+def _confirm(upload: Upload, sighting: Sighting) -> Outcome:
+    """A repeated key keeps its first labels. Say so if that drops one of this upload's."""
+    for label in ("person", "track", "captured_at"):
+        wanted, kept = getattr(upload, label), getattr(sighting, label)
+        if wanted not in (None, kept):
+            has = f"no {label}" if kept is None else f"the {label} {kept}"
+            return Skipped(f"{upload.origin}: it is already sighting {sighting.id}, with {has}")
+    return sighting

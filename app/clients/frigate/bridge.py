@@ -1,0 +1,148 @@
+"""Keeping the inbox filled from MQTT and from Frigate's list of events, and emptying it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from typing import NoReturn
+
+import aiomqtt
+from pydantic import ValidationError
+
+from app.clients.errors import RefusedError, UnavailableError
+from app.clients.frigate.api import DeclinedError, Frigate, next_page
+from app.clients.frigate.broker import Broker
+from app.clients.frigate.events import Event, Message
+from app.clients.frigate.inbox import Inbox
+from app.clients.frigate.matcher import Matcher
+from app.clients.text import printable
+from app.errors import describe
+from models.errors import CropError
+
+_log = logging.getLogger(__name__)
+
+_SWEEP_EVERY = 300  # Seconds. MQTT can lose a message without losing the connection.
+_OVERLAP = 3600  # Seconds. Frigate may store an event well after its start.
+_LONGEST_PAUSE = 30
+
+
+class _Backoff:
+    """Pauses that double for as long as a fault lasts."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._seconds = 0.5
+
+    async def wait(self, cause: str) -> None:
+        _log.warning("Trying again in %g s: %s", self._seconds, printable(cause))
+        await asyncio.sleep(self._seconds)
+        self._seconds = min(2 * self._seconds, _LONGEST_PAUSE)
+
+
+class Bridge:
+    """Works on one event at a time, oldest first, so that each can match those before it."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        frigate: Frigate,
+        matcher: Matcher,
+        inbox: Inbox,
+        cameras: Collection[str],
+    ) -> None:
+        self._broker, self._frigate, self._matcher = broker, frigate, matcher
+        self._inbox, self._cameras = inbox, cameras
+        self._news = asyncio.Event()
+        self._next_sweep = 0.0
+
+    async def run(self) -> NoReturn:
+        backoff = _Backoff()
+        while True:
+            try:
+                async with self._broker.connect() as mqtt, asyncio.TaskGroup() as tasks:
+                    await mqtt.subscribe([(self._broker.events, 1), (self._broker.available, 1)])
+                    _log.info("Listening to %s on %s", self._broker.events, self._broker)
+                    backoff.reset()
+                    self._next_sweep = 0
+                    tasks.create_task(self._listen(mqtt))
+                    tasks.create_task(self._work(mqtt))
+            except* aiomqtt.MqttError as errors:
+                await backoff.wait(f"no connection to {self._broker}: {errors.exceptions[0]}")
+
+    async def _listen(self, mqtt: aiomqtt.Client) -> None:
+        async for message in mqtt.messages:
+            if message.topic.value == self._broker.events:
+                self._receive(message.payload)
+            elif message.payload == b"online":
+                self._next_sweep = 0
+            self._news.set()
+
+    def _receive(self, payload: bytes) -> None:
+        try:
+            message = Message.model_validate_json(payload)
+        except ValidationError as error:
+            _log.warning("Ignoring a malformed message: %s", printable(describe(error.errors())))
+            return
+        if message.type != "end":  # Until then, the snapshot may still be replaced.
+            return
+        if message.after.label == "person" and not message.after.has_snapshot:
+            _log.info("Event %s has no snapshot; are they enabled in Frigate?", message.after.id)
+        self._add(message.after.event())
+
+    def _add(self, event: Event | None) -> None:
+        if event and (not self._cameras or event.camera in self._cameras):
+            self._inbox.add(event)
+
+    async def _work(self, mqtt: aiomqtt.Client) -> NoReturn:
+        backoff = _Backoff()
+        while True:
+            self._news.clear()
+            try:
+                if time.monotonic() >= self._next_sweep:
+                    await self._sweep()
+                elif event := self._inbox.oldest_due():
+                    await self._handle(event, mqtt)
+                else:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(1):  # A postponed event may fall due.
+                            await self._news.wait()
+            except UnavailableError as error:
+                await backoff.wait(str(error))
+            else:
+                backoff.reset()
+
+    async def _sweep(self) -> None:
+        """Add what Frigate has stored since the horizon, and move that up to what is still open."""
+        after: float | None = self._inbox.horizon()
+        newest, still_open = 0.0, []
+        try:
+            while after is not None:
+                page = await asyncio.to_thread(self._frigate.people, after)
+                for stored in page:
+                    self._add(stored.event())
+                    newest = stored.start_time
+                still_open += [stored.start_time for stored in page if stored.end_time is None]
+                after = next_page(page, after)
+        except DeclinedError as error:
+            _log.warning("Cannot backfill: %s", printable(str(error)))
+        else:
+            self._inbox.advance(min([newest, *still_open]) - _OVERLAP)
+        self._next_sweep = time.monotonic() + _SWEEP_EVERY
+
+    async def _handle(self, event: Event, mqtt: aiomqtt.Client) -> None:
+        try:
+            report = await asyncio.to_thread(self._matcher.match, event)
+        except (DeclinedError, CropError) as error:
+            if self._inbox.postpone(event):
+                _log.info("Event %s is put off: %s", event.id, error)
+                return
+            _log.warning("Event %s is skipped, for want of a clean snapshot: %s", event.id, error)
+        except RefusedError as error:
+            _log.warning("Event %s is skipped: %s", event.id, error)
+        else:
+            await mqtt.publish(self._broker.matches, report.model_dump_json(), qos=1)
+            _log.info("Event %s is sighting %d: %s", event.id, report.sighting, report.verdict)
+        self._inbox.finish(event)

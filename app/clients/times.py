@@ -1,0 +1,85 @@
+"""Times as people and spreadsheets write them. One with two meanings is never guessed at."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, tzinfo
+from functools import lru_cache
+from typing import Literal
+
+from app.clients.errors import SourceError
+
+DateOrder = Literal["dmy", "mdy"]
+
+_UNIX = re.compile(r"(?P<seconds>\d{9,10}([.,]\d+)?)|(?P<milliseconds>\d{12,13})")
+_SPELT = re.compile(
+    r"(?P<day>.+?)([\sT,]+(?P<time>\d\d?:\d\d(:\d\d([.,]\d+)?)?)\s*(?P<half>[AP]M)?"
+    r"\s*(?P<offset>Z|UTC|GMT|[+-]\d\d(:?\d\d)?)?)?"
+)
+_PLAIN_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
+_ORDERED_DAYS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+
+
+class AmbiguousTimeError(SourceError):
+    """A time that an option must settle. Others from the same source will need it too."""
+
+
+@dataclass(frozen=True)
+class TimeReader:
+    """Knows the zone of times without an offset, and the order of dates like 01/02/2027."""
+
+    zone: tzinfo | None = None
+    order: DateOrder | None = None
+
+    def read(self, text: str) -> datetime:
+        """Return the moment, in UTC."""
+        try:
+            written = self._as_written(text.strip().upper())
+            return (written if written.tzinfo else self._in_zone(written, text)).astimezone(UTC)
+        except (ValueError, OverflowError):
+            raise SourceError(
+                f"{text!r} is not a time like 2027-01-31T09:00:00+01:00, or Unix seconds"
+            ) from None
+
+    def _as_written(self, text: str) -> datetime:
+        if unix := _UNIX.fullmatch(text):
+            number = float(text.replace(",", "."))
+            return datetime.fromtimestamp(number if unix["seconds"] else number / 1000, UTC)
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        if not (parts := _SPELT.fullmatch(text)):
+            raise ValueError(text)
+        hour, rest = (parts["time"] or "0:00").split(":", 1)
+        hours = int(hour) % 12 + 12 * (parts["half"] == "PM") if parts["half"] else int(hour)
+        offset = "Z" if parts["offset"] in ("UTC", "GMT") else parts["offset"] or ""
+        return datetime.fromisoformat(f"{_day(parts['day'], self.order)}T{hours:02}:{rest}{offset}")
+
+    def _in_zone(self, written: datetime, text: str) -> datetime:
+        if not self.zone:
+            raise AmbiguousTimeError(
+                f"{text!r} has no offset from UTC; add one, or give --timezone, as in Europe/Berlin"
+            )
+        first, second = (written.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1))
+        if first.utcoffset() != second.utcoffset():
+            raise SourceError(f"{text!r} falls in a change of the clocks; add its offset from UTC")
+        return first
+
+
+@lru_cache
+def _day(text: str, order: DateOrder | None) -> date:
+    dotted = re.fullmatch(r"\d+\.\d+\.\d+", text)  # Nobody writes the month first with dots.
+    orders = [order] if order else ["dmy"] if dotted else list(_ORDERED_DAYS)
+    formats = [*_PLAIN_DAYS, *(form for each in orders for form in _ORDERED_DAYS[each])]
+    day, *others = _readings(re.sub(r"[\s,./-]+", " ", text), formats)
+    if others:
+        raise AmbiguousTimeError(f"{text!r} could be two dates; give --date-order dmy or mdy")
+    return day
+
+
+def _readings(text: str, formats: Iterable[str]) -> set[date]:
+    days = set()
+    for form in formats:
+        with suppress(ValueError):
+            days.add(datetime.strptime(text, form).date())  # noqa: DTZ007  # Only the day is kept.
+    return days
