@@ -9,7 +9,7 @@ from models.crops import Crop
 
 
 def augment(crop: Crop, rng: np.random.Generator) -> Crop:
-    """Return the crop reframed, and perhaps mirrored, blurred, relit, grey or occluded."""
+    """Return the crop reframed, and perhaps blurred, relit, grey, hidden, compressed or cut."""
     height, width = crop.shape[:2]
     scale = rng.uniform(0.88, 1.08) * np.array([rng.uniform(0.85, 1.2), 1])
     scale[0] *= rng.choice([-1, 1])
@@ -28,10 +28,15 @@ def augment(crop: Crop, rng: np.random.Generator) -> Crop:
         gain = np.exp(rng.uniform(-0.35, 0.3) + rng.normal(0, 0.06, 3))
         curve = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.uniform(-0.45, 0.45))
         image = cv2.LUT(image, np.clip(255 * curve * gain, 0, 255).astype(np.uint8)[None])
-    if rng.random() < 0.04:
+    if rng.random() < 0.06:
         image = cv2.transform(image, np.full((3, 3), 1 / 3))
-    if rng.random() < 0.3:
+    if rng.random() < 0.15:
         tall, wide = rng.integers([height // 8, width // 4], [height // 3, 2 * width // 3])
         top, left = rng.integers([height - tall, width - wide])
         image[top : top + tall, left : left + wide] = rng.integers(256, size=3)
+    if rng.random() < 0.25:
+        quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(12, 70))
+        image = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
+    if rng.random() < 0.08:
+        image[round(height * rng.uniform(0.4, 0.7)) :] = 128
     return np.asarray(image, np.uint8)
