@@ -1,29 +1,45 @@
 """Everything training learned, ready to embed and compare crops."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.bundle_arrays import unpack
-from models.bundle_files import ARRAYS, NETWORK, check_files, own_file, read_files
+from models.bundle_arrays import keep_methods, unpack
+from models.bundle_files import ARRAYS, MANIFEST, check_files, own_file, read_files, seal
 from models.calibration import Calibration
 from models.crops import Batch, Crop
 from models.describer import Describer
 from models.embedding import Embeddings, Features, join
 from models.errors import ChoiceError
 from models.features.embedder import Embedder
-from models.features.network import CPU, Network
+from models.features.network import CPU
 from models.fusion.base import FusionModel
 from models.manifest import Manifest
-from models.methods import Method
+from models.methods import METHODS, Method
 from models.metric import SHARED
 from models.parallel import batches, parallel_map
 
 STARTER = Path(__file__).parent / "starter"
+
+
+def starter_files(light: bool = False) -> dict[str, bytes]:
+    """The files of the bundle that comes with Resight, or of its `light` methods alone."""
+    files = read_files(STARTER)
+    if not light:
+        return files
+    manifest = Manifest.model_validate_json(files.pop(MANIFEST))
+    names = list(manifest.methods)
+    for method in (METHODS[name] for name in names if not METHODS[name].light):
+        del manifest.methods[method.name], files[str(method.file)]
+    files[ARRAYS] = keep_methods(files[ARRAYS], names, list(manifest.methods))
+    if len(manifest.methods) < len(names):
+        ranked = manifest.accuracy.rank1
+        manifest.accuracy.rank1 = {name: ranked[name] for name in manifest.methods}
+    return seal(manifest, files)
 
 
 @dataclass(frozen=True)
@@ -50,7 +66,7 @@ class Bundle:
             name: Embedder(files[own_file(name)], stated, provider)
             for name, stated in manifest.embedders.items()
         }
-        describer = Describer(Network(files[NETWORK], provider), embedders)
+        describer = replace(Describer.open(files, provider), embedders=embedders)
         return cls(manifest, describer, *unpack(manifest, files[ARRAYS]))
 
     def select(self, names: Sequence[str] | None) -> list[str]:
@@ -78,7 +94,7 @@ class Bundle:
     ) -> Embeddings:
         """Embed one or more crops, on every core."""
         names, views = self.select(methods), self.views(cameras)
-        parts = [(Batch(crops[rows]), views[rows]) for rows in batches(len(crops))]
+        parts = [(self.describer.batch(crops[rows]), views[rows]) for rows in batches(len(crops))]
 
         def run(task: tuple[str, tuple[Batch, Ints]]) -> Embeddings:
             name, (batch, own_views) = task

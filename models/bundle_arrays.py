@@ -46,6 +46,16 @@ def pack(learned: Learned) -> bytes:
     return safetensors.numpy.save(arrays)
 
 
+def keep_methods(data: bytes, names: list[str], kept: list[str]) -> bytes:
+    """Return an uncalibrated bundle's arrays file with only some of its methods."""
+    arrays = safetensors.numpy.load(data)
+    fusion = FusionModel(*(arrays[f"fusion/{field.name}"] for field in fields(FusionModel)))
+    for name, array in vars(fusion.only([names.index(name) for name in kept])).items():
+        arrays[f"fusion/{name}"] = np.ascontiguousarray(array)
+    dropped = tuple(f"{name}/" for name in names if name not in kept)
+    return safetensors.numpy.save({k: v for k, v in arrays.items() if not k.startswith(dropped)})
+
+
 def unpack(manifest: Manifest, data: bytes) -> Learned:
     """The reverse of `pack`."""
     arrays = safetensors.numpy.load(data)
@@ -66,7 +76,7 @@ def unpack(manifest: Manifest, data: bytes) -> Learned:
             )
             for i, scalars in enumerate(entry.metrics)
         ]
-        methods[name] = make_method(name, metrics)
+        methods[name] = make_method(name, metrics, own=bool(entry.embedder))
     calibration = table("calibration", Calibration) if manifest.calibration else None
     seen = {name: arrays[f"seen/{name}"] for name in ("network", "metrics")}
     return Learned(methods, table("fusion", FusionModel), calibration, seen)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from models.describer import FILES
 from models.errors import BundleError
 from models.manifest import FORMAT_VERSION, Manifest
 from models.methods import METHODS
@@ -44,7 +45,8 @@ def check_files(files: Mapping[str, bytes], called: str) -> Manifest:
 
 
 def _names(manifest: Manifest) -> list[str]:
-    return [ARRAYS, NETWORK, *map(own_file, manifest.embedders)]
+    described = [name for name in FILES if name in manifest.checksums]
+    return [ARRAYS, *described, *map(own_file, manifest.embedders)]
 
 
 def _manifest(files: Mapping[str, bytes], called: str) -> Manifest:
@@ -66,9 +68,15 @@ def check_vacant(folder: Path) -> None:
         raise BundleError(f"{folder} is not empty; choose another folder for the bundle")
 
 
-def write_files(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> None:
+def seal(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Fill in the manifest's checksums and id, and return the files followed by it."""
+    manifest.checksums = {name: checksum(data) for name, data in files.items()}
+    manifest.id = manifest.digest()
+    return {**files, MANIFEST: f"{manifest.model_dump_json(indent=2)}\n".encode()}
+
+
+def write_files(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
     """Write a bundle. The manifest goes last, so an interrupted write leaves no valid bundle."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, data in files.items():
+    for name, data in seal(manifest, files).items():
         (folder / name).write_bytes(data)
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")

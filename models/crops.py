@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from models.arrays import Ints
 from models.errors import CropError, ImageTooLargeError, UnsupportedImageError
 
 Crop = NDArray[np.uint8]
@@ -31,8 +32,10 @@ class Box(NamedTuple):
 class Batch(list[Crop]):
     """Crops that are resized once, however many methods ask for the same size."""
 
-    def __init__(self, crops: Iterable[Crop]) -> None:
+    def __init__(self, crops: Iterable[Crop], parts: Ints) -> None:
         super().__init__(crops)
+        self.parts = parts
+        """The part of a person that each showed before it was padded."""
         self._sizes: dict[tuple[int, int], list[Crop]] = {}
 
     def at(self, height: int, width: int) -> list[Crop]:

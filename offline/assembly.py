@@ -6,7 +6,7 @@ from pathlib import Path
 
 from models.bundle import Bundle
 from models.bundle_arrays import Learned, pack, unpack
-from models.bundle_files import ARRAYS, NETWORK, checksum, own_file, write_files
+from models.bundle_files import ARRAYS, own_file, seal, write_files
 from models.describer import Describer
 from models.manifest import Manifest, MethodEntry, MetricEntry
 
@@ -28,7 +28,7 @@ def assemble(
     parameters: Mapping[str, dict[str, float]],
 ) -> Trained:
     """Fill in the draft's methods, checksums and id. `parameters` are by method."""
-    files = {ARRAYS: pack(learned), NETWORK: describer.network.onnx}
+    files = {ARRAYS: pack(learned), **describer.files}
     files |= {own_file(name): own.onnx for name, own in describer.embedders.items()}
     methods = {
         name: MethodEntry(
@@ -38,7 +38,6 @@ def assemble(
         )
         for name, method in learned.methods.items()
     }
-    checksums = {name: checksum(data) for name, data in files.items()}
-    manifest = draft.model_copy(update={"methods": methods, "checksums": checksums})
-    manifest.id = manifest.digest()
+    manifest = draft.model_copy(update={"methods": methods})
+    seal(manifest, files)
     return Trained(Bundle(manifest, describer, *unpack(manifest, files[ARRAYS])), files)

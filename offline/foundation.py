@@ -8,11 +8,11 @@ from pydantic import BaseModel
 
 from models.arrays import Ints
 from models.bundle import STARTER, Bundle
-from models.bundle_files import NETWORK, checksum
-from models.describer import Describer
+from models.bundle_files import checksum
+from models.describer import FILES, Describer
 from models.errors import BundleError
-from models.features.network import Network
 from models.manifest import Source
+from models.methods import ffn
 
 RECORD = "network.json"
 
@@ -22,6 +22,9 @@ class NetworkRecord(BaseModel):
 
     source: Source
     checksum: str
+    """Of the Feature Fusion Network."""
+    others: dict[str, str] = {}
+    """The checksum of each further file."""
     fingerprints: list[int]
 
 
@@ -42,10 +45,12 @@ def load_foundation(network_folder: Path | None, bundle: Bundle | None = None) -
         raise BundleError("a bundle has its own network; build on one or the other")
     try:
         record = NetworkRecord.model_validate_json((network_folder / RECORD).read_bytes())
-        onnx = (network_folder / NETWORK).read_bytes()
+        checksums = {ffn.FILE: record.checksum, **record.others}
+        files = {name: (network_folder / name).read_bytes() for name in FILES if name in checksums}
     except (OSError, ValueError) as error:
         raise BundleError(f"{network_folder} holds no finished network: {error}") from None
-    if checksum(onnx) != record.checksum:
-        raise BundleError(f"{network_folder / NETWORK} is damaged: it does not match its checksum")
-    describer = Describer(Network(onnx))
+    for name, data in files.items():
+        if checksum(data) != checksums[name]:
+            raise BundleError(f"{network_folder / name} is damaged: it does not match its checksum")
+    describer = Describer.open(files)
     return Foundation(describer, np.array(record.fingerprints), [record.source], None)

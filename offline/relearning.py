@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Ints
-from models.bundle import Bundle
+from models.bundle import Bundle, starter_files
 from models.fusion import DEFAULT_FUSION
+from models.methods import METHODS
 from offline.assembly import Trained
 from offline.corpus import Corpus
 from offline.datasets import Split
@@ -43,10 +44,10 @@ def foundation_after(current: Bundle, corpus: Corpus) -> Foundation:
     Metrics that have seen a training person are not inherited, so the starter's would be lost too.
     """
     if corpus.seen(corpus.dataset.training, current.seen["metrics"]).any():
-        starter = load_foundation(None)
-        network = starter.describer.network.onnx
-        if current.describer.network.onnx == network and not current.describer.embedders:
-            return starter
+        light = all(METHODS[name].light for name in current.methods.keys() & METHODS.keys())
+        starter = Bundle.from_files(starter_files(light))
+        if current.describer.files == starter.describer.files and not current.describer.embedders:
+            return load_foundation(None, starter)
     return load_foundation(None, current)
 
 

@@ -53,7 +53,10 @@ def train_bundle(
         calibration=covered,
         checksums={},
     )
-    methods = {name: make_method(name, component.metrics) for name, component in learned.items()}
+    methods = {
+        name: make_method(name, component.metrics, own=name in foundation.describer.embedders)
+        for name, component in learned.items()
+    }
     parts = Learned(methods, fusion, calibration, seen)
     parameters = {name: component.parameters for name, component in learned.items()}
     return assemble(draft, foundation.describer, parts, parameters)

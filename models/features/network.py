@@ -1,4 +1,4 @@
-"""The Feature Fusion Network, as ONNX Runtime serves it."""
+"""Networks, as ONNX Runtime serves them."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,6 @@ from models.arrays import Floats
 from models.crops import Crop, resize
 from models.errors import BundleError, ChoiceError
 
-INPUT_HEIGHT, INPUT_WIDTH = 128, 64
 CPU = "CPUExecutionProvider"
 
 
@@ -32,11 +31,12 @@ def open_session(onnx: bytes, provider: str) -> onnxruntime.InferenceSession:
 
 
 class Network:
-    def __init__(self, onnx: bytes, provider: str = CPU) -> None:
-        self.onnx = onnx
-        self._session = open_session(onnx, provider)
+    """One of Resight's own, whose first input is `images`: (n, h, w, 3) uint8 RGB."""
 
-    def __call__(self, crops: Sequence[Crop], elf: Floats) -> Floats:
-        """Return a non-negative feature for each crop, given the crops' ELF16."""
-        images = np.stack([resize(crop, INPUT_HEIGHT, INPUT_WIDTH) for crop in crops])
-        return np.asarray(self._session.run(None, {"images": images, "elf": elf})[0])
+    def __init__(self, onnx: bytes, provider: str = CPU) -> None:
+        self._session = open_session(onnx, provider)
+        self._size = self._session.get_inputs()[0].shape[1:3]
+
+    def __call__(self, crops: Sequence[Crop], **inputs: Floats) -> Floats:
+        images = np.stack([resize(crop, *self._size) for crop in crops])
+        return np.asarray(self._session.run(None, {"images": images, **inputs})[0])

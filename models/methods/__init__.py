@@ -5,13 +5,16 @@ from models.methods.cvpdl import Cvpdl
 from models.methods.ffn import Ffn
 from models.methods.lomo import Lomo
 from models.methods.rskiss import Rskiss
+from models.methods.vit import Vit
 from models.metric import Metric
 
 __all__ = ["METHODS", "Method", "make_method"]
 
-METHODS: dict[str, type[BuiltIn]] = {method.name: method for method in (Lomo, Cvpdl, Ffn, Rskiss)}
+METHODS: dict[str, type[BuiltIn]] = {
+    method.name: method for method in (Lomo, Cvpdl, Ffn, Rskiss, Vit)
+}
 
 
-def make_method(name: str, metrics: list[Metric]) -> Method:
-    """A built-in method, or else a plain one for a user's own network."""
-    return METHODS.get(name, Method)(metrics)
+def make_method(name: str, metrics: list[Metric], *, own: bool = False) -> Method:
+    """A built-in method, or a plain one for a user's `own` network, whatever that is called."""
+    return Method(metrics) if own else METHODS[name](metrics)

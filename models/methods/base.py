@@ -1,7 +1,7 @@
 """What every method is: a feature, and metrics that turn it into one short vector."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import ClassVar
@@ -64,8 +64,12 @@ class BuiltIn(Method, ABC):
     """A method that brings its own features, unlike one that reads a user's network."""
 
     name: ClassVar[str]
+    file: ClassVar[str | None] = None
+    """The network that it runs."""
+    light: ClassVar[bool] = True
+    """Whether `--light` keeps it."""
 
     @staticmethod
     @abstractmethod
-    def describe(crops: Batch, network: Network) -> Features:
+    def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
         """Return the features that this method's metrics read."""

@@ -1,6 +1,6 @@
 """Cross-view projective dictionary learning (Li et al., IJCAI 2015), at patch and image level."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ class Cvpdl(BuiltIn):
         self.code_size = ROWS * COLUMNS * self.patch_metric.dimensions
 
     @staticmethod
-    def describe(crops: Batch, network: Network) -> Features:
+    def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
         """Return each patch in 8 bits, and the mean patch of every two rows, both square-rooted."""
         patches = np.empty((len(crops), ROWS * COLUMNS, SIZE), np.uint8)
         bands = np.empty((len(crops), ROWS // 2 * SIZE), np.float32)

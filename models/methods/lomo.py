@@ -1,5 +1,7 @@
 """LOMO with XQDA (Liao et al., CVPR 2015)."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from models.crops import Batch
@@ -14,5 +16,5 @@ class Lomo(BuiltIn):
     name = "lomo"
 
     @staticmethod
-    def describe(crops: Batch, network: Network) -> Features:
+    def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
         return {"lomo": np.sqrt([lomo(crop) for crop in crops.at(HEIGHT, WIDTH)])}

@@ -1,5 +1,7 @@
 """An ensemble of four block histograms, each with an RS-KISS metric (Yang et al., 2018)."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from models.crops import Batch
@@ -13,6 +15,6 @@ class Rskiss(BuiltIn):
     name = "rskiss"
 
     @staticmethod
-    def describe(crops: Batch, network: Network) -> Features:
+    def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
         described = [block_histograms(crop) for crop in crops.at(HEIGHT, WIDTH)]
         return {name: np.sqrt([one[name] for one in described]) for name in described[0]}

@@ -10,8 +10,7 @@ from torch import Tensor, nn
 
 from models.features import elf16
 from models.features.canvas import centre_weights
-from models.features.network import INPUT_HEIGHT, INPUT_WIDTH
-from offline.network.model import FusionNetwork
+from offline.network.model import INPUT_HEIGHT, INPUT_WIDTH, FusionNetwork
 
 _MIDDLE_STAGES, _STRIPES, _HEAD_WEIGHT = (2, 3, 4), 8, 0.35
 

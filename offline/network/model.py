@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from models.features import elf16
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
+INPUT_HEIGHT, INPUT_WIDTH = 128, 64
 PARTS = 4
 _FROZEN_STAGES = 2
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)

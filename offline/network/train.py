@@ -13,11 +13,10 @@ import torch
 from models.arrays import Ints
 from models.crops import Crop, resize
 from models.features.elf16 import elf16
-from models.features.network import INPUT_HEIGHT, INPUT_WIDTH
 from offline.errors import TrainingError
 from offline.network.augment import augment
 from offline.network.loss import IdentityLoss
-from offline.network.model import FusionNetwork
+from offline.network.model import INPUT_HEIGHT, INPUT_WIDTH, FusionNetwork
 
 PEOPLE_PER_BATCH, CROPS_PER_PERSON = 12, 4
 PEAK_RATE, WEIGHT_DECAY, WARM_UP = 2e-3, 0.05, 0.06

@@ -1,0 +1,47 @@
+"""Crops that show part of a person, such as a door camera's head and shoulders.
+
+Stretched to a whole body, such a crop has its chest where others have their knees. It is padded
+instead, and the padding's features are made average, so that only what is visible is compared.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import safetensors.numpy
+from scipy.special import softmax
+
+from models.arrays import Ints
+from models.crops import Crop
+from models.embedding import Features
+from models.features.network import Network
+
+NETWORK, SHIFTS = "framing.onnx", "framing.safetensors"
+PARTS = ((0, 1), (0, 0.66), (0, 0.5), (0, 0.34), (0.5, 1))
+"""Where a crop's top and bottom edges lie, from head (0) to feet (1). The first is whole."""
+PADDING = 128
+_DOUBT = 0.1  # Padding a whole crop ruins it, so a crop that may well be whole is left alone.
+
+
+class Framing:
+    """`shifts` holds, for each feature and part, the mean of whole crops less that of padded."""
+
+    def __init__(self, network: Network, shifts: bytes) -> None:
+        self._network, self._shifts = network, safetensors.numpy.load(shifts)
+
+    def parts(self, crops: Sequence[Crop]) -> Ints:
+        """Say which of PARTS each crop shows."""
+        chances = softmax(self._network(crops), axis=1)
+        return np.where(chances[:, 0] > _DOUBT, 0, chances.argmax(1))
+
+    def complete(self, features: Features, parts: Ints) -> None:
+        """Take the padding's mark out of padded crops' features."""
+        for name in features.keys() & self._shifts.keys():
+            floor = 0 if features[name].min() >= 0 else -np.inf  # A histogram stays one.
+            features[name] = np.maximum(features[name] + self._shifts[name][parts], floor)
+
+
+def pad(crop: Crop, part: int) -> Crop:
+    """Put a part of a person where it would be in a whole crop."""
+    top, bottom = PARTS[part]
+    above, below = (round(len(crop) * share / (bottom - top)) for share in (top, 1 - bottom))
+    return np.pad(crop, ((above, below), (0, 0), (0, 0)), constant_values=PADDING) if part else crop

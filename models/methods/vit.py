@@ -1,0 +1,18 @@
+"""Horizontal stripes of a fine-tuned DINOv2-small (Oquab et al., TMLR 2024)."""
+
+from collections.abc import Mapping
+
+from models.crops import Batch
+from models.embedding import Features
+from models.features.network import Network
+from models.methods.base import BuiltIn
+
+FILE = "vit.onnx"
+
+
+class Vit(BuiltIn):
+    name, file, light = "vit", FILE, False
+
+    @staticmethod
+    def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
+        return {"stripes": networks[FILE](crops)}
