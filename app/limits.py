@@ -1,4 +1,15 @@
-"""The most that may be asked of the service. All are set well above real use."""
+"""What may be asked of the service, and by whom. The limits are set well above real use."""
+
+from enum import StrEnum
+
+
+class Scope(StrEnum):
+    """What an API key can be allowed to do. `admin` includes the others."""
+
+    ENROL = "enrol"
+    SEARCH = "search"
+    ADMIN = "admin"
+
 
 MAX_IMAGES = 512
 MAX_PROBE_CROPS = 32

@@ -8,12 +8,12 @@ from functools import partial
 from app import audit
 from app.api.access.capacity import Lane
 from app.api.access.exposure import require_key_if_exposed
-from app.api.access.scopes import Scope
 from app.chores import Chore
 from app.gallery.gallery import Gallery
 from app.gallery.opening import open_gallery
 from app.gallery.retention import expire
 from app.gallery.switch import Switch
+from app.limits import Scope
 from app.settings import Settings
 from app.store.database import Database
 from app.store.opening import open_database

@@ -14,10 +14,10 @@ from benchmarks.measuring import median, milliseconds, show_limit
 from benchmarks.peer import Peer
 from benchmarks.photographs import Photographs
 from benchmarks.scale import Scale
-from benchmarks.server import RESIGHT, ROOT, Server, resight
 from benchmarks.shortlist import measure_accuracy
 from benchmarks.throughput import measure_enrolment
 from models.parallel import cores
+from tests.harness.server import RESIGHT, ROOT, Server, resight
 
 
 class Part(StrEnum):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.server import Server
-from benchmarks.traffic import Traffic
+from tests.harness.server import Server
+from tests.harness.traffic import Traffic
 
 
 def crash(data: Path, traffic: Traffic, rounds: int, bundle: Path | None) -> Iterator[list[str]]:

@@ -9,9 +9,9 @@ from pathlib import Path
 import typer
 
 from benchmarks.crashes import report
-from benchmarks.postgres import Postgres
-from benchmarks.server import Server
-from benchmarks.traffic import Traffic
+from tests.harness.postgres import Postgres
+from tests.harness.server import Server
+from tests.harness.traffic import Traffic
 
 _PATIENCE_SECONDS = 120
 

@@ -1,13 +1,12 @@
 """A data set's crops as cameras send them: at many sizes, and as boxes in whole frames."""
 
-import io
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from models.crops import Crop, resize
 from offline.datasets import load_dataset, read_crop
+from tests.harness.calls import jpeg
 
 _SMALLEST, _LARGEST = np.array([70, 30]), np.array([900, 400])
 _FRAME_HEIGHT, _FRAME_WIDTH = 1080, 1920
@@ -42,10 +41,3 @@ class Photographs:
             file = jpeg(frame)
             boxed += [(file, box) for box in boxes]
         return boxed
-
-
-def jpeg(pixels: Crop) -> bytes:
-    """Compress as a camera would."""
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=85)
-    return file.getvalue()

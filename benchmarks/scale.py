@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from benchmarks import calls
 from benchmarks.large_gallery import CAMERAS, LargeGallery
 from benchmarks.measuring import median, milliseconds, p95, show, show_limit
 from benchmarks.peer import Peer
 from benchmarks.photographs import Photographs
-from benchmarks.server import Server
 from benchmarks.throughput import BATCH, CLIENTS
 from models.arrays import Floats
 from models.crops import decode
+from tests.harness import calls
+from tests.harness.server import Server
 
 REFERENCE = 10_000
 """Larger galleries are compared with one of this size, if it is among the sizes."""

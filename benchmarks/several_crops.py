@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import calls
-from benchmarks.server import Server
 from models.arrays import Ints
 from offline.datasets import Dataset
+from tests.harness import calls
+from tests.harness.server import Server
 
 _TOP, _EXTRA = 100, 3
 

@@ -10,9 +10,7 @@ from app.gallery.sql import embeddings
 from app.search.probe import corrected
 from app.service import open_service
 from app.settings import Settings
-from benchmarks import calls
 from benchmarks.measuring import show
-from benchmarks.server import Server
 from benchmarks.several_crops import measure_several
 from benchmarks.throughput import BATCH
 from models.adaptation import CameraMode
@@ -22,6 +20,8 @@ from models.embedding import take
 from models.parallel import batches, parallel_map
 from models.ranking import rank
 from offline.datasets import Dataset, Sample, load_dataset, make_splits, read_crop
+from tests.harness import calls
+from tests.harness.server import Server
 
 _DEFAULT_LIMIT, _TOP, _SEVERAL = 10, 100, 100
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.server import Server
-from benchmarks.traffic import Traffic
+from tests.harness.server import Server
+from tests.harness.traffic import Traffic
 
 _READINGS = 20
 _SETTLED = 5  # By this reading, caches and threads have reached their size.

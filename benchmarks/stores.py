@@ -13,16 +13,16 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks import calls
 from benchmarks.large_gallery import CAMERAS, LargeGallery
 from benchmarks.measuring import median, p95, show
 from benchmarks.photographs import Photographs
-from benchmarks.postgres import Postgres
-from benchmarks.server import Server, resight
 from benchmarks.shortlist import enrol_samples, scores
 from benchmarks.throughput import BATCH
 from models.parallel import batches
 from offline.datasets import load_dataset, make_splits
+from tests.harness import calls
+from tests.harness.postgres import Postgres
+from tests.harness.server import Server, resight
 
 _MEMORY = {"shared_buffers": "2GB", "maintenance_work_mem": "1GB", "max_wal_size": "8GB"}
 _PHOTOGRAPHS, _ENROLLED = 512, 128

@@ -4,13 +4,13 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import calls
 from benchmarks.measuring import milliseconds, show
 from benchmarks.peer import Peer
 from benchmarks.photographs import BOXES_PER_FRAME, Photographs
-from benchmarks.server import Server, resight
 from models.crops import Crop
 from models.parallel import batches
+from tests.harness import calls
+from tests.harness.server import Server, resight
 
 BATCH = 32
 CLIENTS = 2

@@ -13,13 +13,13 @@ import typer
 
 from app.clients.client import Client
 from app.clients.enrolment import enrol_all
-from app.clients.replies import Sighting
 from app.clients.video.recording import Recording, open_frames
 from app.clients.video.shortlist import Shortlist
 from app.clients.video.tracks import read_tracks
-from benchmarks.server import RESIGHT, Server
+from app.schemas import Sighting
 from offline.datasets.drawn import HEIGHT
 from offline.datasets.filmed import FPS, write_recording
+from tests.harness.server import RESIGHT, Server
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 CROSSING_SECONDS, SHOTS, JOBS = 10, 4, 3

@@ -9,8 +9,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from app.clients.client import Client
-from app.clients.replies import Answer, Match
 from app.clients.text import printable
+from app.schemas import Answer, Match
 from models.boxes import parse_box
 from models.crops import decode
 

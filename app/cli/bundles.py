@@ -12,7 +12,7 @@ from models.errors import ResightError
 
 if TYPE_CHECKING:
     from app.clients.client import Client
-    from app.clients.replies import Switch
+    from app.schemas import Switch
 
 commands = typer.Typer(help="Change a running server's bundle.", no_args_is_help=True)
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.api.access.scopes import Scope
 from app.cli.server_options import DatabaseOption, DataOption, existing_gallery, settings_from
 from app.errors import SettingsError, describe
+from app.limits import Scope
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -28,7 +28,7 @@ def create(
     database: DatabaseOption = None,
 ) -> None:
     """Print a new key. From the first key on, every request needs one."""
-    from app.api.access import keys
+    from app.store import keys
 
     name, settings = _checked(name), settings_from(data=data, database=database)
     with _writing(settings) as connection:
@@ -40,7 +40,7 @@ def create(
 @commands.command("list")
 def list_keys(data: DataOption = None, database: DatabaseOption = None) -> None:
     """Print each key's name, scopes, creation time and state, separated by tabs."""
-    from app.api.access import keys
+    from app.store import keys
 
     with _writing(existing_gallery(data, database)) as connection:
         for key in keys.listed(connection):
@@ -51,7 +51,7 @@ def list_keys(data: DataOption = None, database: DatabaseOption = None) -> None:
 @commands.command()
 def revoke(name: NameArgument, data: DataOption = None, database: DatabaseOption = None) -> None:
     """Stop a key from working, at once."""
-    from app.api.access import keys
+    from app.store import keys
 
     with _writing(existing_gallery(data, database)) as connection:
         keys.revoke(connection, _checked(name))

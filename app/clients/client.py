@@ -13,9 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from app.clients.connection import connect, place
 from app.clients.errors import RefusedError, SourceError, UnavailableError
-from app.clients.replies import Answer, Enrolled, Problem, Switch
 from app.clients.text import printable
 from app.clients.uploads import Upload
+from app.schemas import Answer, Enrolled, Problem, Switch
 from models.crops import Box
 
 _Reply = TypeVar("_Reply", bound=BaseModel)

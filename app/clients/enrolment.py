@@ -7,8 +7,8 @@ from http import HTTPStatus
 
 from app.clients.client import Client
 from app.clients.errors import RefusedError
-from app.clients.replies import Sighting
 from app.clients.uploads import Skipped, Upload, Warned
+from app.schemas import Sighting
 
 Outcome = Sighting | Skipped | Warned
 

@@ -7,9 +7,9 @@ from fastapi.testclient import TestClient
 from app.api.main import create_app
 from app.settings import Settings
 from app.store.opening import open_database
-from benchmarks.postgres import MISSING, Postgres, programs
-from benchmarks.server import Server
 from tests.fixtures.tiny import write_tiny_bundle
+from tests.harness.postgres import MISSING, Postgres, programs
+from tests.harness.server import Server
 
 
 @pytest.fixture(scope="session")

@@ -11,16 +11,16 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
-from app.api.access import keys
-from app.api.access.scopes import Scope
 from app.api.main import create_app
 from app.api.routes import console
 from app.api.routes.guard import GuardedRoute, guarded_router
 from app.errors import SettingsError
+from app.limits import Scope
+from app.store import keys
 from app.store.sqlite import SqliteDatabase
-from benchmarks.server import Server, resight
 from tests.app.calls import enrol, found, on_disk, picture, refusal, search
 from tests.app.stores import both_stores
+from tests.harness.server import Server, resight
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", *console.PATHS}
 BELOW_ADMIN = {

@@ -12,9 +12,9 @@ from app.errors import GalleryError
 from app.settings import Settings
 from app.store.backup import back_up, restore
 from benchmarks.crashes import crash
-from benchmarks.server import Server, resight
-from benchmarks.traffic import Traffic
 from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search, try_enrol
+from tests.harness.server import Server, resight
+from tests.harness.traffic import Traffic
 
 
 def test_nothing_acknowledged_is_lost_to_a_kill(tmp_path, bundle):

@@ -16,10 +16,10 @@ import pytest
 from app.errors import BusyError
 from app.store import sqlite as storage
 from app.store.sqlite import SqliteDatabase
-from benchmarks.server import Server
 from models.crops import decode
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, eventually, listed, on_disk, picture, refusal, search
+from tests.harness.server import Server
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ import pytest
 
 from app.errors import GalleryError
 from app.gallery.examples import read_examples
-from benchmarks.server import Server, resight
 from tests.app.calls import enrol, found, picture, search
 from tests.app.stores import both_stores
+from tests.harness.server import Server, resight
 
 
 def test_confirmed_people_are_learned_while_the_server_runs(tmp_path):

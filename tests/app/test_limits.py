@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from app import audit
-from benchmarks.server import Server
 from tests.app.calls import encode, enrol, eventually, picture, post, refusal, search, try_enrol
+from tests.harness.server import Server
 
 BODY, QUEUE = 4_000_000, 6
 ENROL = "/v1/cameras/door/sightings"

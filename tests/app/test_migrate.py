@@ -6,19 +6,18 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from app.api.access import keys
-from app.api.access.scopes import Scope
 from app.api.main import create_app
 from app.errors import GalleryError, SettingsError
 from app.gallery.moving import move
 from app.index import pgvector_neighbours
+from app.limits import Scope
 from app.search import shortlist
 from app.settings import Settings
-from app.store import copying, schema
+from app.store import copying, keys, schema
 from app.store.opening import open_database
-from benchmarks.server import resight
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
 from tests.app.stores import on_postgres
+from tests.harness.server import resight
 
 pytestmark = on_postgres
 

@@ -16,13 +16,13 @@ from app.index import pgvector_neighbours
 from app.search import shortlist
 from app.settings import Settings
 from benchmarks.outages import outages
-from benchmarks.postgres import Postgres
-from benchmarks.server import free_port, resight
-from benchmarks.traffic import Traffic
 from models.bundle_files import read_files
 from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search, try_enrol
 from tests.app.stores import on_postgres
 from tests.app.test_switch import begin, finish, id_of, progress
+from tests.harness.postgres import Postgres
+from tests.harness.server import free_port, resight
+from tests.harness.traffic import Traffic
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from app.errors import GalleryError
 from app.gallery import reembedding
 from app.settings import Settings
 from app.store.opening import open_database
-from benchmarks.server import Server, resight
 from models.bundle import STARTER
 from models.bundle_files import ARRAYS, check_files, read_files
 from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search
 from tests.app.stores import both_stores
+from tests.harness.server import Server, resight
 
 
 def id_of(folder):

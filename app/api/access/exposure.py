@@ -3,10 +3,10 @@
 import logging
 import os
 
-from app.api.access import keys
-from app.api.access.scopes import Scope
 from app.errors import SettingsError
+from app.limits import Scope
 from app.settings import Settings
+from app.store import keys
 from app.store.database import Database
 
 _log = logging.getLogger(__name__)

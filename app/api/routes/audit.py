@@ -7,13 +7,12 @@ from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
 from app import audit
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService
 from app.api.routes.downloads import download, gives
 from app.api.routes.forms import Paging, Period
 from app.api.routes.guard import guarded_router, needs
 from app.audit import Logged
-from app.limits import MAX_LIMIT
+from app.limits import MAX_LIMIT, Scope
 from app.spreadsheets import csv_lines
 from app.store.database import Database
 from app.store.paging import Cursor

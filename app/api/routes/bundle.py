@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import File, UploadFile
 from pydantic import Field
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.forms import Strict
 from app.api.routes.guard import guarded_router, needs
 from app.gallery.switch import Progress
+from app.limits import Scope
 from models.manifest import Manifest
 
 router = guarded_router("/v1/bundle", "bundle")

@@ -4,12 +4,12 @@ from http import HTTPStatus
 
 from pydantic import BaseModel, Field
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.fields import Name
 from app.api.routes.guard import guarded_router, needs
 from app.gallery.records import Selection
 from app.gallery.sql import scenes
+from app.limits import Scope
 
 router = guarded_router("/v1/cameras", "cameras")
 

@@ -7,14 +7,13 @@ from typing import Annotated, Self
 from fastapi import File, UploadFile
 from pydantic import BaseModel, Field, model_validator
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService
 from app.api.routes.fields import Blankable, Key, Name, Time
 from app.api.routes.guard import guarded_router, needs
 from app.api.routes.uploads import Images
 from app.gallery.pictures import Picture
 from app.gallery.records import Entry, Sighting
-from app.limits import MAX_IMAGES
+from app.limits import MAX_IMAGES, Scope
 from app.metrics import stage
 from models.conditions import Condition
 from models.parallel import background

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.downloads import download, gives
 from app.api.routes.forms import Filters
 from app.api.routes.guard import guarded_router, needs
 from app.gallery.export import export
+from app.limits import Scope
 
 router = guarded_router("/v1/export", "sightings")
 

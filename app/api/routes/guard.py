@@ -9,10 +9,10 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 
-from app.api.access import keys
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import service_of
 from app.errors import ForbiddenError, UnauthenticatedError
+from app.limits import Scope
+from app.store import keys
 from app.store.database import Database
 
 _BEARER = HTTPBearer(auto_error=False, description="A key from `resight keys create`.")

@@ -3,9 +3,9 @@
 from fastapi import Request
 from pydantic import BaseModel, Field
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import KeyName
 from app.api.routes.guard import guarded_router, needs
+from app.limits import Scope
 
 router = guarded_router("/v1/key", "status")
 

@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.fields import Key, Limit, Name
 from app.api.routes.forms import Strict
@@ -16,6 +15,7 @@ from app.gallery import labelling
 from app.gallery.records import Selection
 from app.gallery.sql import persons
 from app.gallery.sql.persons import Person
+from app.limits import Scope
 
 router = guarded_router("/v1/persons", "persons")
 

@@ -5,14 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from app import audit
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.fields import Name
 from app.api.routes.forms import Strict
 from app.api.routes.guard import guarded_router, needs
 from app.audit import Action, Event
 from app.gallery import retention
-from app.limits import MAX_RETENTION_DAYS
+from app.limits import MAX_RETENTION_DAYS, Scope
 
 router = guarded_router("/v1/retention", "retention")
 

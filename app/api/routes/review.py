@@ -6,13 +6,12 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel, Field, StrictBool
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.fields import Id
 from app.api.routes.forms import Strict
 from app.api.routes.guard import guarded_router, needs
 from app.audit import Action, Event
-from app.limits import MAX_REVIEW_PAIRS
+from app.limits import MAX_REVIEW_PAIRS, Scope
 from app.review import answers
 from app.review.answers import Recorded
 from app.review.queue import Pair, next_pairs

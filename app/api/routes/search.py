@@ -5,7 +5,6 @@ from typing import Annotated, Self
 from fastapi import File, UploadFile
 from pydantic import Field, field_validator, model_validator
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.fields import Blankable, Id, Limit, Name
 from app.api.routes.forms import Period
@@ -13,7 +12,7 @@ from app.api.routes.guard import guarded_router, needs
 from app.api.routes.uploads import Images
 from app.audit import Action, Event
 from app.gallery.records import Window
-from app.limits import MAX_PROBE_CROPS
+from app.limits import MAX_PROBE_CROPS, Scope
 from app.metrics import stage
 from app.search.answer import Answer
 from app.search.query import Crops, GroupBy, Query

@@ -6,7 +6,6 @@ from typing import Annotated, Self
 from fastapi import Query, Response
 from pydantic import BaseModel, Field, model_validator
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService, KeyName
 from app.api.routes.downloads import PRIVATE, gives
 from app.api.routes.fields import Blankable, Id, Name
@@ -16,6 +15,7 @@ from app.gallery import labelling
 from app.gallery.pictures import as_png
 from app.gallery.records import Selection, Sighting
 from app.gallery.sql import sightings
+from app.limits import Scope
 
 router = guarded_router("/v1/sightings", "sightings")
 

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from app.api.access.scopes import Scope
 from app.api.routes.dependencies import CurrentService
 from app.api.routes.guard import guarded_router, needs
 from app.api.routes.sightings import Listing
 from app.gallery.sql import tracks
 from app.gallery.sql.tracks import Track
+from app.limits import Scope
 
 router = guarded_router("/v1/tracks", "tracks")
 

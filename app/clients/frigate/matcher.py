@@ -11,8 +11,8 @@ from app.clients.client import Client
 from app.clients.frigate.api import DeclinedError, Frigate
 from app.clients.frigate.events import Event
 from app.clients.frigate.reports import Report, report
-from app.clients.replies import Match
 from app.clients.uploads import Upload
+from app.schemas import Match
 from models.crops import FORMATS, Crop, decode, encode
 from models.errors import CropError
 

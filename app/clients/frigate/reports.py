@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from app.clients.replies import Answer, Match, Sighting
+from app.schemas import Answer, Match, Sighting
 
 
 class Appearance(BaseModel):

@@ -8,9 +8,9 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.server import Server
 from tests.app.calls import enrol, picture
 from tests.app.console.acts import CAMERA, PERSON, START, TRACK
+from tests.harness.server import Server
 
 PATIENCE_MS = 30_000
 

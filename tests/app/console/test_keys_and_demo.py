@@ -4,14 +4,14 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
-from app.api.access import keys
-from app.api.access.scopes import Scope
+from app.limits import Scope
 from app.settings import Settings
+from app.store import keys
 from app.store.opening import open_database
-from benchmarks.server import Server
 from tests.app.calls import enrol, picture
 from tests.app.clients.processes import Daemon
 from tests.app.console.acts import drag_box, go, press
+from tests.harness.server import Server
 
 
 class Demo(Daemon):

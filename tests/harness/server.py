@@ -12,7 +12,7 @@ from typing import Self
 import httpx
 import psutil
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 RESIGHT = (sys.executable, "-m", "app.cli")
 
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from app.api.access.scopes import Scope
 from app.errors import ConflictError, NotFoundError
+from app.limits import Scope
 from app.store.schema import api_keys
 
 _WORKING = api_keys.c.revoked_at.is_(None)

@@ -16,7 +16,7 @@ from typing import Any, Self
 import psutil
 import psycopg
 
-from benchmarks.server import free_port
+from tests.harness.server import free_port
 
 MISSING = "PostgreSQL with pgvector is not on PATH; see docs/postgres.md"
 _USER = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.

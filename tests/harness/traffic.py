@@ -11,10 +11,9 @@ from threading import Event
 
 import httpx
 
-from benchmarks import calls
-from benchmarks.photographs import jpeg
-from benchmarks.server import Server
 from offline.datasets.drawn import draw_person
+from tests.harness import calls
+from tests.harness.server import Server
 
 _CAMERAS, _PEOPLE, _LARGEST_BATCH = 3, 40, 6
 
@@ -37,7 +36,7 @@ class Traffic:
     def __init__(self, seed: int = 0) -> None:
         self.answered: Counter[str] = Counter()
         self._random = random.Random(seed)
-        self._files = [jpeg(draw_person(person)) for person in range(_PEOPLE)]
+        self._files = [calls.jpeg(draw_person(person)) for person in range(_PEOPLE)]
         self._numbers = itertools.count(1)
         self._batches: list[Batch] = []
         self._deletable: deque[Batch] = deque()

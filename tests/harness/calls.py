@@ -1,9 +1,20 @@
-"""The requests that benchmarks make."""
+"""The requests that load a real server."""
 
+import io
 from collections.abc import Iterable
 from typing import Any
 
 import httpx
+from PIL import Image
+
+from models.crops import Crop
+
+
+def jpeg(pixels: Crop) -> bytes:
+    """Compress as a camera would."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=85)
+    return file.getvalue()
 
 
 def enrol(client: httpx.Client, camera: str, files: Iterable[bytes], **fields: Any) -> list[int]:

@@ -1,0 +1,1 @@
+"""Real servers, and traffic against them, for tests and benchmarks."""
