@@ -1,5 +1,6 @@
 """Telling a sound colour crop from a grey, tiny or blank one."""
 
+import math
 from enum import StrEnum
 
 import cv2
@@ -9,7 +10,9 @@ from models.crops import Crop, resize
 
 LEAST_HEIGHT, LEAST_WIDTH = 40, 14
 _LEAST_CONTRAST = 2.5  # Grey levels. Sensor noise and JPEG's blocks average out to less.
-_LEAST_COLOUR = 1.0  # Levels of chroma that brightness does not explain.
+# Levels of chroma beyond a cast. Compression keeps plain grey exact, but adds false colour to a
+# tint, and more to a stronger one. Tuned on altered copies of Market-1501's training folder.
+_LEAST_COLOUR, _PER_TINT, _ALWAYS_COLOUR = 0.35, 6.4, 1.5
 
 
 class Condition(StrEnum):
@@ -31,11 +34,25 @@ WARNINGS = {
 def condition(crop: Crop) -> Condition:
     """Judge a crop. An infrared camera's pink or green cast still counts as grey."""
     pixels = cv2.cvtColor(resize(crop, 32, 16).astype(np.float32), cv2.COLOR_RGB2YCrCb)
-    centred = pixels.reshape(-1, 3) - cv2.mean(pixels)[:3]
-    (luma, *casts), (_, red, _), (_, _, blue) = (centred.T @ centred / len(centred)).tolist()
-    if luma + red + blue < _LEAST_CONTRAST**2:
+    if math.hypot(*cv2.meanStdDev(pixels)[1].flat) < _LEAST_CONTRAST:
         return Condition.BLANK
-    if red + blue - sum(cast**2 for cast in casts) / max(luma, 1e-6) < _LEAST_COLOUR**2:
+    if _is_grey(pixels):
         return Condition.GREY
     small = crop.shape[0] < LEAST_HEIGHT or crop.shape[1] < LEAST_WIDTH
     return Condition.TINY if small else Condition.COLOUR
+
+
+def _is_grey(pixels: cv2.typing.MatLike) -> bool:
+    """Whether chroma is only a cast, in cells so large that JPEG's blur of it averages out.
+
+    A cast is constant, or in proportion to brightness. A mix of the two would also explain any
+    dark coat on a plain ground. Infrared tints towards pink or green, where Cr and Cb move
+    together; daylight tints towards blue or amber, where they cancel, and so gets no allowance.
+    """
+    cells = cv2.resize(pixels, (4, 8), interpolation=cv2.INTER_AREA).reshape(-1, 3)
+    cells = cells - (0, 0.5, 0.5)  # OpenCV centres floating-point chroma on a half.
+    luma, red, blue = (cells.sum(0) / len(cells)).tolist()
+    (yy, yr, yb), (_, rr, _), (_, _, bb) = (cells.T @ cells / len(cells)).tolist()
+    beyond_cast = rr + bb - max(red**2 + blue**2, (yr**2 + yb**2) / yy)
+    least = min(_LEAST_COLOUR + _PER_TINT * abs(red + blue) / luma, _ALWAYS_COLOUR)
+    return bool(beyond_cast < least**2)
