@@ -1,1 +1,3 @@
 """Training and evaluation."""
+
+import models  # noqa: F401  # Turns off the libraries' telemetry before they load.

@@ -1,0 +1,1 @@
+import models  # noqa: F401  # Turns off the libraries' telemetry before they load.
