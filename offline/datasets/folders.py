@@ -1,6 +1,7 @@
 """Crops sorted into `person/camera/` folders."""
 
 import os
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,7 +11,13 @@ from offline.errors import DatasetError
 # Formats that cannot be decoded are here too, so that they are reported and not passed over.
 _IMAGES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".avif")
 _NOTES = (".txt", ".md", ".json", ".xml", ".xmp", ".csv", ".yaml", ".yml")
-_LITTER = ("thumbs.db", "desktop.ini")
+_LITTER = re.compile(  # Thumbnails, bins and snapshots of operating systems and file servers.
+    r"\..*|(eh)?thumbs\.db(:.*)?|desktop\.ini|icon\r|.*:zone\.identifier|.*@syno(eastream|resource)"
+    r"|__macosx|__pycache__|\$recycle\.bin|recycler|system volume information|lost\+found"
+    r"|@(eadir|recycle|__thumb|recently-snapshot|sharesnap|tmp|transcode)|[#~](recycle|snapshot)"
+    r"|network trash folder|temporary items|dfsrprivate|_vti_cnf",
+    re.IGNORECASE,
+)
 _LAYOUTS = "person/camera/ folders of crops, a CSV manifest, or a known benchmark's folder"
 
 
@@ -50,7 +57,7 @@ def read_folders(folder: Path, files: list[str]) -> list[Sample]:
 
 
 def _visible(name: str) -> bool:
-    return not name.startswith(".") and name.lower() not in _LITTER
+    return not _LITTER.fullmatch(name)
 
 
 def _raise(error: OSError) -> NoReturn:

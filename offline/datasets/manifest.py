@@ -6,19 +6,18 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from models.boxes import parse_box, parse_corners
+from models.boxes import LAYOUTS, box_columns, parse_box, parse_corners
 from models.crops import Box
 from offline.datasets.dataset import Sample, label
 from offline.datasets.table import Record, Table, read_table
 from offline.errors import DatasetError
 
-_CORNERS = Box._fields
-_COLUMNS = ("path", "person", "camera", "track", "captured_at", "box", *_CORNERS)
+_COLUMNS = ("path", "person", "camera", "track", "captured_at", "box")
 
 
 def read_manifest(file: Path, required: Sequence[str]) -> Table:
     """Read the rows of a manifest that has these columns."""
-    table = read_table(file, _COLUMNS, required)
+    table = read_table(file, _COLUMNS, required, _box_columns)
     if not table.records:
         raise DatasetError(f"{file} lists no images under its header")
     return table
@@ -49,7 +48,8 @@ def path_in(record: Record) -> Path:
 
 def box_in(record: Record) -> Box | None:
     """Read a row's box, from one column or from four."""
-    whole, apart = record.optional("box"), any(map(record.optional, _CORNERS))
+    layout = max(LAYOUTS, key=lambda each: sum(name in record.cells for name in LAYOUTS[each]))
+    whole, apart = record.optional("box"), any(map(record.optional, LAYOUTS[layout]))
     if whole and apart:
         raise record.fault("give a box, or x1, y1, x2 and y2, but not both")
     if not whole and not apart:
@@ -57,9 +57,20 @@ def box_in(record: Record) -> Box | None:
     try:
         if whole:
             return parse_box(whole)
-        return parse_corners([_with_point(record.required(corner)) for corner in _CORNERS])
+        return parse_corners([_with_point(record.required(n)) for n in LAYOUTS[layout]], layout)
     except ValueError as error:
         raise record.fault(str(error)) from None
+
+
+def _box_columns(headings: list[str]) -> dict[int, str]:
+    if found := box_columns(headings):
+        return dict(zip(found[1], LAYOUTS[found[0]], strict=True))
+    for heading in headings:
+        if re.fullmatch(
+            r"b(ounding.?)?box|rect|roi|xywh|xyxy|[lt]{2}(wh|[br]{2})", heading.lower()
+        ):
+            raise ValueError(f"if the column {heading!r} holds x1,y1,x2,y2, name it box")
+    return {}
 
 
 def _with_point(cell: str) -> str:

@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,8 +45,13 @@ class Table:
     ignored: list[str]
 
 
-def read_table(file: Path, known: Collection[str], required: Sequence[str]) -> Table:
-    """Read from the first line that names every required column."""
+def read_table(
+    file: Path,
+    known: Collection[str],
+    required: Sequence[str],
+    more: Callable[[list[str]], dict[int, str]],
+) -> Table:
+    """Read from the first line that names every required column. `more` names others by place."""
     try:
         with file.open(encoding="utf-8-sig") as stream:
             lines = list(stream)
@@ -54,7 +59,11 @@ def read_table(file: Path, known: Collection[str], required: Sequence[str]) -> T
         raise DatasetError(f"{file} is not UTF-8 text; save the manifest as CSV UTF-8") from None
     header_line, delimiter, headings = _find_header(file, lines, required)
     by_spelling = {_plain(column): column for column in known}
-    columns = [by_spelling.get(_plain(heading)) for heading in headings]
+    try:
+        others = more(headings)
+    except ValueError as error:
+        raise _fault(file, header_line, str(error)) from None
+    columns = [others.get(at, by_spelling.get(_plain(each))) for at, each in enumerate(headings)]
     if repeated := [column for column in known if columns.count(column) > 1]:
         raise _fault(file, header_line, f"two columns are named {repeated[0]}")
     records = []
@@ -63,7 +72,7 @@ def read_table(file: Path, known: Collection[str], required: Sequence[str]) -> T
             raise _fault(file, line, f"more cells than columns; quote any with {delimiter!r}")
         named = {column: cell for column, cell in zip(columns, cells, strict=False) if column}
         records.append(Record(file, line, named))
-    ignored = [heading for heading in headings if heading and _plain(heading) not in by_spelling]
+    ignored = [each for each, column in zip(headings, columns, strict=True) if each and not column]
     return Table(records, ignored)
 
 

@@ -113,3 +113,31 @@ def test_boxes_cut_several_people_out_of_one_frame(load, tmp_path):
 def test_a_bad_box_is_refused(load, cells, cause):
     with pytest.raises(DatasetError, match=f"line 2: .*{cause}"):
         load(f"path,person,camera,x1,y1,x2,y2,box\ncrops/a.png,1,door,{cells}")
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("width,height,x_min,y_min,x_max,y_max", "640,480,10,20,40,80"),
+        ("bbox_x1,bbox_y1,bbox_x2,bbox_y2", "10,20,40,80"),
+        ("x_center,y_center,width,height", "25,50,30,60"),
+        ("Box Left,Box Top,Box Width,Box Height,width", "10,20,30,60,640"),
+    ],
+)
+def test_a_box_is_read_as_its_columns_are_named(load, columns, cells):
+    dataset = load(f"path,person,camera,{columns}\ncrops/a.png,1,door,{cells}")
+    assert dataset.samples[0].box == (10, 20, 40, 80)
+
+
+@pytest.mark.parametrize("columns", ["bbox", "x_min,y_min"])
+def test_a_box_that_cannot_be_read_is_not_ignored(load, columns):
+    with pytest.raises(DatasetError, match=r"line 1: .*the column"):
+        load(f"path,person,camera,{columns}\ncrops/a.png,1,door")
+
+
+def test_what_file_servers_leave_is_passed_over(tmp_path):
+    litter = ["ann/door/@eaDir/1.jpg/THUMB.jpg", "#recycle/bob/1.jpg", "__MACOSX/ann/1.jpg"]
+    for name in ["ann/door/1.jpg", "ann/door/1.jpg:Zone.Identifier", *litter]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert [sample.person for sample in load_dataset(tmp_path).samples] == ["ann"]
