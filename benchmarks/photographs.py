@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.crops import Crop, resize
+from models.crops import resize
 from offline.datasets import load_dataset, read_crop
 from tests.harness.calls import jpeg
 
