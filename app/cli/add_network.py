@@ -1,6 +1,7 @@
 """`resight add-network`."""
 
 import re
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
@@ -32,7 +33,7 @@ def add_network(
 
     from models.bundle import STARTER, Bundle
     from models.bundle_files import check_vacant
-    from models.features.embedder import Embedder
+    from models.features.embedder import Embedder, read_whole
     from models.manifest import EmbedderInput
     from offline import own_network
 
@@ -50,10 +51,15 @@ def add_network(
     except ValidationError as error:
         fault = error.errors()[0]
         raise ResightError(f"--{(*fault['loc'], 'mean')[0]}: {fault['msg']}") from None
-    file = _download(source) if source.startswith("hf:") else Path(source)
-    if file.stat().st_size > MAX_BYTES:
+    file = Path(source)
+    if source.startswith("hf:"):
+        file = _download(source)
+        for suffix in (".data", "_data"):  # Where torch and Optimum put the weights, if apart.
+            with suppress(ResightError):
+                _download(source + suffix)
+    if file.stat().st_size > MAX_BYTES or len(onnx := read_whole(file)) > MAX_BYTES:
         raise ResightError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB")
-    embedder = Embedder(file.read_bytes(), stated)
+    embedder = Embedder(onnx, stated)
     added = own_network.add_network(Bundle.load(base or STARTER), name, embedder, weight)
     added.save(out)
     methods = ", ".join(added.bundle.methods)

@@ -1,8 +1,13 @@
 """A user's own person embedder, as ONNX Runtime serves it."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import onnxruntime
 
 from models.arrays import Floats, unit
 from models.crops import Crop, resize
@@ -59,6 +64,36 @@ class Embedder:
         if not np.isfinite(out).all():
             raise BundleError("the network gives NaN or infinity; check its normalisation")
         return out.reshape(len(batch), -1)
+
+
+def read_whole(file: Path) -> bytes:
+    """Return a network with its weights inside, even if they lie in files beside it."""
+    onnx = file.read_bytes()
+    with suppress(BundleError):
+        _load(onnx, None, model_external_initializers_file_folder_path=os.devnull)
+        return onnx
+    with TemporaryDirectory() as folder:
+        whole = Path(folder, "whole.onnx")
+        _load(
+            str(file),
+            whole,
+            optimized_model_external_initializers_file_name="nothing",  # No weight is so large.
+            optimized_model_external_initializers_min_size_in_bytes=str(2**31 - 1),
+        )
+        return whole.read_bytes()
+
+
+def _load(network: bytes | str, copy: Path | None, **settings: str) -> None:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(copy or "")
+    options.log_severity_level = 4
+    for name, value in settings.items():
+        options.add_session_config_entry(f"session.{name}", value)
+    try:
+        onnxruntime.InferenceSession(network, options, [CPU])
+    except Exception as error:  # ONNX Runtime's errors have no narrower base.
+        raise BundleError(f"ONNX Runtime cannot load the network: {error}") from None
 
 
 def _fits(declared: Sequence[int | str | None], shape: Sequence[int]) -> bool:

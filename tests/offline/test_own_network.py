@@ -1,11 +1,12 @@
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from models.bundle import STARTER, Bundle
 from models.embedding import take
 from models.errors import BundleError, ChoiceError
-from models.features.embedder import Embedder
+from models.features.embedder import Embedder, read_whole
 from models.manifest import EmbedderInput
 from models.ranking import rank
 from offline.corpus import Corpus
@@ -60,7 +61,7 @@ def test_a_network_gets_what_was_stated_whatever_its_layout_and_batch(shape):
 
 
 @pytest.mark.parametrize(
-    ("onnx", "name", "cause"),
+    ("network", "name", "cause"),
     [
         (b"not a network", "own", "cannot load"),
         (stripes(("n", 3, 256, 128)), "own", "128 high and 64 wide"),
@@ -73,9 +74,23 @@ def test_a_network_gets_what_was_stated_whatever_its_layout_and_batch(shape):
     ],
     ids=range(8),
 )
-def test_a_mismatch_is_refused_with_its_cause(starter, onnx, name, cause):
+def test_a_mismatch_is_refused_with_its_cause(starter, network, name, cause):
     with pytest.raises(BundleError, match=cause):
-        add_network(starter, name, Embedder(onnx, STATED))
+        add_network(starter, name, Embedder(network, STATED))
+
+
+def test_weights_that_lie_beside_a_network_are_taken_in(tmp_path, monkeypatch):
+    file, crops = tmp_path / "net.onnx", [draw_person(0)]
+    network = stripes(scale=np.linspace(1, 2, 128 * 64).reshape(128, 64))
+    apart = {"save_as_external_data": True, "location": "net.onnx.data"}
+    onnx.save(onnx.load_from_string(network), file, **apart)
+    monkeypatch.chdir(tmp_path)  # Where ONNX Runtime would find them by chance.
+    whole = read_whole(file)
+    (tmp_path / "net.onnx.data").unlink()
+
+    assert Embedder(whole, STATED)(crops) == pytest.approx(Embedder(network, STATED)(crops))
+    with pytest.raises(BundleError, match=r"net\.onnx\.data"):
+        read_whole(file)
 
 
 def test_a_missing_provider_is_an_error_and_not_the_cpu():
@@ -85,12 +100,14 @@ def test_a_missing_provider_is_an_error_and_not_the_cpu():
 
 def test_a_network_is_taken_from_a_revision_on_the_hub(tmp_path, monkeypatch):
     repository, commit = tmp_path / "hub" / "models--lab--stripes", "c" * 40
-    for file, data in {
-        "refs/v2": commit.encode(),
-        f"snapshots/{commit}/onnx/a.onnx": stripes(),
-    }.items():
-        (repository / file).parent.mkdir(parents=True)
-        (repository / file).write_bytes(data)
+    snapshot = repository / "snapshots" / commit / "onnx"
+    for folder in (snapshot, repository / "blobs", repository / "refs"):
+        folder.mkdir(parents=True)
+    (repository / "refs" / "v2").write_text(commit)
+    network = onnx.load_from_string(stripes(scale=np.ones((128, 64))))
+    onnx.save(network, snapshot / "a.onnx", save_as_external_data=True, location="a.onnx.data")
+    for number, file in enumerate(list(snapshot.iterdir())):  # The cache holds links to blobs.
+        file.symlink_to(file.rename(repository / "blobs" / str(number)))
     monkeypatch.setenv("HF_HUB_CACHE", str(repository.parent))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     options = ["--name", "own", "--height", 128, "--width", 64, "--channels", "bgr"]
@@ -99,7 +116,7 @@ def test_a_network_is_taken_from_a_revision_on_the_hub(tmp_path, monkeypatch):
     missing = "hf:lab/stripes@v1/onnx/a.onnx"
     assert resight("add-network", missing, *options).stderr.startswith(f"Error: {missing}: ")
     assert resight("add-network", "hf:lab/stripes@v2/onnx/a.onnx", *options).returncode == 0
-    assert (tmp_path / "added" / "own-own.onnx").read_bytes() == stripes()
+    assert (tmp_path / "added" / "own-own.onnx").stat().st_size > 128 * 64 * 4
 
 
 def test_a_network_joins_without_labels_and_is_then_trained_with_them(tmp_path):
