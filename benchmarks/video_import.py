@@ -18,7 +18,7 @@ from app.clients.video.shortlist import Shortlist
 from app.clients.video.tracks import read_tracks
 from app.schemas import Sighting
 from offline.datasets.drawn import HEIGHT
-from offline.datasets.filmed import FPS, write_recording
+from tests.harness.filmed import FPS, write_recording
 from tests.harness.server import RESIGHT, Server
 
 START = datetime(2027, 1, 1, tzinfo=UTC)

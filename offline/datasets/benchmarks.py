@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,14 @@ from offline.errors import DatasetError
 TRAIN_FOLDER, PROBE_FOLDER, GALLERY_FOLDER = "bounding_box_train", "query", "bounding_box_test"
 DISTRACTOR = "0000"  # Market-1501's label for crops of nobody in particular.
 _PARTS = f"(?:{TRAIN_FOLDER}|{PROBE_FOLDER}|{GALLERY_FOLDER})"
+# Bit n is set if Market-1501's authors train on person n.
+_MARKET_TRAINING = int(
+    "1192818eed84eaac275c708bf503a63831384245addce35a2193da424824b6741d6dc81e205362200f23a4e10054d2"
+    "d83fcc3f6943d984019b22c3ca8e1c9feddd49be8e6f1ef92440ac0bf5fcec9991cacf1da354b5464c1b1a7870e7ad"
+    "316c665045bff3032e366effb3a7ba70d9f878b73528bc787dae1b4334fa3099487729550b0e762f69b8ef9ce767db"
+    "cf82e5793cb9fa663caf0086b33528cf2eb503e15b56aa433fb2d5c0f0f9d2ae7cdf1ea556b07b0b31cc2958d01c84",
+    16,
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ _BENCHMARKS = (
         "Market-1501",
         Protocol.FIXED,
         wrapper=r"[^/]+",
-        crop=_PARTS + r"/(?P<person>\d{4})_(?P<camera>c\d)s\d_[^/]+",
+        crop=_PARTS + r"/(?P<person>\d+)_(?P<camera>c\d+)(s\d+)?_[^/]+",
         unused=rf"{_PARTS}/-1_.*|(?!{_PARTS}/).*",  # Junk detections, and the hand-drawn boxes.
         terms="research only; the images may not be redistributed",
     ),
@@ -89,7 +97,26 @@ def read_benchmark(folder: Path, files: list[str]) -> Dataset | None:
         raise DatasetError(f"{folder} holds several data sets ({places}); give one of them")
     [(benchmark, wrapper)] = found
     inside = [name.removeprefix(wrapper) for name in images if name.startswith(wrapper)]
-    return _read(benchmark, folder / wrapper, inside)
+    root = folder / wrapper
+    if benchmark.protocol is Protocol.FIXED and not _is_market(root, inside):
+        if not any(name.startswith((TRAIN_FOLDER, GALLERY_FOLDER)) for name in inside):
+            return None
+        benchmark = replace(benchmark, name=root.name, terms="", unused=r".*/-1_.*|gt_bbox/.*")
+    return _read(benchmark, root, inside)
+
+
+def _is_market(root: Path, images: list[str]) -> bool:
+    """Tell Market-1501, or any part of it, from the many data sets that borrow its naming."""
+    if re.search(r"market.?1501", root.name, re.IGNORECASE):
+        return True
+    crop = re.compile(rf"({_PARTS})/(\d{{4}})_c[1-6]s[1-6]_\d{{6}}_\d\d\.jpg")
+    people = {(at[1], int(at[2])) for at in map(crop.match, images) if at}
+    on_its_side = [
+        (folder == TRAIN_FOLDER) == bool(_MARKET_TRAINING >> person & 1)
+        for folder, person in people
+        if 0 < person <= 1501
+    ]
+    return bool(on_its_side) and all(on_its_side)
 
 
 def _wrappers(benchmark: _Benchmark, images: list[str]) -> list[str]:
@@ -99,13 +126,13 @@ def _wrappers(benchmark: _Benchmark, images: list[str]) -> list[str]:
 
 
 def _read(benchmark: _Benchmark, root: Path, images: list[str]) -> Dataset:
-    samples = []
+    samples, like = [], benchmark.name if benchmark.terms else "data in Market-1501's layout"
     for name in images:
         if match := re.fullmatch(benchmark.crop, name):
             samples.append(Sample(root / name, *benchmark.labels(match)))
         elif not (benchmark.unused and re.fullmatch(benchmark.unused, name)):
             raise DatasetError(
-                f"{root} looks like {benchmark.name}, but {name} is not named like its crops; "
+                f"{root} looks like {like}, but {name} is not named like its crops; "
                 "move that file away, or list the crops in a CSV manifest"
             )
     fixed = benchmark.protocol is Protocol.FIXED

@@ -1,11 +1,12 @@
-"""Faults that would stop a training run, found before it starts."""
+"""Faults that would spoil a training run or a test, found before it starts."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from models.arrays import Ints
 from offline.datasets.dataset import Dataset, Sample, read_crop
+from offline.datasets.splits import Split
 from offline.errors import DatasetError
 
 MIN_PEOPLE = 4
@@ -50,6 +51,25 @@ def check_trainable(dataset: Dataset, rows: Ints) -> None:
     raise DatasetError(
         f"{dataset.name} has {cause}; training needs at least {MIN_PEOPLE} people with {pair}"
     )
+
+
+def check_copies(dataset: Dataset, split: Split, prints: Ints) -> None:
+    """Raise if a probe could score by finding its own copy. `prints` identify each row's pixels."""
+    alike = defaultdict(list)
+    for row in split.gallery:
+        alike[prints[row], dataset.people[row]].append(row)
+    copies = {
+        probe: row
+        for probe in split.probes
+        for row in alike[prints[probe], dataset.people[probe]]
+        if split.same_camera_matches or dataset.cameras[row] != dataset.cameras[probe]
+    }
+    if copies:
+        first, copy = (dataset.samples[row].path for row in next(iter(copies.items())))
+        raise DatasetError(
+            f"{len(copies):,} of {len(split.probes):,} probes have a copy in the gallery, so the "
+            f"figures would flatter; remove the copies, such as {copy}, which repeats {first}"
+        )
 
 
 def _digest(sample: Sample) -> str | DatasetError:

@@ -15,7 +15,15 @@ _LITTER = re.compile(  # Thumbnails, bins and snapshots of operating systems and
     r"\..*|(eh)?thumbs\.db(:.*)?|desktop\.ini|icon\r|.*:zone\.identifier|.*@syno(eastream|resource)"
     r"|__macosx|__pycache__|\$recycle\.bin|recycler|system volume information|lost\+found"
     r"|@(eadir|recycle|__thumb|recently-snapshot|sharesnap|tmp|transcode)|[#~](recycle|snapshot)"
+    r"|.*(~|\.(tmp|part|crdownload|bak))|~\$.*|.*\.sync-conflict-.*"
     r"|network trash folder|temporary items|dfsrprivate|_vti_cnf",
+    re.IGNORECASE,
+)
+_DATE = r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d([-_ T].*)?"
+_NO_CAMERA = re.compile(rf"{_DATE}|(thumb|thumbnail|mask|crop)s|person", re.IGNORECASE)
+_NO_PERSON = re.compile(  # Splits, cameras, a detector's classes, and people not yet sorted.
+    rf"{_DATE}|train|val|test|query|gallery|images|crops|cam(era)?[-_ ]?\d+|cam_[ab]"
+    r"|person|pedestrian|unknown|unsorted|unlabell?ed|distractors|-1",
     re.IGNORECASE,
 )
 _LAYOUTS = "person/camera/ folders of crops, a CSV manifest, or a known benchmark's folder"
@@ -25,8 +33,9 @@ def visible_files(folder: Path) -> list[str]:
     """List what lies below a folder, less hidden files, as sorted relative paths with slashes."""
     found: list[str] = []
     for parent, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
-        folders[:] = filter(_visible, folders)
         parts = Path(parent).relative_to(folder).parts
+        above = [folder.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
+        folders[:] = [each for each in folders if _visible(each) and not _loops(above, each)]
         found += ("/".join((*parts, name)) for name in files if _visible(name))
     return sorted(found)
 
@@ -46,6 +55,11 @@ def read_folders(folder: Path, files: list[str]) -> list[Sample]:
     for name in files:
         if is_crop(name):
             person, camera, _ = name.split("/")
+            if _NO_PERSON.fullmatch(person) or _NO_CAMERA.fullmatch(camera):
+                raise DatasetError(
+                    f"{folder}: {person}/{camera} does not look like a person and a camera; "
+                    "move or rename it, or list the crops in a CSV manifest"
+                )
             samples.append(Sample(folder / name, label(person), label(camera)))
         elif is_image(name):
             raise DatasetError(
@@ -58,6 +72,12 @@ def read_folders(folder: Path, files: list[str]) -> list[Sample]:
 
 def _visible(name: str) -> bool:
     return not _LITTER.fullmatch(name)
+
+
+def _loops(above: list[Path], name: str) -> bool:
+    """Whether a link leads back up, which would list everything again and again."""
+    link = above[-1] / name
+    return link.is_symlink() and any(map(link.samefile, above))
 
 
 def _raise(error: OSError) -> NoReturn:

@@ -7,8 +7,7 @@ from models.crops import Box
 from offline.datasets.benchmarks import DISTRACTOR, read_benchmark
 from offline.datasets.dataset import Dataset, Protocol, label
 from offline.datasets.folders import is_crop, is_image, visible_files
-from offline.datasets.manifest import box_in, path_in, read_manifest
-from offline.datasets.table import Record
+from offline.datasets.manifest import Record, box_in, path_in, read_manifest
 from offline.errors import DatasetError
 
 

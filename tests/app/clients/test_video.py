@@ -10,9 +10,9 @@ from app.clients.errors import SourceError
 from app.clients.video.recording import open_frames
 from models.crops import decode
 from offline.datasets.drawn import draw_person
-from offline.datasets.filmed import film, write_recording
 from tests.app.calls import picture
 from tests.app.clients.processes import ROOT, best_match, resight
+from tests.harness.filmed import film, write_recording
 
 START = "2027-01-31T09:00:00Z"
 

@@ -1,9 +1,16 @@
 import hashlib
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from offline.datasets import check_readable, check_trainable, load_dataset
+from offline.datasets import (
+    check_copies,
+    check_readable,
+    check_trainable,
+    load_dataset,
+    make_splits,
+)
 from offline.datasets.drawn import draw_person, write_people
 from offline.errors import DatasetError
 
@@ -60,3 +67,12 @@ def test_four_people_with_pairs_are_just_enough(lay_out, shots):
         check_trainable(dataset, dataset.training[1:])
     with pytest.raises(DatasetError, match="no images"):
         check_trainable(dataset, dataset.training[:0])
+
+
+def test_a_probes_copy_is_refused_only_where_it_would_count(lay_out):
+    gallery = ["bounding_box_test/9001_c1_a.jpg", "bounding_box_test/9001_c2_a.jpg"]
+    dataset = lay_out([*gallery, "query/9001_c1_a.jpg"])
+    (split,) = make_splits(dataset)
+    check_copies(dataset, split, np.array([5, 6, 5]))
+    with pytest.raises(DatasetError, match=r"1 of 1 probes have a copy.*9001_c2_a"):
+        check_copies(dataset, split, np.array([5, 6, 6]))

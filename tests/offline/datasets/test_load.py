@@ -101,3 +101,39 @@ def test_the_real_benchmarks(shared_data, name, half):
 
     assert (dataset.name, len(dataset.samples), len(split.probes)) == (name, 4 * half, half)
     assert dataset.people[split.probes].tolist() == dataset.people[split.gallery].tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "person", "camera"),
+    [
+        ("2001_c7s1_000001_00.jpg", "2001", "c7"),
+        ("0001_c1s1_000001_00.jpg", "0001", "c1"),
+        ("0002_c1_f0000012.jpg", "0002", "c1"),
+        ("10001_c12s1_000012_00.jpg", "10001", "c12"),
+    ],
+)
+def test_own_crops_in_markets_layout_are_not_market(lay_out, name, person, camera):
+    dataset = lay_out([f"shop/bounding_box_train/{name}"], inside="shop")
+    assert (dataset.name, dataset.terms) == ("shop", "")
+    assert labels(dataset, dataset.training) == [(person, camera)]
+
+
+def test_market_keeps_its_terms_when_added_to_or_divided_anew(lay_out):
+    added = [f"a/{name}" for name in [*MARKET, "bounding_box_train/2001_c7s1_000001_00.jpg"]]
+    anew = ["market1501/bounding_box_train/0001_c1s1_001051_03.jpg"]
+    assert lay_out(added, "a").terms == lay_out(anew, "market1501").terms != ""
+
+
+@pytest.mark.parametrize(
+    "folder",
+    ["train/0017", "cam1/0017", "2027-01-31/door", "ann/20270131", "person/7", "-1/a"],
+)
+def test_folders_that_are_not_people_are_not_trained_on(lay_out, folder):
+    with pytest.raises(DatasetError, match=f"{folder} does not look like a person"):
+        lay_out(["bob/door/1.jpg", f"{folder}/1.jpg"])
+
+
+def test_unfinished_copies_and_a_link_back_up_add_nothing(lay_out, tmp_path):
+    (tmp_path / "all").symlink_to(tmp_path)
+    names = ["1.jpg", "2.jpg.part", "1.jpg~", "1.sync-conflict-20270131-090000-ABC.jpg"]
+    assert labels(lay_out([f"ann/door/{name}" for name in names])) == [("ann", "door")]
