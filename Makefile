@@ -8,7 +8,7 @@ LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-versio
 PEER ?= build/osnet.onnx
 NETWORK ?= build/network
 
-.PHONY: run test starter bench crashes soak lint format lock
+.PHONY: run test starter bench crashes soak image lint format lock
 
 # Serve on http://127.0.0.1:8000, without torch. Pass options as ARGS="--port 9000".
 run: .venv/runtime.stamp
@@ -30,6 +30,10 @@ starter: .venv/dev.stamp
 
 crashes soak: .venv/dev.stamp
 	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+# Build the image without Docker, and serve the README's example from it. Needs root.
+image:
+	tests/image.sh
 
 build/osnet.onnx: | .venv/dev.stamp
 	$(BIN)/pip install --quiet --no-deps --upgrade --target build/torchreid torchreid==0.2.5

@@ -37,21 +37,35 @@ services:
     command: [resight, frigate, --state, /data/frigate.db]
     environment:
       RESIGHT_URL: http://resight:8000
-      # These come from the shell or from .env.
-      RESIGHT_KEY:
+      # These come from the shell or from .env. There, RESIGHT_KEY is often an admin's.
+      RESIGHT_KEY: ${RESIGHT_FRIGATE_KEY:-}
+      RESIGHT_FRIGATE_CERTIFICATE: ${RESIGHT_FRIGATE_CERTIFICATE:+/etc/frigate.pem}
       RESIGHT_FRIGATE_URL:
       RESIGHT_FRIGATE_USER:
       RESIGHT_FRIGATE_PASSWORD:
+      RESIGHT_FRIGATE_PREFIX:
+      RESIGHT_FRIGATE_TOPIC:
+      RESIGHT_FRIGATE_CAMERAS:
+      RESIGHT_FRIGATE_LIMIT:
+      RESIGHT_FRIGATE_WITHIN:
+      RESIGHT_FRIGATE_BACKFILL:
+      RESIGHT_FRIGATE_READ_NAMES:
+      RESIGHT_FRIGATE_WRITE_NAMES:
       RESIGHT_MQTT_URL:
       RESIGHT_MQTT_USER:
       RESIGHT_MQTT_PASSWORD:
     volumes:
       - frigate-state:/data
-    depends_on: [resight]
+      - type: bind
+        source: ${RESIGHT_FRIGATE_CERTIFICATE:-/dev/null}
+        target: /etc/frigate.pem
+        read_only: true
+    depends_on:
+      resight: { condition: service_healthy }
     healthcheck: { disable: true }
 
   # Two replicas on PostgreSQL, in place of `resight`. With POSTGRES_PASSWORD in .env:
-  #   docker compose up --build --detach proxy
+  #   docker compose up --build --wait proxy
   proxy:
     <<: *service
     profiles: [postgres]
@@ -63,7 +77,9 @@ services:
     tmpfs: [/config, /data]
     ports:
       - "127.0.0.1:8080:8080"
-    depends_on: [replica-1, replica-2]
+    depends_on:
+      replica-1: { condition: service_healthy }
+      replica-2: { condition: service_healthy }
 
   replica-1: *replica
   replica-2: *replica
@@ -71,7 +87,7 @@ services:
   postgres:
     <<: *service
     profiles: [postgres]
-    image: pgvector/pgvector:0.8.1-pg18
+    image: pgvector/pgvector:0.8.4-pg18 # Before 0.8.4, a vacuum could corrupt the index.
     user: postgres
     command: [postgres, -c, shared_buffers=1GB, -c, maintenance_work_mem=1GB, -c, max_wal_size=4GB]
     shm_size: 2gb
