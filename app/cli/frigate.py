@@ -64,8 +64,7 @@ def frigate(
     import asyncio
 
     from app.clients.frigate.api import Frigate
-    from app.clients.frigate.bridge import Bridge
-    from app.clients.frigate.broker import Broker
+    from app.clients.frigate.bridge import Bridge, Broker
     from app.clients.frigate.inbox import Inbox
     from app.clients.frigate.matcher import Matcher
 
@@ -85,4 +84,6 @@ def frigate(
             matcher = Matcher(api, client, limit, window, read_names, write_names)
             await Bridge(broker, api, matcher, inbox, cameras or []).run()
 
-    asyncio.run(run())
+    # The MQTT client needs a selector loop, which is not the default on Windows.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(run())

@@ -1,6 +1,7 @@
 """Frigate's HTTP API, from version 0.16 to 0.18."""
 
 import ssl
+import time
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from pydantic import RootModel, ValidationError
 
 from app.clients.connection import connect, place
 from app.clients.errors import SourceError, UnavailableError
-from app.clients.frigate.events import Stored
+from app.clients.frigate.events import Listed, Stored
 from app.errors import describe
 from models.errors import ResightError
 
@@ -18,11 +19,14 @@ _Reply = TypeVar("_Reply")
 
 PAGE = 100
 _MOMENT = 0.001  # Seconds; less than there are between two frames.
-_DECLINED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
 
-class DeclinedError(ResightError):
-    """Frigate is up, but does not have what was asked for or does not allow it."""
+class FrigateError(ResightError):
+    """A request about one event failed. `Frigate.check` tells whether any other would too."""
+
+
+class MissingError(FrigateError):
+    """Frigate does not have what was asked for, or cannot read it."""
 
 
 class Frigate:
@@ -38,16 +42,24 @@ class Frigate:
     def close(self) -> None:
         self._http.close()
 
-    def people(self, after: float) -> list[Stored]:
+    def people(self, after: float, limit: int = PAGE) -> list[Listed]:
         """Return a page of the person events that started after a time, oldest first."""
-        query = {"labels": "person", "after": after, "sort": "date_asc", "limit": PAGE}
-        return self._parse(self._request("GET", "events", params=query), RootModel[list[Stored]])
+        query = {"labels": "person", "after": after, "sort": "date_asc", "limit": limit}
+        try:
+            reply = self._request("GET", "events", params=query)
+            return self._parse(reply, RootModel[list[Listed]])
+        except FrigateError as error:
+            raise UnavailableError(f"{error}; check --frigate-url and the login") from None
+
+    def check(self) -> None:
+        """Raise an UnavailableError unless Frigate itself answers at this address."""
+        self.people(time.time(), limit=1)
 
     def snapshot(self, event: str) -> bytes:
         """Return the whole frame, with nothing drawn on it."""
         try:
             return self._request("GET", f"events/{event}/snapshot-clean.webp").content
-        except DeclinedError:  # Before 0.17 it is a PNG.
+        except MissingError:  # Before 0.17 it is a PNG.
             return self._request("GET", f"events/{event}/snapshot-clean.png").content
 
     def sub_label(self, event: str) -> str | None:
@@ -64,7 +76,10 @@ class Frigate:
             reply = self._send(method, path, **options)
         if reply.is_success:
             return reply
-        fault = DeclinedError if reply.status_code in _DECLINED else UnavailableError
+        if b"HTTPS port" in reply.content:  # The page of Frigate's nginx.
+            raise UnavailableError(f"{self._name} wants https:// in --frigate-url")
+        missing = reply.status_code in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND)
+        fault = MissingError if missing else FrigateError
         raise fault(f"{self._name} answered {reply.status_code} for /api/{path}")
 
     def _log_in(self) -> None:
@@ -81,17 +96,17 @@ class Frigate:
         try:
             return self._http.request(method, f"/api/{path}", **options)
         except httpx.RequestError as error:
-            raise UnavailableError(f"cannot reach {self._name}: {error}") from None
+            raise FrigateError(f"cannot reach {self._name}: {error}") from None
 
     def _parse(self, reply: httpx.Response, model: type[RootModel[_Reply]]) -> _Reply:
         try:
             return model.model_validate_json(reply.content).root
         except ValidationError as error:
             cause = describe(error.errors())
-            raise DeclinedError(f"{self._name} gave an unknown reply: {cause}") from None
+            raise FrigateError(f"{self._name} gave an unknown reply: {cause}") from None
 
 
-def next_page(page: list[Stored], after: float) -> float | None:
+def next_page(page: list[Listed], after: float) -> float | None:
     """Return the following page's `after`, or None at the end.
 
     People who enter in one frame share a start time and may straddle pages, so pages overlap.

@@ -2,29 +2,72 @@
 
 import asyncio
 import logging
+import ssl
 import time
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NoReturn
+from urllib.parse import urlsplit
 
 import aiomqtt
 from pydantic import ValidationError
 
-from app.clients.errors import RefusedError, UnavailableError
-from app.clients.frigate.api import DeclinedError, Frigate, next_page
-from app.clients.frigate.broker import Broker
-from app.clients.frigate.events import Event, Message
+from app.clients.errors import RefusedError, SourceError, UnavailableError
+from app.clients.frigate.api import Frigate, FrigateError, MissingError, next_page
+from app.clients.frigate.events import Event, Message, Unreadable
 from app.clients.frigate.inbox import Inbox
 from app.clients.frigate.matcher import Matcher
 from app.clients.text import printable
 from app.errors import describe
 from models.errors import CropError
 
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _log = logging.getLogger(__name__)
 
 _SWEEP_EVERY = 300  # Seconds. MQTT can lose a message without losing the connection.
 _OVERLAP = 3600  # Seconds. Frigate may store an event well after its start.
 _LONGEST_PAUSE = 30
+
+
+class Broker:
+    """Checks its settings at once, since a failed connection is tried again for ever."""
+
+    def __init__(
+        self, url: str, user: str | None, password: str | None, prefix: str, topic: str
+    ) -> None:
+        try:
+            parts = urlsplit(url)
+            self._host, self._port = parts.hostname or "", parts.port or _PORTS[parts.scheme]
+        except (ValueError, KeyError):
+            self._host = ""
+        if not self._host:
+            raise SourceError("--mqtt-url must be like mqtt://broker:1883 or mqtts://broker")
+        if parts.username:
+            raise SourceError("give the broker's login as --mqtt-user and RESIGHT_MQTT_PASSWORD")
+        for name in (prefix, topic):
+            if not name or not name.isprintable() or {"+", "#"} & set(name):
+                raise SourceError(f"{name!r} cannot be a topic: it must be text without + or #")
+        self._secure, self._user, self._password = parts.scheme == "mqtts", user, password
+        self.events, self.available = f"{prefix}/events", f"{prefix}/available"
+        self.matches = topic
+
+    def __str__(self) -> str:
+        return f"the broker at {self._host}:{self._port}"
+
+    def connect(self) -> aiomqtt.Client:
+        return aiomqtt.Client(
+            self._host,
+            self._port,
+            username=self._user,
+            password=self._password,
+            tls_context=ssl.create_default_context() if self._secure else None,
+        )
+
+    async def subscribe(self, mqtt: aiomqtt.Client) -> None:
+        for topic in (self.events, self.available):
+            (granted,) = await mqtt.subscribe(topic, qos=1)
+            if granted not in (0, 1):
+                raise aiomqtt.MqttError(f"it refuses a subscription to {topic}")
 
 
 class _Backoff:
@@ -63,7 +106,7 @@ class Bridge:
         while True:
             try:
                 async with self._broker.connect() as mqtt, asyncio.TaskGroup() as tasks:
-                    await mqtt.subscribe([(self._broker.events, 1), (self._broker.available, 1)])
+                    await self._broker.subscribe(mqtt)
                     _log.info("Listening to %s on %s", self._broker.events, self._broker)
                     backoff.reset()
                     self._next_sweep = 0
@@ -117,26 +160,31 @@ class Bridge:
     async def _sweep(self) -> None:
         """Add what Frigate has stored since the horizon, and move that up to what is still open."""
         after: float | None = self._inbox.horizon()
-        newest, still_open = 0.0, []
-        try:
-            while after is not None:
-                page = await asyncio.to_thread(self._frigate.people, after)
-                for stored in page:
+        newest = 0.0
+        still_open: list[float] = []
+        while after is not None:
+            page = await asyncio.to_thread(self._frigate.people, after)
+            for stored in page:
+                newest = stored.start_time
+                if isinstance(stored, Unreadable):
+                    _log.warning("Ignoring a malformed event that started at %s", newest)
+                elif stored.end_time is None:
+                    still_open.append(stored.start_time)
+                else:
                     self._add(stored.event())
-                    newest = stored.start_time
-                still_open += [stored.start_time for stored in page if stored.end_time is None]
-                after = next_page(page, after)
-        except DeclinedError as error:
-            _log.warning("Cannot backfill: %s", printable(str(error)))
-        else:
-            self._inbox.advance(min([newest, *still_open]) - _OVERLAP)
+            after = next_page(page, after)
+        self._inbox.advance(min([newest, *still_open]) - _OVERLAP)
         self._next_sweep = time.monotonic() + _SWEEP_EVERY
 
     async def _handle(self, event: Event, mqtt: aiomqtt.Client) -> None:
         try:
             report = await asyncio.to_thread(self._matcher.match, event)
-        except (DeclinedError, CropError) as error:
-            if self._inbox.postpone(event):
+        except (FrigateError, CropError) as error:
+            # Only while Frigate answers is this the event's fault. A refusal or a crash can be
+            # mended, so those are tried for as long as Frigate keeps the event.
+            await asyncio.to_thread(self._frigate.check)
+            lasting = self._inbox.postpone(event)
+            if not (lasting and isinstance(error, MissingError | CropError)):
                 _log.info("Event %s is put off: %s", event.id, error)
                 return
             _log.warning("Event %s is skipped, for want of a clean snapshot: %s", event.id, error)

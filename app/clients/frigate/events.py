@@ -1,19 +1,20 @@
 """Frigate's events, which MQTT and the HTTP API each spell in their own way."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from models.crops import Box
 
 _Coordinate = Annotated[float, Field(gt=-1e6, lt=1e6)]
+_Time = Annotated[float, Field(gt=0, lt=1e11)]
 _Four = tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]
 
 
 class _Tracked(BaseModel):
     id: str = Field(pattern=r"^[0-9A-Za-z][0-9A-Za-z._-]*$", max_length=100)  # Safe in a path.
     camera: str = Field(min_length=1)
-    start_time: float = Field(gt=0, lt=1e11)
+    start_time: _Time
 
 
 class Event(_Tracked):
@@ -21,11 +22,13 @@ class Event(_Tracked):
 
     Attributes:
         corners: The person in the snapshot: pixels, or if `backfilled`, fractions of its size.
+        frame_time: When the snapshot was taken, if Frigate says.
     """
 
     sub_label: str | None
     corners: _Four
     backfilled: bool
+    frame_time: float | None = None
 
     def box(self, width: int, height: int) -> Box:
         scales = (width, height) * 2 if self.backfilled else (1,) * 4
@@ -37,15 +40,16 @@ class _Source(_Tracked):
     has_snapshot: bool
     false_positive: bool | None = None
 
-    def _event(self, sub_label: str | None, corners: _Four, *, backfilled: bool) -> Event | None:
+    def _event(self, **fields: Any) -> Event | None:
         if self.label != "person" or self.false_positive or not self.has_snapshot:
             return None
         identity = self.model_dump(include=set(_Tracked.model_fields))
-        return Event(**identity, sub_label=sub_label, corners=corners, backfilled=backfilled)
+        return Event(**identity, **fields)
 
 
 class _Snapshot(BaseModel):
     box: _Four
+    frame_time: _Time | None = None
 
 
 class _Announced(_Source):
@@ -57,7 +61,12 @@ class _Announced(_Source):
             return None
         name = self.sub_label[0] if self.sub_label else None
         # The object's own `box` is its last position, in another frame than the snapshot.
-        return self._event(name, self.snapshot.box, backfilled=False)
+        return self._event(
+            sub_label=name,
+            corners=self.snapshot.box,
+            frame_time=self.snapshot.frame_time,
+            backfilled=False,
+        )
 
 
 class Message(BaseModel):
@@ -69,6 +78,7 @@ class Message(BaseModel):
 
 class _Data(BaseModel):
     box: _Four | None = None
+    snapshot_frame_time: _Time | None = None  # Since 0.18.
 
 
 class Stored(_Source):
@@ -82,4 +92,18 @@ class Stored(_Source):
         if self.end_time is None or not (self.data and self.data.box):
             return None
         x, y, width, height = self.data.box
-        return self._event(self.sub_label, (x, y, x + width, y + height), backfilled=True)
+        return self._event(
+            sub_label=self.sub_label,
+            corners=(x, y, x + width, y + height),
+            frame_time=self.data.snapshot_frame_time,
+            backfilled=True,
+        )
+
+
+class Unreadable(BaseModel):
+    """An item that is not a `Stored`. It keeps its place, so that paging can pass it."""
+
+    start_time: float
+
+
+Listed = Annotated[Stored | Unreadable, Field(union_mode="left_to_right")]

@@ -8,7 +8,7 @@ from pathlib import Path
 from app.clients.errors import SourceError
 from app.clients.frigate.events import Event
 
-_RETRIES = (1, 2, 5, 15, 40)  # Seconds.
+_RETRIES = (1, 2, 5, 15, 40, 300, 900, 3600)  # Seconds. The last repeats.
 _REMEMBERED = timedelta(days=7).total_seconds()  # Before the horizon, against late repeats.
 
 _TABLES = """
@@ -60,16 +60,14 @@ class Inbox:
         return Event.model_validate_json(row[0]) if row else None
 
     def postpone(self, event: Event) -> bool:
-        """Put an event off for a while. Return False if it has had all its tries."""
+        """Put an event off for a while. Return whether it has now failed for over a minute."""
         query = "SELECT failures FROM events WHERE id = ?"
         (failures,) = self._database.execute(query, [event.id]).fetchone()
-        if failures >= len(_RETRIES):
-            return False
         self._database.execute(
             "UPDATE events SET failures = failures + 1, due = ? WHERE id = ?",
-            [time.time() + _RETRIES[failures], event.id],
+            [time.time() + _RETRIES[min(failures, len(_RETRIES) - 1)], event.id],
         )
-        return True
+        return bool(sum(_RETRIES[:failures]) > 60)
 
     def finish(self, event: Event) -> None:
         self._database.execute("UPDATE events SET waiting = NULL WHERE id = ?", [event.id])

@@ -6,19 +6,73 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from PIL import Image
+from pydantic import BaseModel
 
 from app.clients.client import Client
-from app.clients.frigate.api import DeclinedError, Frigate
+from app.clients.frigate.api import Frigate, FrigateError
 from app.clients.frigate.events import Event
-from app.clients.frigate.reports import Report, report
 from app.clients.uploads import Upload
-from app.schemas import Match
+from app.schemas import Answer, Match, Sighting
 from models.crops import FORMATS, Crop, decode, encode
 from models.errors import CropError
 
 _log = logging.getLogger(__name__)
 
 _LONGEST_SUB_LABEL = 100
+
+
+class Appearance(BaseModel):
+    """A sighting, with its Frigate event if it came from one."""
+
+    event: str | None
+    sighting: int
+    camera: str
+    captured_at: datetime
+    person: str | None
+
+
+class Resemblance(Appearance):
+    rank: int
+    distance: float
+    probability: float | None
+
+
+class Report(Appearance):
+    """An event and the earlier ones that most resemble it. The verdict is about the first."""
+
+    backfilled: bool
+    verdict: str
+    matches: list[Resemblance]
+    warnings: list[str]
+
+
+def report(sighting: Sighting, answer: Answer, *, backfilled: bool) -> Report:
+    return Report(
+        **dict(_appearance(sighting)),
+        backfilled=backfilled,
+        verdict=answer.verdict,
+        matches=list(map(_resemblance, answer.fused.matches)),
+        warnings=answer.warnings,
+    )
+
+
+def _appearance(sighting: Sighting) -> Appearance:
+    return Appearance(
+        event=sighting.key if sighting.key == sighting.track else None,
+        sighting=sighting.id,
+        camera=sighting.camera,
+        captured_at=sighting.captured_at,
+        person=sighting.person,
+    )
+
+
+def _resemblance(match: Match) -> Resemblance:
+    return Resemblance(
+        **dict(_appearance(match.sighting)),
+        rank=match.rank,
+        distance=match.distance,
+        probability=match.probability,
+    )
 
 
 @dataclass(frozen=True)
@@ -39,7 +93,7 @@ class Matcher:
     write_names: bool
 
     def match(self, event: Event) -> Report:
-        start = datetime.fromtimestamp(event.start_time, UTC)
+        taken = datetime.fromtimestamp(event.frame_time or event.start_time, UTC)
         upload = Upload(
             f"event {event.id}",
             encode(self._crop(event)),
@@ -47,14 +101,14 @@ class Matcher:
             key=event.id,
             person=event.sub_label if self.read_names else None,
             track=event.id,
-            captured_at=start,
+            captured_at=taken,
         )
         (sighting,) = self.resight.enrol([upload]).sightings
         answer = self.resight.search(
             {},
             sighting=sighting.id,
-            since=start - self.within if self.within else None,
-            until=start,
+            since=taken - self.within if self.within else None,
+            until=taken,
             group_by="track",
             limit=self.limit,
         )
@@ -80,5 +134,6 @@ class Matcher:
         try:
             if not self.frigate.sub_label(event.id):
                 self.frigate.set_sub_label(event.id, name, match.probability)
-        except DeclinedError as error:
+        except FrigateError as error:
+            self.frigate.check()
             _log.warning("Event %s is not named, which takes the admin role: %s", event.id, error)

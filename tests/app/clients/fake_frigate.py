@@ -15,6 +15,10 @@ WIDTH, HEIGHT = 300, 170
 BOX = [101, 21, 165, 149]
 LOGIN = {"user": "resight", "password": "pass wörd"}
 NOT_FOUND = 404, {"success": False, "message": "Event not found"}, {}
+WEB_PAGE = 200, b"<!doctype html><title>Frigate</title>", {}  # At every path outside /api.
+WRONG_SCHEME = 400, b"<title>400 The plain HTTP request was sent to HTTPS port</title>", {}
+CRASH = 500, b"Internal Server Error", {}  # Such as for a camera that has since been renamed.
+FORBIDDEN = 403, {"detail": "Access denied to camera"}, {}
 
 
 class FakeFrigate(StandIn):
@@ -23,6 +27,8 @@ class FakeFrigate(StandIn):
         self.suffix = "png" if version == "0.16" else "webp"
         self.login, self.token, self.admin = login, None, True
         self.events, self.snapshots, self.named = {}, {}, []
+        self.version = version
+        self.only_reply, self.snapshot_replies = None, {}
         self._now = round(time.time())
 
     def see(self, person, camera, ago, view=0, **fields):
@@ -44,7 +50,9 @@ class FakeFrigate(StandIn):
         }
         box = [x1 / WIDTH, y1 / HEIGHT, (x2 - x1) / WIDTH, (y2 - y1) / HEIGHT]
         stored = {"false_positive": None, "box": None, "data": {"box": box, "type": "object"}}
-        self.snapshots[shared["id"]] = encode(frame, self.suffix, lossless=True)
+        if self.version == "0.18":
+            stored["data"]["snapshot_frame_time"] = start + 1
+        self.snapshots[shared["id"]] = encode(frame, self.suffix, quality=60)
         self.events[shared["id"]] = shared | stored
         after = shared | {
             "false_positive": False,
@@ -58,6 +66,8 @@ class FakeFrigate(StandIn):
     def _reply(self, method, target, headers, body):
         address = urlsplit(target)
         route = [method, *address.path.strip("/").split("/")]
+        if self.only_reply or route[1] != "api":
+            return self.only_reply or WEB_PAGE
         if route == ["POST", "api", "login"]:
             return self._log_in(json.loads(body))
         if self.login and (not self.token or headers["Authorization"] != f"Bearer {self.token}"):
@@ -68,7 +78,8 @@ class FakeFrigate(StandIn):
             case ["GET", "api", "events", event] if event in self.events:
                 return 200, self.events[event], {}
             case ["GET", "api", "events", event, file] if file == f"snapshot-clean.{self.suffix}":
-                return (200, self.snapshots[event], {}) if event in self.snapshots else NOT_FOUND
+                found = event in self.snapshots and (200, self.snapshots[event], {})
+                return self.snapshot_replies.get(event) or found or NOT_FOUND
             case ["POST", "api", "events", event, "sub_label"] if event in self.events:
                 return self._name(event, json.loads(body))
         return NOT_FOUND

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.app.calls import picture
-from tests.app.clients.fake_frigate import LOGIN, FakeFrigate
+from tests.app.clients.fake_frigate import CRASH, LOGIN, FakeFrigate
 from tests.app.clients.mosquitto import PASSWORD, USER, Mosquitto
 from tests.app.clients.processes import RESIGHT, Daemon, best_match
 
@@ -83,10 +83,11 @@ def test_repeated_late_and_malformed_messages(bridge, broker, frigate, gallery, 
 
 
 def test_a_missing_snapshot_holds_nothing_up(bridge, broker, frigate, door):
-    missing, damaged, sound = (frigate.see(1, door, ago) for ago in (30, 20, 10))
+    renamed, missing, damaged, sound = (frigate.see(1, door, ago) for ago in (40, 30, 20, 10))
+    frigate.snapshot_replies[identity(renamed)] = CRASH
     snapshot = frigate.snapshots.pop(identity(missing))
     frigate.snapshots[identity(damaged)] = b"<html>"
-    for message in (missing, damaged, sound):
+    for message in (renamed, missing, damaged, sound):
         broker.send(message)
 
     broker.report_on(sound)

@@ -1,22 +1,32 @@
+import asyncio
 import shutil
 import ssl
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import timedelta
 
+import aiomqtt
 import pytest
 
 from app.clients.client import Client
 from app.clients.errors import SourceError, UnavailableError
 from app.clients.frigate.api import PAGE, Frigate, next_page
-from app.clients.frigate.broker import Broker
+from app.clients.frigate.bridge import Bridge, Broker
 from app.clients.frigate.events import Message
 from app.clients.frigate.inbox import Inbox
 from app.clients.frigate.matcher import Matcher
-from models.crops import decode
-from offline.datasets.drawn import draw_person
-from tests.app.clients.fake_frigate import LOGIN, FakeFrigate
+from models.crops import Box, decode
+from tests.app.clients.fake_frigate import (
+    BOX,
+    CRASH,
+    FORBIDDEN,
+    LOGIN,
+    NOT_FOUND,
+    WEB_PAGE,
+    WRONG_SCHEME,
+    FakeFrigate,
+)
 from tests.app.clients.stand_in import StandIn, sighting
 
 
@@ -37,7 +47,10 @@ def test_announced_and_listed_events_give_the_same_exact_crop(version, api, door
 
     assert (live.event, live.person, live.backfilled) == (announced.id, "Ann", False)
     assert (again.sighting, again.backfilled) == (live.sighting, True)
-    assert (decode(api.crop(live.sighting)) == draw_person(4)).all()
+    assert (
+        decode(api.crop(live.sighting)) == decode(fake.snapshots[announced.id], Box(*BOX))
+    ).all()
+    assert live.captured_at.timestamp() == pytest.approx(announced.start_time + 1, abs=1e-3)
 
 
 def test_only_earlier_events_within_the_window_are_matches(api, door):
@@ -121,14 +134,76 @@ def test_paging_keeps_people_who_entered_in_the_same_frame():
     assert len(seen) == len(fake.events)
 
 
-def test_an_event_without_a_snapshot_steps_aside_and_is_given_up_in_the_end(tmp_path):
+@pytest.mark.parametrize(
+    ("reply", "everywhere", "kept"),
+    [
+        (WRONG_SCHEME, True, True),
+        (WEB_PAGE, True, True),
+        (FORBIDDEN, True, True),
+        (NOT_FOUND, True, True),
+        (FORBIDDEN, False, True),
+        (CRASH, False, True),
+        (NOT_FOUND, False, False),
+    ],
+)
+def test_only_an_event_that_frigate_lacks_is_given_up(
+    tmp_path, monkeypatch, reply, everywhere, kept
+):
+    with (
+        FakeFrigate() as fake,
+        connect(fake) as frigate,
+        closing(Inbox(tmp_path / "state.db", timedelta(0))) as inbox,
+    ):
+        inbox.add(event := event_of(fake.see(1, "door", ago=10)))
+        fake.snapshot_replies[event.id], fake.only_reply = reply, everywhere and reply
+        bridge = Bridge(None, frigate, Matcher(frigate, None, 5, None, False, False), inbox, [])
+        for _ in range(10):
+            with (
+                pytest.raises(UnavailableError, match="frigate-url")
+                if everywhere
+                else nullcontext()
+            ):
+                asyncio.run(bridge._handle(event, None))
+        tomorrow = time.time() + 86400
+        monkeypatch.setattr(time, "time", lambda: tomorrow)
+        assert inbox.oldest_due() == (event if kept else None)
+
+
+def test_a_listed_event_has_its_snapshots_time_and_a_malformed_one_spoils_no_page():
+    with FakeFrigate() as fake, connect(fake) as frigate:
+        fake.see(1, "door", ago=20, data=None, has_snapshot="perhaps")
+        announced = event_of(fake.see(1, "door", ago=10))
+        assert frigate.people(0)[1].event().frame_time == announced.frame_time is not None
+
+
+def test_a_refused_subscription_is_not_taken_for_listening():
+    async def refuse(reader, writer):
+        await reader.read(1024)
+        writer.write(bytes([0x20, 2, 0, 0]))  # CONNACK.
+        request = await reader.read(1024)
+        writer.write(bytes([0x90, 3, *request[2:4], 0x80]))  # SUBACK, with a failure.
+        await reader.read(1024)
+        writer.close()
+
+    async def subscribe():
+        async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+            url = f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            broker = Broker(url, None, None, "frigate", "matches")
+            async with broker.connect() as mqtt:
+                await broker.subscribe(mqtt)
+
+    with pytest.raises(aiomqtt.MqttError, match="refuses a subscription to frigate/events"):
+        asyncio.run(subscribe())
+
+
+def test_an_event_without_a_snapshot_steps_aside(tmp_path):
     fake = FakeFrigate()
     first, second = (event_of(fake.see(1, "door", ago)) for ago in (20, 10))
     with closing(Inbox(tmp_path / "state.db", timedelta(hours=2))) as inbox:
         inbox.add(second)
         inbox.add(first)
         assert inbox.oldest_due() == first
-        assert [inbox.postpone(first) for _ in range(6)] == [True] * 5 + [False]
+        assert [inbox.postpone(first) for _ in range(6)] == [False] * 5 + [True]
         assert inbox.oldest_due() == second
         horizon = inbox.horizon()
     with closing(Inbox(tmp_path / "state.db", timedelta(0))) as inbox:
