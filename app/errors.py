@@ -30,6 +30,10 @@ class ConflictError(ResightError):
     """A request that the present state rules out."""
 
 
+class AmbiguousError(ResightError):
+    """A request with a part that would have to be ignored."""
+
+
 class LimitError(ResightError):
     """A request that would take the gallery past a limit."""
 

@@ -17,13 +17,18 @@ MAX_LIMIT = 1000
 MAX_REVIEW_PAIRS = 100
 MAX_NAME_LENGTH = 200
 MAX_KEY_LENGTH = 1000
-MAX_FORM_FIELDS = 8 * MAX_IMAGES
+MAX_FORM_FIELDS = 10 * MAX_IMAGES
 MAX_FIELD_BYTES = 4 * MAX_KEY_LENGTH
 MAX_TEXT_BYTES = 2**20  # Once parsed, JSON takes many times its length.
 MAX_RETENTION_DAYS = 36_500
+MAX_DAYS_AHEAD = 366
 MAX_UNWRITTEN_EVENTS = 50_000
 
 BODIES_IN_MEMORY = 2
 """Together, the bodies in progress may be this many times as long as the longest allowed."""
+SMALL_BODY_BYTES = 2**20
+"""A body up to this long is taken even when the others have used up that room."""
+STALL_SECONDS, SLOWEST_BYTES_PER_SECOND = 20, 4096
+"""A body is given up once it has fallen this many seconds behind that rate."""
 RUNNING_PER_LANE = 8
 """Four lanes leave some of AnyIO's 40 threads free for checking keys and readiness."""

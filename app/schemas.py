@@ -1,53 +1,259 @@
-"""The parts of the server's replies that its clients read. Other fields pass through."""
+"""What the server replies with. Its clients read replies into the same classes."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from enum import StrEnum
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from app.limits import Scope
+from models.conditions import Condition
 
-class _Reply(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-
-class Sighting(_Reply):
-    id: int
-    camera: str
-    person: str | None
-    track: str | None
-    captured_at: datetime
-    key: str | None
+_NEXT = "`after` for the next page, if any."
 
 
-class Enrolled(_Reply):
+class Sighting(BaseModel):
+    """An enrolled crop."""
+
+    model_config = ConfigDict(frozen=True, from_attributes=True)
+
+    id: int = Field(description="Never given to another sighting.", examples=[17])
+    camera: str = Field(examples=["door"])
+    person: str | None = Field(examples=["visitor-12"])
+    track: str | None = Field(description="Local to the camera.", examples=["42"])
+    captured_at: datetime = Field(examples=["2027-01-01T09:00:00Z"])
+    key: str | None = Field(description="The caller's own id.", examples=["frame-981-box-2"])
+    condition: Condition
+    track_id: int = Field(description="Without `track`, it is a track of its own.", examples=[5])
+    recording: str | None = Field(examples=["door.mp4"])
+    offset: float | None = Field(description="Seconds into the recording.", examples=[39.2])
+
+
+class Enrolled(BaseModel):
+    """One sighting for each image, in upload order."""
+
     sightings: list[Sighting]
-    warnings: list[str]
+    warnings: list[str] = Field(description="Images that were stored, but are of no use.")
 
 
-class Match(_Reply):
-    rank: int
+class KeyStates(BaseModel):
+    """What has become of some of a camera's keys."""
+
+    erased: list[str] = Field(description="Those whose sightings were deleted for good.")
+    enrolled: list[str] = Field(description="Those that belong to a sighting.")
+
+
+class Page(BaseModel):
+    """Sightings in order of enrolment, or its reverse."""
+
+    sightings: list[Sighting]
+    total: int = Field(description="How many pass the filters, on all pages.", examples=[1])
+    max_id: int = Field(description="As a filter, this leaves out what came after the count.")
+    next: int | None = Field(description=_NEXT, examples=[None])
+
+
+class Track(BaseModel):
+    """Those sightings of one pass through one camera that pass the filters."""
+
+    id: int = Field(description="Never given to another track.", examples=[5])
+    camera: str = Field(examples=["door"])
+    track: str | None = Field(description="Null for a lone sighting.", examples=["42"])
+    person: str | None = Field(
+        description="Null unless they all carry this label.", examples=["visitor-12"]
+    )
+    sightings: int = Field(examples=[8])
+    first_seen: datetime = Field(examples=["2027-01-01T09:00:00Z"])
+    last_seen: datetime = Field(examples=["2027-01-01T09:00:07Z"])
+    cover: int = Field(description="The id of the one that was enrolled first.", examples=[17])
+
+
+class TrackPage(BaseModel):
+    """Tracks in order of `cover`, or its reverse."""
+
+    tracks: list[Track]
+    max_id: int = Field(description="As a filter, this leaves out what came after the counts.")
+    next: int | None = Field(description=_NEXT, examples=[None])
+
+
+class Person(BaseModel):
+    """The sightings that carry one label."""
+
+    name: str = Field(examples=["visitor-12"])
+    sightings: int = Field(examples=[24])
+    cameras: list[str] = Field(examples=[["door", "yard"]])
+    first_seen: datetime = Field(examples=["2027-01-01T09:00:00Z"])
+    last_seen: datetime = Field(examples=["2027-01-01T17:00:00Z"])
+    cover: int = Field(description="The id of the sighting that was enrolled last.", examples=[17])
+
+
+class PersonPage(BaseModel):
+    """Persons in order of name."""
+
+    persons: list[Person]
+    total: int = Field(description="How many there are, on all pages.", examples=[1])
+    next: str | None = Field(description=_NEXT, examples=[None])
+
+
+class Camera(BaseModel):
+    """A camera, and how many sightings it has."""
+
+    name: str = Field(examples=["door"])
+    sightings: int = Field(examples=[1204])
+
+
+class Cameras(BaseModel):
+    """Cameras in order of name."""
+
+    cameras: list[Camera]
+
+
+class Match(BaseModel):
+    """A sighting, or the one that stands for its track or person."""
+
+    rank: int = Field(examples=[1])
     sighting: Sighting
-    distance: float
-    probability: float | None = None
+    distance: float = Field(description="Lower is closer.", examples=[0.12])
 
 
-class Fused(_Reply):
-    matches: list[Match]
+class FusedMatch(Match):
+    """A match in the fused ranking."""
+
+    probability: float | None = Field(
+        description="That this is the person; null when uncalibrated.", examples=[0.82]
+    )
 
 
-class Answer(_Reply):
+class Fused(BaseModel):
+    """The methods' rankings made into one."""
+
+    rule: str = Field(examples=["learned"])
+    weights: dict[str, float] = Field(description="How much each method counted.")
+    matches: list[FusedMatch]
+
+
+class Answer(BaseModel):
+    """The closest sightings, best first."""
+
+    methods: dict[str, list[Match]] = Field(description="Each method's own ranking.")
     fused: Fused
-    verdict: str
-    warnings: list[str]
+    verdict: Literal["match", "no_match", "uncalibrated"] = Field(
+        description="Of the first fused match. If `uncalibrated`, a warning says what would help.",
+        examples=["uncalibrated"],
+    )
+    warnings: list[str] = Field(examples=[[]])
+    bundle: str = Field(description="The id of the bundle whose distances these are.")
+
+    def ids(self) -> list[int]:
+        """Every sighting that is returned, the fused ranking's first."""
+        rankings: list[Sequence[Match]] = [self.fused.matches, *self.methods.values()]
+        return list(dict.fromkeys(match.sighting.id for one in rankings for match in one))
 
 
-class Switch(_Reply):
-    active: str
-    pending: str | None
-    embedded: int
+class Pair(BaseModel):
+    """Two tracks from different cameras, each shown by a few of its sightings."""
+
+    a: list[Sighting]
+    b: list[Sighting]
+    distance: float = Field(description="Lower is closer.", examples=[0.62])
+
+
+class Queue(BaseModel):
+    """The best pair comes first. No track or person is in two of them."""
+
+    pairs: list[Pair]
+
+
+class Recorded(BaseModel):
+    """An answer that has been stored."""
+
+    id: int = Field(description="For undoing it. Never given to another answer.", examples=[3])
+    person: str | None = Field(
+        description="The label that both tracks now carry, or null after a rejection.",
+        examples=["person-3-9f2c"],
+    )
+
+
+class Switch(BaseModel):
+    """Which bundle is in use, and how far a switch has come."""
+
+    active: str = Field(description="The bundle that searches and enrolment use.")
+    pending: str | None = Field(description="The bundle being switched to, if any.")
+    previous: str | None = Field(description="The bundle that reverting goes back to.")
+    embedded: int = Field(description="Sightings that the pending bundle has; all, with none.")
     sightings: int
-    error: str | None
+    error: str | None = Field(description="What holds the switch up. It is tried again and again.")
 
 
-class Problem(_Reply):
-    detail: str
-    keys: list[str] = []
+class JobState(BaseModel):
+    """One kind of background work, as this server sees it."""
+
+    name: str = Field(examples=["statistics"])
+    busy: bool
+    remaining: int = Field(description="Items that it knows to be left.")
+    error: str | None = Field(description="What holds it up. It is tried again and again.")
+
+
+class JobStates(BaseModel):
+    """When none is busy, the server has caught up with the changes that it has seen."""
+
+    jobs: list[JobState]
+
+
+class Action(StrEnum):
+    """What was done. `view` is a crop's download, and `expire` a deletion by retention.
+
+    `review` is a look at the queue; `confirm`, `reject` and `undo` are answers to it.
+    """
+
+    SEARCH = "search"
+    LIST = "list"
+    VIEW = "view"
+    EXPORT = "export"
+    LABEL = "label"
+    REVIEW = "review"
+    CONFIRM = "confirm"
+    REJECT = "reject"
+    UNDO = "undo"
+    DELETE = "delete"
+    EXPIRE = "expire"
+    SWITCH = "switch"
+    RETENTION = "retention"
+
+
+class Logged(BaseModel):
+    """An entry of the audit log."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: int
+    time: datetime
+    action: Action
+    key: str | None = Field(description="The name of the API key, if one was used.")
+    bundle: str
+    probe: str | None = Field(description="SHA-256 of a search's files, or `sighting:ID,ID`.")
+    sightings: list[int] = Field(description="The ids that were returned or changed.")
+
+
+class AuditPage(BaseModel):
+    """Entries in the order in which they were written, or its reverse."""
+
+    entries: list[Logged]
+    next: int | None = Field(description=_NEXT, examples=[None])
+
+
+class Caller(BaseModel):
+    """The API key that a request came with."""
+
+    name: str | None = Field(description="Null on a server with no keys.", examples=["front-desk"])
+    scopes: list[Scope] = Field(description="With those that `admin` includes.")
+
+
+class Problem(BaseModel):
+    """Why a request was refused."""
+
+    type: str = "about:blank"
+    title: str = Field(default="", examples=["Unsupported Media Type"])
+    status: int = Field(default=0, examples=[415])
+    detail: str = Field(examples=["image 2 (notes.txt): not a JPEG, PNG, WebP or BMP image"])
+    keys: list[str] = Field(default=[], description="With 409 and 410, the keys at fault.")

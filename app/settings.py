@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     data: Path = Path("resight-data")
     bundle: Path | None = None
+    light: bool = False
     database: str | None = Field(None, repr=False)
     allowed_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
     max_body_bytes: int = Field(128 * 2**20, gt=0)

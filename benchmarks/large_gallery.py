@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import URL, create_engine, func, select
 
+from app.api.service import open_service
+from app.gallery.enrolment import Entry
 from app.gallery.pictures import Picture
-from app.gallery.records import Entry, Selection
-from app.gallery.sql import embeddings, sightings
-from app.service import open_service
 from app.settings import Settings
-from app.store.schema import crops
+from app.store import cameras, sightings
+from app.store.tables import crops
 from benchmarks.photographs import Photographs
 from models.arrays import unit
 from models.crops import upright
@@ -30,7 +30,7 @@ class LargeGallery:
         settings = Settings(data=data, bundle=bundle)
         with open_service(settings) as service:
             matcher = service.gallery.matcher
-        self._file, self._layout = settings.database_file, matcher.layout
+        self._file, self._shelf = settings.database_file, matcher.shelf
         self._empty_bytes = self._file.stat().st_size
         self._real = matcher.bundle.embed(photographs.crops, [None] * len(photographs.crops))
         pairs = zip(photographs.crops, photographs.files, strict=True)
@@ -44,13 +44,15 @@ class LargeGallery:
         with self._engine.begin() as connection:
             for pragma in ("journal_mode=OFF", "synchronous=OFF", "cache_size=-500000"):
                 connection.exec_driver_sql(f"PRAGMA {pragma}")
-            missing = size - sightings.count(connection, Selection())
+            missing = size - cameras.total(connection)
             turn = min(max(size // (20 * len(CAMERAS)), 1), _LONGEST_TURN)
             for start in range(0, missing, turn):
                 rows = self._random.integers(len(self._pictures), size=min(turn, missing - start))
-                added = sightings.add(connection, next(self._cameras), list(map(self._entry, rows)))
+                added = [self._entry(row).row(datetime.now(UTC)) for row in rows]
+                files = [self._pictures[row].file for row in rows]
+                sightings.add(connection, next(self._cameras), added, files)
                 perturbed = {name: self._perturb(one[rows]) for name, one in self._real.items()}
-                embeddings.add(connection, self._layout, [one.id for one in added], perturbed)
+                self._shelf.add(connection, [one["id"] for one in added], perturbed)
         self._engine.dispose()
 
     def kilobytes_per_sighting(self) -> float:

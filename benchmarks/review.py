@@ -38,9 +38,9 @@ class Point(NamedTuple):
 def queue_distances(corpus: Corpus, bundle: Bundle, rows: Ints) -> Floats:
     """What the service would work from, with each crop a track of its own."""
     stored = embed_rows(corpus, bundle, rows, same_site=True)
-    scenes = [CameraMode.of(corpus.dataset.samples[r].camera, corpus.conditions[r]) for r in rows]
-    corrected = adapt(bundle, stored, scenes).correct(stored, scenes)
-    return track_distances(bundle, corrected, np.arange(len(rows)))
+    modes = [CameraMode.of(corpus.dataset.samples[r].camera, corpus.conditions[r]) for r in rows]
+    corrected = adapt(bundle, stored, modes).correct(stored, modes)
+    return track_distances(bundle, corrected)
 
 
 def operate(dataset: Dataset, rows: Ints, distances: Callable[[], Floats]) -> Iterator[Ints]:

@@ -6,9 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.gallery.sql import embeddings
-from app.search.probe import corrected
-from app.service import open_service
+from app.api.service import open_service
 from app.settings import Settings
 from benchmarks.measuring import show
 from benchmarks.several_crops import measure_several
@@ -73,10 +71,10 @@ def _served(server: Server, probes: Sequence[Sample], limit: int) -> list[list[i
 
 def _exhaustive(data: Path, probes: Sequence[Sample], ids: list[int]) -> list[list[int]]:
     with open_service(Settings(data=data)) as service, service.gallery.view() as view:
-        connection, matcher = view
-        stored = embeddings.read(connection, matcher.layout, ids)
-    bundle, adaptation = matcher.bundle, matcher.statistics.adaptation
-    gallery, all_ids = corrected(adaptation, stored, bundle.methods), np.array(ids)
+        connection, matcher, site = view
+        stored = matcher.read(connection, ids, codes=True)
+    bundle, adaptation = matcher.bundle, site.adaptation
+    gallery, all_ids = site.correct(stored).embeddings, np.array(ids)
     crops, cameras = [read_crop(probe) for probe in probes], [probe.camera for probe in probes]
     conditions = [condition(crop) for crop in crops]
     embedded = adaptation.correct(

@@ -4,30 +4,28 @@ Statistics are a function of what the gallery holds now, and no stored vector de
 Each correction fades out as the people behind it get fewer.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 
-from models.arrays import Floats, Ints, squared_distances
+from models.arrays import Floats, Ints, squared_distances, unit
 from models.bundle import Bundle
 from models.conditions import Condition
-from models.embedding import Embedding, Embeddings
+from models.embedding import Codes, Embedding, Embeddings
+from models.features.canvas import compiled
 from models.methods import Method
 
 SAMPLE = 256
-"""A scene is summarised by this many of its sightings: those with the lowest `hash_order`."""
+"""A camera mode is summarised by this many of its sightings: those with the lowest `hash_order`."""
 ALIKE = 0.15  # Of the distance between strangers. Closer sightings count as one person.
 MEAN_PEOPLE = 8  # A mean counts for half once it rests on this many people.
-WHITENING = 0.7  # The most that a scene's own covariance counts, against an even spread.
+WHITENING = 0.7  # The most that a camera's own covariance counts, against an even spread.
+AXES = 32  # Of each metric, whitening damps this many directions.
 CROWD, CROWD_PEOPLE = 512, 60
 _OWN, _NEIGHBOURS = 2, 0.04  # Of the crowd, the nearest may be the same person; the next are not.
 _USUAL = 64  # About this many of the crowd set the scale of its distances.
-
-_Value = TypeVar("_Value", float, Floats)
 
 
 class CameraMode(NamedTuple):
@@ -42,15 +40,14 @@ class CameraMode(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """One method's view of a scene."""
+    """One method's view of a camera mode."""
 
     mean: Floats
     """The mean vector, followed by the mean codes."""
-    whitening: Floats
-    spread: float
-    """The squared length of a centred and whitened vector, as a share of a stored one's."""
+    damping: Floats
+    """(AXES, d). Whitening takes x to x - A.T @ A @ x, with each metric's columns as A."""
     distinct: Floats
-    """The vectors of people who are not alike."""
+    """The vectors of some people who are not alike."""
 
 
 @dataclass(frozen=True)
@@ -60,60 +57,50 @@ class Statistics:
     methods: dict[str, Moments]
 
 
-class Lookup(NamedTuple):
-    """How to find a probe's nearest among a scene's vectors as they are stored."""
+def summarise(bundle: Bundle, sample: Embeddings, crowd: int = CROWD) -> Statistics:
+    """Summarise a camera mode's sample, which has every method. Look-alikes share one vote.
 
-    vectors: Floats
-    scale: float
-    """Squared distances to `vectors`, times this, can be compared between scenes."""
-
-
-def summarise(bundle: Bundle, sample: Embeddings) -> Statistics:
-    """Summarise a scene's sample, which has every method. Look-alikes share one vote."""
+    At most `crowd` of its people are kept, to stand for strangers.
+    """
     weights = dict(zip(bundle.methods, bundle.fusion.weights[-1].tolist(), strict=True))
     points = np.hstack([weights[name] ** 0.5 * one.vectors for name, one in sample.items()])
     alike = squared_distances(points, points) <= ALIKE * 2 * (points**2).sum(1).mean()
     votes = (1 / alike.sum(1)).astype(np.float32)
-    people, distinct = float(votes.sum()), ~np.tril(alike, -1).any(1)
+    people, distinct = float(votes.sum()), np.flatnonzero(~np.tril(alike, -1).any(1))[:crowd]
     shares = votes / people
 
     def moments(method: Method, embedding: Embedding) -> Moments:
-        vectors = embedding.vectors
-        centre = shares @ vectors
-        centred = (vectors - centre) * np.sqrt(shares)[:, None]
-        blocks = [_whitening(centred[:, span], people) for span in method.spans]
-        whitening = scipy.linalg.block_diag(*blocks).astype(np.float32)
-        spread = ((centred @ whitening) ** 2).sum() / max((vectors**2).sum(1).mean(), 1e-12)
-        mean = np.concatenate([centre, shares @ embedding.codes])
-        return Moments(mean, whitening, _towards(1.0, float(spread), people), vectors[distinct])
+        centre = shares @ embedding.vectors
+        centred = (embedding.vectors - centre) * np.sqrt(shares)[:, None]
+        damping = np.hstack([_damping(centred[:, span], people) for span in method.spans])
+        mean = np.concatenate([centre, np.einsum("i,ij->j", shares, embedding.codes)])
+        return Moments(mean, damping, embedding.vectors[distinct])
 
     return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
 
 
 class Adaptation:
-    """The corrections that follow from every scene's statistics. Any other scene works too."""
+    """The corrections that follow from every camera mode's statistics. Any other works too."""
 
     def __init__(self, bundle: Bundle, statistics: Mapping[CameraMode, Statistics]) -> None:
-        self._methods = {
-            name: _Corrector(method, name, statistics) for name, method in bundle.methods.items()
-        }
-        self._active = bool(statistics)
+        self._methods, self._correctors = bundle.methods, {}
+        if statistics:
+            self._correctors = {n: _Corrector(m, n, statistics) for n, m in bundle.methods.items()}
 
-    def correct(self, embeddings: Embeddings, scenes: Sequence[CameraMode]) -> Embeddings:
-        """Take its scene's bias out of each row, for `rank`."""
-        if not self._active:
-            return embeddings
-        members: dict[CameraMode, list[int]] = {}
-        for row, scene in enumerate(scenes):
-            members.setdefault(scene, []).append(row)
-        rows = {scene: np.array(own) for scene, own in members.items()}
-        return {name: self._methods[name].correct(one, rows) for name, one in embeddings.items()}
+    def correct(self, embeddings: Embeddings, modes: Sequence[CameraMode]) -> Embeddings:
+        """Take its camera mode's bias out of each row, for `rank`. Codes may be left out."""
+        if not self._correctors:  # A pooled vector is short, with or without statistics.
+            return {
+                name: Embedding(self._methods[name].normalise(one.vectors), one.codes)
+                for name, one in embeddings.items()
+            }
+        rows = _rows_by_mode(modes)
+        return {name: self._correctors[name].correct(e, rows) for name, e in embeddings.items()}
 
-    def lookups(
-        self, method: str, probe: Embedding, scenes: Collection[CameraMode]
-    ) -> dict[CameraMode, Lookup]:
-        """Move a corrected probe into each scene. This is close enough to choose a shortlist."""
-        return self._methods[method].lookups(probe.vectors, scenes)
+    def correct_codes(self, method: str, codes: Codes, modes: Sequence[CameraMode]) -> Codes:
+        """The codes that `correct` would give."""
+        corrector = self._correctors.get(method)
+        return corrector.centred(codes, _rows_by_mode(modes)) if corrector else codes
 
 
 class _Corrector:
@@ -122,97 +109,116 @@ class _Corrector:
     def __init__(
         self, method: Method, name: str, statistics: Mapping[CameraMode, Statistics]
     ) -> None:
-        self._method = method
-        self._people = {scene: one.people for scene, one in statistics.items()}
-        self._moments = {scene: statistics[scene].methods[name] for scene in sorted(statistics)}
+        self._method, self._size = method, method.dimensions
+        self._ends = np.array([0, *(span.stop for span in method.spans)], np.uint64)
+        self._people = {mode: one.people for mode, one in statistics.items()}
+        self._moments = {mode: statistics[mode].methods[name] for mode in sorted(statistics)}
+        self._site_means = self._expected_means()
         self._means: dict[CameraMode, Floats] = {}
+        people = max(self._people.values())
+        self._power = people**2 / (people**2 + CROWD_PEOPLE**2)
+        crowd = self._crowd()
+        self._doubled, self._lengths = np.ascontiguousarray(-2 * crowd.T), (crowd**2).sum(1)
+        self._usual_room = 0.0
+        if len(crowd) > _OWN:
+            self._usual_room = float(self._room(crowd[:: 1 + len(crowd) // _USUAL]).mean())
 
     def correct(self, embedding: Embedding, rows: Mapping[CameraMode, Ints]) -> Embedding:
-        vectors, codes = np.empty_like(embedding.vectors), np.empty_like(embedding.codes)
-        for scene, own in rows.items():
-            vectors[own] = self._whitened(embedding.vectors.take(own, 0), scene)
-            if codes.size:
-                mean_codes = self._mean(scene)[self._method.dimensions :]
-                self._method.centre_codes(embedding.codes, own, mean_codes, codes)
-        vectors = self._method.normalise(vectors)
-        return Embedding(vectors, codes, self._hubness(vectors))
+        vectors, hubness = self._whitened(embedding.vectors, rows), None
+        if self._usual_room:
+            hubness = (self._usual_room / self._room(vectors)).clip(0.5, 2) ** self._power
+        return Embedding(vectors, self.centred(embedding.codes, rows), hubness)
 
-    def lookups(self, probe: Floats, scenes: Collection[CameraMode]) -> dict[CameraMode, Lookup]:
-        lookups = dict.fromkeys(scenes, Lookup(probe, 1.0))
-        if known := {scene: self._moments[scene] for scene in scenes if scene in self._moments}:
-            moved = self._method.normalise(np.array([probe @ m.whitening for m in known.values()]))
-            moved *= np.sqrt([[[own.spread]] for own in known.values()], dtype=np.float32)
-            moved += np.array([self._mean(scene)[: probe.shape[1]] for scene in known])[:, None]
-            for (scene, own), vectors in zip(known.items(), moved, strict=True):
-                lookups[scene] = Lookup(vectors, 1 / own.spread)
-        return lookups
+    def centred(self, codes: Codes, rows: Mapping[CameraMode, Ints]) -> Codes:
+        out = np.empty_like(codes)
+        for mode, own in rows.items() if codes.size else ():
+            self._method.centre_codes(codes, own, self._mean(mode)[self._size :], out)
+        return out
 
-    def _whitened(self, vectors: Floats, scene: CameraMode) -> Floats:
-        centred = vectors - self._mean(scene)[: vectors.shape[1]]
-        own = self._moments.get(scene)
-        return centred @ own.whitening if own else centred
+    def _whitened(self, vectors: Floats, rows: Mapping[CameraMode, Ints]) -> Floats:
+        out = np.array(vectors, np.float32, order="C")
+        for mode, own in rows.items():
+            damping = self._moments[mode].damping if mode in self._moments else out[:0]
+            _whiten(out, own, self._mean(mode), damping, self._ends)
+        return self._method.normalise(out)
 
-    def _mean(self, scene: CameraMode) -> Floats:
-        if (mean := self._means.get(scene)) is None:
-            mean = self._site_means[scene.grey]
-            if own := self._moments.get(scene):
-                mean = self._means[scene] = _towards(mean, own.mean, self._people[scene])
+    def _mean(self, mode: CameraMode) -> Floats:
+        if (mean := self._means.get(mode)) is None:
+            mean = self._site_means[mode.grey]
+            if own := self._moments.get(mode):
+                mean = self._means[mode] = _towards(mean, own.mean, self._people[mode])
         return mean
 
-    @cached_property
-    def _site_means(self) -> list[Floats]:
-        """What a scene is expected to be like before it shows anyone: by day, then by night."""
-        means: list[Floats] = [np.zeros(self._method.dimensions + self._method.code_size, "f4")]
+    def _expected_means(self) -> list[Floats]:
+        """What a camera is expected to be like before it shows anyone: by day, then by night."""
+        means: list[Floats] = [np.zeros(self._size + self._method.code_size, np.float32)]
         for grey in (False, True):
-            counts = {scene: count for scene, count in self._people.items() if scene.grey == grey}
+            counts = {mode: count for mode, count in self._people.items() if mode.grey == grey}
             total = sum(counts.values())
-            mean = sum(self._moments[scene].mean * (n / total) for scene, n in counts.items())
+            mean = sum(self._moments[mode].mean * (n / total) for mode, n in counts.items())
             # One camera cannot tell its own bias from the site's, and all see the same people.
             mean = mean + (means[-1] - mean) / (len(counts) + 1)
             means.append(_towards(means[-1], mean, max(counts.values(), default=0)))
         return means[1:]
 
-    @cached_property
     def _crowd(self) -> Floats:
         each = -(-CROWD // len(self._moments))
-        scenes = list(self._moments.items())[:CROWD]
-        whitened = [self._whitened(own.distinct[:each], scene) for scene, own in scenes]
-        return self._method.normalise(np.vstack(whitened))
-
-    @cached_property
-    def _crowd_terms(self) -> tuple[Floats, Floats]:
-        """The crowd's side of a squared distance, which every search shares."""
-        return np.ascontiguousarray(-2 * self._crowd.T), (self._crowd**2).sum(1)
-
-    @cached_property
-    def _usual_room(self) -> float:
-        return float(self._room(self._crowd[:: 1 + len(self._crowd) // _USUAL]).mean())
+        parts = {mode: own.distinct[:each] for mode, own in list(self._moments.items())[:CROWD]}
+        modes = [mode for mode, part in parts.items() for _ in part]
+        return self._whitened(np.vstack(list(parts.values())), _rows_by_mode(modes))
 
     def _room(self, vectors: Floats) -> Floats:
         """The mean distance to the nearest strangers in the crowd."""
-        last = _OWN + 1 + round(_NEIGHBOURS * len(self._crowd))
-        doubled, lengths = self._crowd_terms
-        distances = vectors @ doubled
-        distances += lengths
+        last = _OWN + 1 + round(_NEIGHBOURS * len(self._lengths))
+        distances = vectors @ self._doubled
+        distances += self._lengths
         distances.sort()
         own = np.einsum("ij,ij->i", vectors, vectors)
         return np.asarray((distances[:, _OWN:last].mean(1) + own).clip(0) + 1e-6)
 
-    def _hubness(self, vectors: Floats) -> Floats | None:
-        if len(self._crowd) <= _OWN:
-            return None
-        people = max(self._people.values())
-        power = people**2 / (people**2 + CROWD_PEOPLE**2)
-        return np.asarray((self._usual_room / self._room(vectors)).clip(0.5, 2) ** power)
+
+def _rows_by_mode(modes: Sequence[CameraMode]) -> dict[CameraMode, Ints]:
+    rows: dict[CameraMode, list[int]] = {}
+    for row, mode in enumerate(modes):
+        rows.setdefault(mode, []).append(row)
+    return {mode: np.array(own) for mode, own in rows.items()}
 
 
-def _towards(prior: _Value, estimate: _Value, people: float) -> _Value:
+def _towards(prior: Floats, estimate: Floats, people: float) -> Floats:
     return prior + (estimate - prior) * (people / (people + MEAN_PEOPLE))
 
 
-def _whitening(centred: Floats, people: float) -> Floats:
-    """Damp the directions in which a scene varies most: its lighting and its viewpoint."""
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    share = WHITENING * (people / (people + len(variances))) ** 2
-    scales = (1 - share + share * variances.clip(0) / max(variances.mean(), 1e-12)) ** -0.5
-    return np.asarray(axes * scales @ axes.T)
+def _damping(centred: Floats, people: float) -> Floats:
+    """Damp the directions in which a camera's crops vary most: its lighting and its viewpoint.
+
+    The other directions are taken to vary alike, so that a camera costs few numbers.
+    """
+    count, size = centred.shape
+    kept = min(AXES, count, size - 1)
+    variances, vectors = np.linalg.eigh(
+        centred @ centred.T if count < size else centred.T @ centred
+    )
+    variances, axes = variances[::-1].clip(0), vectors[:, ::-1][:, :kept].T
+    share = WHITENING * (people / (people + size)) ** 2
+    shrunk = (1 - share) * max(variances.sum() / size, 1e-12)
+    rest = variances[kept:].sum() / (size - kept)
+    scales = ((shrunk + share * rest) / (shrunk + share * variances[:kept])) ** 0.5
+    damping = np.zeros((AXES, size), np.float32)
+    damping[:kept] = unit(axes @ centred if count < size else axes)
+    damping[:kept] *= (1 - scales[:, None]).clip(0) ** 0.5
+    return damping
+
+
+@compiled
+def _whiten(vectors: Floats, rows: Ints, mean: Floats, damping: Floats, ends: Ints) -> None:
+    """Centre and whiten some rows in place. The axes are orthogonal, so they can take turns."""
+    for row in rows:
+        for i in range(vectors.shape[1]):
+            vectors[row, i] -= mean[i]
+        for axis in range(len(damping)):
+            for part in range(len(ends) - 1):
+                along = np.float32(0)
+                for i in range(ends[part], ends[part + 1]):
+                    along += damping[axis, i] * vectors[row, i]
+                for i in range(ends[part], ends[part + 1]):
+                    vectors[row, i] -= along * damping[axis, i]

@@ -32,6 +32,9 @@ class Embedding:
         hubness = None if self.hubness is None else self.hubness[rows]
         return Embedding(self.vectors[rows], self.codes[rows], hubness)
 
+    def without_codes(self) -> "Embedding":
+        return Embedding(self.vectors, self.codes[:, :0], self.hubness)
+
 
 Embeddings = dict[str, Embedding]
 """The same crops' embeddings, by method name."""
@@ -43,11 +46,14 @@ def take(embeddings: Embeddings, rows: Ints | slice | list[int]) -> Embeddings:
 
 
 def join(parts: Sequence[Embeddings]) -> Embeddings:
-    """Put batches of crops end to end, before any adaptation."""
-    return {
-        name: Embedding(
-            np.concatenate([part[name].vectors for part in parts]),
-            np.concatenate([part[name].codes for part in parts]),
-        )
-        for name in parts[0]
-    }
+    """Put batches of crops end to end."""
+    return {name: _joined([part[name] for part in parts]) for name in parts[0]}
+
+
+def _joined(parts: Sequence[Embedding]) -> Embedding:
+    factors = [one.hubness for one in parts if one.hubness is not None]
+    return Embedding(
+        np.concatenate([one.vectors for one in parts]),
+        np.concatenate([one.codes for one in parts]),
+        np.concatenate(factors) if factors else None,
+    )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from threadpoolctl import threadpool_limits
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_BACKGROUND_NICENESS = 10
+_THREADS, _BACKGROUND_NICENESS = "resight", 10
 _background: ContextVar[str | None] = ContextVar("background", default=None)
 
 
@@ -35,7 +36,7 @@ def _pool(job: str | None) -> ThreadPoolExecutor:
     # Work is spread by crop or by task. Libraries that spread it again would fight for the cores.
     threadpool_limits(1, "blas")
     cv2.setNumThreads(0)
-    return ThreadPoolExecutor(cores(), "resight", _give_way if job else None)
+    return ThreadPoolExecutor(cores(), _THREADS, _give_way if job else None)
 
 
 def _give_way() -> None:
@@ -58,11 +59,12 @@ def background(job: str) -> Iterator[None]:
 
 
 def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    """Apply a function that releases the GIL on every core, keeping the order.
-
-    The function must not call `parallel_map` itself: it would wait for its own thread.
-    """
-    return list(_pool(_background.get()).map(function, items))
+    """Apply a function that releases the GIL on every core, keeping the order."""
+    job, tasks = _background.get(), list(items)
+    pool = _pool(job)
+    nested = threading.current_thread().name.startswith(_THREADS)  # It would wait for itself.
+    alone = nested or (len(tasks) == 1 and not job)
+    return list((map if alone else pool.map)(function, tasks))
 
 
 def batches(count: int, size: int = 8) -> list[slice]:

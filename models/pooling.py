@@ -17,3 +17,10 @@ def pool(distances: Floats, groups: Ints) -> Floats:
     counted = np.arange(len(groups)) < np.repeat(starts + kept, sizes)
     ordered = np.take_along_axis(distances, order, -1)
     return np.asarray(np.add.reduceat(ordered * counted, starts, axis=-1) / kept)
+
+
+def pool_crops(distances: Floats) -> Floats:
+    """The same for one probe: (..., crops, candidates) distances give (..., candidates)."""
+    if (crops := distances.shape[-2]) == 1:
+        return distances[..., 0, :]
+    return np.asarray(np.sort(distances, -2)[..., : -(-2 * crops // 3), :].mean(-2))

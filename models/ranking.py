@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from models.errors import ChoiceError
 from models.fusion import DEFAULT_FUSION, FUSIONS
 from models.fusion.base import min_max
 from models.hash_order import hash_order
-from models.pooling import pool
+from models.pooling import pool_crops
 from models.reranking import ORIGINAL_SHARE, jaccard_distances
 
 EXHAUSTIVE = 1000
@@ -26,7 +25,7 @@ RERANKED = 200
 
 class Ranking(NamedTuple):
     rows: Ints
-    """Gallery rows, best first. A group is represented by its closest row."""
+    """Gallery rows, best first."""
     distances: Floats
 
 
@@ -44,35 +43,21 @@ class Comparison:
     Args:
         distances: (probe crops, candidates) by method, in the bundle's order.
         ids: The candidates' ids. Their hash settles ties that no distance does.
-        groups: A label for each candidate, if groups are to be ranked.
     """
 
-    def __init__(
-        self,
-        bundle: Bundle,
-        distances: dict[str, Floats],
-        ids: Ints,
-        groups: Ints | None = None,
-    ) -> None:
-        self.names = list(distances)
+    def __init__(self, bundle: Bundle, distances: dict[str, Floats], ids: Ints) -> None:
+        self.names, self._ids = list(distances), ids
         self._model = bundle.fusion.only(bundle.positions(self.names))
-        crops = np.stack([matrix.T for matrix in distances.values()])
-        single = crops.shape[2] == 1
-        self._each = (crops if single else pool(crops, np.zeros(crops.shape[2], int)))[..., 0]
-        self._hash_order = hash_order(ids)
-        self._groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
-        self._pooled = self._each if self._groups is None else pool(self._each, self._groups)
+        self._pooled = pool_crops(np.stack(list(distances.values())))
 
     def by_method(self, name: str) -> Ranking:
-        index = self.names.index(name)
-        return self._order(self._pooled[index], self._representatives(self._each[index]))
+        return self._order(self._pooled[self.names.index(name)])
 
     def fused(self, fusion: str) -> tuple[Ranking, dict[str, float]]:
         if fusion not in FUSIONS:
             raise ChoiceError(f"there is no fusion {fusion!r}; choose from {', '.join(FUSIONS)}")
         distances, weights = FUSIONS[fusion](self._pooled, self._model)
-        rows = self._representatives(self._model.weights[-1] @ self._each)
-        return self._order(distances, rows), dict(zip(self.names, weights.tolist(), strict=True))
+        return self._order(distances), dict(zip(self.names, weights.tolist(), strict=True))
 
     def reranked(self, ranking: Ranking, probe: Embeddings, gallery: Embeddings) -> Ranking:
         """Blend a fused ranking with how many neighbours each candidate shares with the probe."""
@@ -89,21 +74,12 @@ class Comparison:
         order = np.argsort(distances, kind="stable")
         return Ranking(ranking.rows[order], distances[order])
 
-    def _representatives(self, distances: Floats) -> Ints:
-        if self._groups is None:
-            return np.arange(len(distances))
-        order = np.lexsort((self._hash_order, distances, self._groups))
-        return order[np.unique(self._groups[order], return_index=True)[1]]
-
-    @cached_property
-    def _consensus(self) -> Floats:
-        return np.asarray(min_max(self._pooled).mean(0))
-
-    def _order(self, distances: Floats, rows: Ints) -> Ranking:
+    def _order(self, distances: Floats) -> Ranking:
         order = np.argsort(distances)
-        if (np.diff(distances[order]) == 0).any():
-            order = np.lexsort((self._hash_order[rows], self._consensus, distances))
-        return Ranking(rows[order], distances[order])
+        ordered = distances[order]
+        if (ordered[1:] == ordered[:-1]).any():
+            order = np.lexsort((hash_order(self._ids), min_max(self._pooled).mean(0), distances))
+        return Ranking(order, ordered)
 
 
 def rank(
@@ -113,18 +89,17 @@ def rank(
     ids: Ints,
     *,
     fusion: str = DEFAULT_FUSION,
-    groups: Ints | None = None,
     rerank: bool = False,
     conditions: Sequence[Condition] = (Condition.COLOUR,),
     distances: dict[str, Floats] | None = None,
 ) -> Result:
-    """Rank a gallery, or its groups, for one person's crops, by each method and fused.
+    """Rank a gallery for one person's crops, by each method and fused.
 
     Both sides have been through `Adaptation.correct`. `conditions` are the probe crops', and
     `distances` those of `Bundle.distances`, if the caller has them.
     """
     distances = distances or bundle.distances(probe, gallery)
-    comparison = Comparison(bundle, distances, ids, groups)
+    comparison = Comparison(bundle, distances, ids)
     fused, weights = comparison.fused(fusion)
     if rerank:
         fused = comparison.reranked(fused, probe, gallery)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Bools, Floats, Ints, squared_distances
+from models.arrays import Bools, Floats, Ints
 from models.bundle import Bundle
 from models.embedding import Embeddings
 from models.fusion.base import shares
-from models.pooling import pool
+from models.shortlist import vector_distances
 
 
 class Knowledge(NamedTuple):
@@ -37,17 +37,14 @@ class Question(NamedTuple):
     distance: float
 
 
-def track_distances(bundle: Bundle, embeddings: Embeddings, tracks: Ints) -> Floats:
-    """Return the (t, t) fused distances, given each corrected crop's track, numbered from 0.
+def track_distances(bundle: Bundle, tracks: Embeddings) -> Floats:
+    """Return the (t, t) fused distances between corrected tracks.
 
     Codes are left out: they cost the most, and confirm no more pairs.
     """
-    crops = np.zeros((len(tracks), len(tracks)), np.float32)
-    for name, weight in zip(bundle.methods, shares(bundle.fusion.weights[-1]), strict=True):
-        vectors, hubness = embeddings[name].vectors, embeddings[name].hubness
-        scale = weight if hubness is None else weight * np.outer(hubness, hubness)
-        crops += scale * squared_distances(vectors, vectors)
-    return pool(pool(crops, tracks).T, tracks)
+    each = vector_distances(tracks, tracks).values()
+    weights = shares(bundle.fusion.weights[-1]).tolist()
+    return np.asarray(sum(weight * one for weight, one in zip(weights, each, strict=True)))
 
 
 def choose_pairs(distances: Floats, known: Knowledge, limit: int) -> list[Question]:

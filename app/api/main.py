@@ -6,48 +6,26 @@ from contextlib import ExitStack, asynccontextmanager
 from fastapi import FastAPI
 from starlette.formparsers import MultiPartParser
 
-from app.api import problems
-from app.api.access.capacity import BodyLimit
-from app.api.access.sites import SameSiteOnly
+from app.api import responses
+from app.api.access import SameSiteOnly
+from app.api.capacity import BodyLimit
 from app.api.routes import (
-    audit,
     bundle,
-    cameras,
     console,
     enrolment,
-    export,
-    health,
-    key,
-    metrics,
     persons,
-    retention,
+    records,
     review,
     search,
     sightings,
-    tracks,
+    status,
 )
+from app.api.service import open_service
 from app.limits import MAX_FIELD_BYTES, MAX_FORM_FIELDS, MAX_IMAGES
-from app.logs import RequestLog
-from app.service import open_service
+from app.monitoring import RequestLog
 from app.settings import Settings
 
-_ROUTES = (
-    enrolment,
-    search,
-    sightings,
-    cameras,
-    persons,
-    review,
-    export,
-    retention,
-    bundle,
-    audit,
-    metrics,
-    tracks,
-    key,
-    health,
-    console,
-)
+_ROUTES = (search, enrolment, sightings, persons, review, records, bundle, status, console)
 
 # No upload spills into a temporary file; `BodyLimit` bounds them.
 MultiPartParser.spool_max_size = 0
@@ -73,7 +51,7 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,  # These pages would run another site's scripts where keys are typed.
         redoc_url=None,
-        responses=problems.RESPONSES,
+        responses=responses.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
         form_limits={
             "max_files": MAX_IMAGES,
@@ -84,7 +62,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.service = service
     for routes in _ROUTES:
         app.include_router(routes.router)
-    problems.install(app)
+    app.include_router(status.public)
+    responses.install(app)
     app.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)
     app.add_middleware(SameSiteOnly, hosts={settings.host, *settings.allowed_hosts})
     app.add_middleware(RequestLog)

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from app.clients.client import Client
 from app.clients.text import printable
-from app.schemas import Answer, Match
+from app.schemas import Answer, FusedMatch
 from models.boxes import parse_box
 from models.crops import decode
 
@@ -66,7 +66,7 @@ def _verdict(answer: Answer) -> str:
     return _VERDICTS[answer.verdict] if answer.fused.matches else "No sightings to compare with."
 
 
-def _cells(match: Match, zone: tzinfo | None) -> dict[str, str]:
+def _cells(match: FusedMatch, zone: tzinfo | None) -> dict[str, str]:
     sighting = match.sighting
     return {
         "Rank": str(match.rank),

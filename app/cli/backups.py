@@ -14,7 +14,7 @@ def backup(
     database: DatabaseOption = None,
 ) -> None:
     """Copy the gallery, its bundle, keys and audit log to one file. The server may be running."""
-    from app.store.backup import back_up
+    from app.store.sqlite.backup import back_up
 
     back_up(settings_from(data=data, database=database).database_file, file)
     typer.echo(f"Wrote {file}, {file.stat().st_size:,} bytes.")
@@ -26,7 +26,7 @@ def restore(
     database: DatabaseOption = None,
 ) -> None:
     """Check a backup, and make it the gallery of a data folder that has none."""
-    from app.store import backup
+    from app.store.sqlite import backup
 
     target = settings_from(data=data, database=database).database_file
     backup.restore(file, target)

@@ -25,17 +25,22 @@ def switch(
     starter: Annotated[
         bool, typer.Option("--starter", help="This release's starter, in place of FOLDER.")
     ] = False,
+    light: Annotated[
+        bool, typer.Option("--light", help="With --starter: its four fast methods.")
+    ] = False,
     url: UrlOption = DEFAULT_URL,
     wait: WaitOption = True,
 ) -> None:
     """Re-embed the gallery while it stays in use, and then change to the bundle."""
-    from models.bundle import STARTER
+    from models.bundle import starter_files
     from models.bundle_files import check_files, read_files
 
     if starter == (folder is not None):
         raise ResightError("give either a bundle's folder or --starter")
-    files = read_files(folder or STARTER)
-    check_files(files, f"the bundle {folder or STARTER}")
+    if light and not starter:
+        raise ResightError("--light chooses between the starters, so it needs --starter")
+    files = read_files(folder) if folder else starter_files(light)
+    check_files(files, f"the bundle {folder}" if folder else "the starter")
     with connect(url) as client:
         _report(client, client.switch(files), wait)
 

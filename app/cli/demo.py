@@ -24,6 +24,7 @@ def demo(
     from app.api.main import create_app
     from app.api.routes import console
     from app.cli import demo_site
+    from app.gallery.enrolment import enrol
     from app.settings import Settings
     from offline.progress import progress_bars
 
@@ -39,7 +40,7 @@ def demo(
             app = create_app(Settings.model_construct(data=Path(folder, "data"), bundle=bundle))
             tracks = list(demo_site.tracks(datetime.now(UTC)))
             for camera, entries in progress.track(tracks, description="Gallery"):
-                app.state.service.gallery.enrol(camera, entries)
+                enrol(app.state.service.gallery, camera, entries)
         app.dependency_overrides[console.samples] = demo_site.samples
         typer.echo(f"Open http://127.0.0.1:{listener.getsockname()[1]} in a browser.")
         typer.echo("Ctrl+C stops the demo and deletes its gallery.")

@@ -13,8 +13,8 @@ from PIL import Image
 from rich.progress import Progress
 
 from app.api.routes.console import Sample
+from app.gallery.enrolment import Entry
 from app.gallery.pictures import Picture
-from app.gallery.records import Entry
 from models.crops import Crop
 from offline.corpus import Corpus
 from offline.datasets import load_dataset

@@ -30,7 +30,7 @@ def create(
     """Print a new key. From the first key on, every request needs one."""
     from app.store import keys
 
-    name, settings = _checked(name), settings_from(data=data, database=database)
+    name, settings = _checked(name, new=True), settings_from(data=data, database=database)
     with _writing(settings) as connection:
         secret = keys.create(connection, name, scope)
     typer.echo(f"Created a key for {settings.location}. It cannot be shown again.", err=True)
@@ -58,13 +58,13 @@ def revoke(name: NameArgument, data: DataOption = None, database: DatabaseOption
     typer.echo("Revoked.", err=True)
 
 
-def _checked(name: str) -> str:
+def _checked(name: str, *, new: bool = False) -> str:
     from pydantic import TypeAdapter, ValidationError
 
-    from app.api.routes.fields import Name
+    from app.api.forms import KnownName, Name
 
     try:
-        return TypeAdapter(Name).validate_python(name)
+        return TypeAdapter[str](Name if new else KnownName).validate_python(name)
     except ValidationError as error:
         raise SettingsError(f"name: {describe(error.errors())}") from None
 

@@ -26,10 +26,15 @@ def serve(
         Path | None,
         typer.Option(help="Bundle to switch to.", show_default="the gallery's own, or the starter"),
     ] = None,
+    light: Annotated[
+        bool, typer.Option("--light", help="Start a new gallery on the four fast methods.")
+    ] = False,
     database: DatabaseOption = None,
 ) -> None:
     """Serve enrolment and search over HTTP. Each option is also a RESIGHT_* variable."""
-    settings = settings_from(host=host, port=port, data=data, bundle=bundle, database=database)
+    settings = settings_from(
+        host=host, port=port, data=data, bundle=bundle, light=light or None, database=database
+    )
 
     import ctypes
     import gc
@@ -44,7 +49,7 @@ def serve(
     import uvicorn
 
     from app.api.main import create_app
-    from app.logs import log_as_json
+    from app.monitoring import log_as_json
 
     gc.freeze()  # Or else each full collection would stop every search to walk the libraries.
     gc.enable()

@@ -1,1 +1,1 @@
-"""The gallery: the database holds the truth, and the index a cache of its vectors."""
+"""What can be done with the gallery. The database holds the truth; the rest is derived."""

@@ -3,23 +3,19 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from app import audit
-from app.audit import Action, Event
 from app.errors import GalleryError
-from app.gallery.sql import bundles, scenes
-from app.gallery.sql import sightings as stored
-from app.review.tracks import spread
+from app.schemas import Action
+from app.store import answers, audit, bundles, cameras, sightings
+from app.store.audit import Event
 from app.store.database import Database
-from app.store.schema import answers, sightings
+from app.store.tracks import spread
 from models.adaptation import SAMPLE
-from models.conditions import Condition
 
 PER_VIEW = 4
 """The most crops of one person in one camera."""
 MAX_BYSTANDERS = 1024
-_USEFUL = sightings.c.condition != Condition.BLANK
 
 
 class Example(NamedTuple):
@@ -51,7 +47,7 @@ def read_examples(database: Database, most: int) -> Examples:
             people,
             _load(connection, _bystanders(connection, {one.camera for one in people})),
             bundles.files(connection, active),
-            connection.execute(select(answers).where(answers.c.same).limit(1)).first() is not None,
+            bool(answers.latest(connection, only_confirmed=True)),
         )
     ids = sorted({one.id for one in people + examples.bystanders})
     with database.write() as connection:
@@ -62,8 +58,7 @@ def read_examples(database: Database, most: int) -> Examples:
 def _people(connection: Connection, most: int) -> dict[str, list[int]]:
     """People whom several cameras saw come first, and among those the latest to appear."""
     views: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    query = select(*sightings.c["id", "person", "camera"]).where(sightings.c.person.is_not(None))
-    for id, person, camera in connection.execute(query.where(_USEFUL).order_by(sightings.c.id)):
+    for id, person, camera in sightings.labelled(connection):
         views[person][camera].append(id)
     paired = sum(len(own) for own in views.values() if len(own) > 1)
     each = min(max(most // max(paired, 1), 1), PER_VIEW)
@@ -77,15 +72,15 @@ def _people(connection: Connection, most: int) -> dict[str, list[int]]:
     return chosen
 
 
-def _bystanders(connection: Connection, cameras: set[str]) -> dict[str, list[int]]:
-    wanted = [scene for scene in scenes.sample_digests(connection) if scene.camera in cameras]
+def _bystanders(connection: Connection, names: set[str]) -> dict[str, list[int]]:
+    wanted = [mode for mode in cameras.states(connection) if mode.camera in names]
     each = min(SAMPLE, MAX_BYSTANDERS // len(wanted))
-    ids = (id for scene in wanted for id in scenes.sample(connection, scene)[:each])
+    ids = (id for mode in wanted for id in cameras.sample(connection, mode)[:each])
     return {f"sighting {id}": [id] for id in ids}
 
 
 def _load(connection: Connection, subjects: dict[str, list[int]]) -> list[Example]:
     subject = {id: name for name, ids in subjects.items() for id in ids}
-    files = stored.files(connection, subject.keys())
-    records = stored.records(connection, subject.keys())
+    files = sightings.files(connection, subject.keys())
+    records = sightings.by_id(connection, subject.keys()).values()
     return [Example(one.id, one.camera, subject[one.id], files[one.id]) for one in records]

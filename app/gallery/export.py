@@ -3,28 +3,25 @@
 from collections.abc import Iterator
 from zipfile import ZipFile
 
-from app import audit
-from app.audit import Action, Event
 from app.errors import NotFoundError
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import suffix
-from app.gallery.records import Selection, Sighting
-from app.gallery.sql import sightings
+from app.schemas import Action, Sighting
 from app.spreadsheets import csv_lines
+from app.store import sightings
+from app.store.selection import Selection
 from models.parallel import batches
 
 _AT_ONCE = 200
 
 
-def export(
-    gallery: Gallery, log: audit.Log, selection: Selection, key: str | None
-) -> Iterator[bytes]:
+def export(gallery: Gallery, selection: Selection, key: str | None) -> Iterator[bytes]:
     """The parts of an archive of the selected sightings, of which there must be at least one."""
     with gallery.database.read() as connection:
         ids = sightings.ids(connection, selection)
     if not ids:
         raise NotFoundError("no sighting passes the filters")
-    log.record(Event(Action.EXPORT, key, gallery.matcher.id, ids))
+    gallery.disclose(Action.EXPORT, key, ids)
     return _archive(gallery, ids)
 
 
@@ -35,9 +32,9 @@ def _archive(gallery: Gallery, ids: list[int]) -> Iterator[bytes]:
     with ZipFile(outlet, "w") as archive:
         for some in batches(len(ids), _AT_ONCE):
             with gallery.database.read() as connection:
-                records = sightings.records(connection, ids[some])
+                found = sightings.by_id(connection, ids[some])
                 files = sightings.files(connection, ids[some])
-            for sighting in map(Sighting.model_validate, records):
+            for sighting in found.values():
                 path = f"crops/{sighting.id}{suffix(files[sighting.id])}"
                 archive.writestr(path, files[sighting.id])
                 table += csv_lines([[path, *sighting.model_dump().values()]])

@@ -1,63 +1,163 @@
 """A bundle, with all that is derived from its stored embeddings. A switch replaces it whole."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import numpy as np
 from sqlalchemy import Connection
 
-from app.gallery.layout import Layout
-from app.gallery.statistics import SceneStatistics
-from app.index.neighbours import Neighbours
-from app.index.sources import new_neighbours
+from app.gallery.site import Site, SiteLearner
 from app.settings import Settings
+from app.store import embeddings, sightings, tracks
 from app.store.database import Database
+from app.store.embeddings import Shelf, Stored
+from app.store.selection import Selection
 from models.adaptation import Adaptation, CameraMode, summarise
 from models.bundle import Bundle
-from models.crops import KEPT_HEIGHT, KEPT_WIDTH
-from models.errors import ResightError
+from models.crops import KEPT_HEIGHT, KEPT_WIDTH, Crop, decode
+from models.embedding import Embedding, Embeddings, take
+from models.errors import CropError
 from models.ranking import rank
+from models.shortlist import Lookup
 
 _log = logging.getLogger(__name__)
 
+INDEXED_AT_ONCE = 4096
+
 
 class Matcher:
-    """It knows of no sighting until `follow`. Any number of threads may search meanwhile."""
+    """It knows of no sighting until `learn` and `fill`. Any number of threads may search it."""
 
     def __init__(self, files: Mapping[str, bytes], database: Database, settings: Settings) -> None:
         self.bundle = Bundle.from_files(files, settings.provider)
-        self.id = self.bundle.manifest.id
-        # A first embedding and ranking also compile every kernel, so that no caller waits for it.
-        noise = np.random.default_rng(0).integers(256, size=(KEPT_HEIGHT, KEPT_WIDTH, 3))
-        self._specimen = self.bundle.embed([noise.astype(np.uint8)], [None])
-        scene = CameraMode(None, False)
-        adaptation = Adaptation(self.bundle, {scene: summarise(self.bundle, self._specimen)})
-        corrected = adaptation.correct(self._specimen, [scene])
-        rank(self.bundle, corrected, corrected, np.array([1]))
-        self.layout = Layout(self.id, self._specimen)
-        self.statistics = SceneStatistics(self.bundle, self.layout, settings.adaptation)
+        self.id, self.shelf = self.bundle.manifest.id, Shelf(self.bundle)
+        self.index = database.index(self.bundle)
+        self.site = Site(Adaptation(self.bundle, {}), {})
+        self.damaged: set[int] = set()
+        """Sightings whose stored embeddings were found damaged. A job stores them anew."""
         self._database = database
-        self.neighbours = self._new_neighbours()
+        self._learner = settings.adaptation and SiteLearner(database, self.bundle, self.read)
+        self._compile()
 
-    def follow(self, connection: Connection, removed: Sequence[int] = ()) -> None:
-        """Catch up with what has been committed, given the ids of any deleted sightings."""
-        try:
-            if removed:
-                self.neighbours.remove(connection, np.array(removed))
-            _fill(self.neighbours, connection)
-        except Exception as error:
-            if self._database.shared or isinstance(error, ResightError):
-                raise
-            # The commit stands, so an index in memory that failed to follow it is replaced.
-            _log.exception("The index could not be updated, and is being rebuilt.")
-            self.neighbours = _fill(self._new_neighbours(), connection)
-        self.statistics.refresh(connection)
+    def learn(self) -> None:
+        """Bring the site up to date with the gallery."""
+        if self._learner:
+            with self._learner.turn:
+                self.site = self._learner.learn(self.site)
 
-    def _new_neighbours(self) -> Neighbours:
-        return new_neighbours(self._database, self.layout, self._specimen, self.statistics)
+    def fill(self, turn: AbstractContextManager[object] | None = None) -> None:
+        """Add to the index all that it lacks. `turn` is held for each batch, against deletions."""
+        database, after = self._database, 0
+        while True:
+            with (
+                turn or nullcontext(),
+                (database.write if database.shared else database.read)() as c,
+            ):
+                after, site = max(after, self.index.reach(c)), self.site
+                if not (ids := embeddings.ids(c, self.id, after, INDEXED_AT_ONCE)):
+                    return
+                self.index.add(c, site.correct(self.read(c, ids)), site.marks)
+            after = ids[-1]
+
+    def reindex(self) -> int:
+        """Correct some outdated rows of the index again, and say how many."""
+        site = self.site
+        with self._database.read() as connection:
+            if not (ids := self.index.outdated(connection, site.marks, INDEXED_AT_ONCE)):
+                return 0
+            stored = self.read(connection, ids)
+        self.index.replace(site.correct(stored), site.marks)
+        return len(stored.ids)
+
+    def read(self, connection: Connection, ids: Collection[int], codes: bool = False) -> Stored:
+        """The raw embeddings of the sightings that exist. Damaged ones are made anew."""
+        stored, sound = self.shelf.read(connection, ids, with_codes=codes)
+        if sound.all():
+            return stored
+        rows = {int(stored.ids[row]): row for row in np.flatnonzero(~sound).tolist()}
+        if new := sorted(rows.keys() - self.damaged):
+            _log.warning("The embeddings of sightings %s are damaged, and are made anew.", new)
+        self.damaged.update(rows)
+        for id, crop in crops(connection, rows).items():
+            row = rows[id]
+            _overwrite(
+                stored.embeddings, [row], self.bundle.embed([crop], [stored.modes[row].camera])
+            )
+            sound[row] = True
+        return stored.only(np.flatnonzero(sound))
+
+    def corrected(self, connection: Connection, site: Site, ids: Sequence[int]) -> Stored:
+        """The corrected vectors of the sightings that exist, in no set order."""
+        if site.corrected is None:
+            return site.correct(self.read(connection, ids))
+        rows = np.flatnonzero(np.isin(site.corrected.ids, ids))
+        known = (
+            site.corrected if len(rows) == len(site.corrected.ids) else site.corrected.only(rows)
+        )
+        if later := set(ids).difference(known.ids.tolist()):
+            return known.beside(site.correct(self.read(connection, later)))
+        return known
+
+    def tracks(self, connection: Connection, ids: Collection[int]) -> Stored:
+        """The raw pooled vectors of the tracks that exist. `Site.correct` takes them too."""
+        stored, sound = self.shelf.read_pooled(connection, ids)
+        if sound.all():
+            return stored
+        pooled, means = self._means(connection, stored.ids[~sound].tolist())
+        rows = np.searchsorted(stored.ids, pooled)
+        _overwrite(stored.embeddings, rows.tolist(), means)
+        sound[rows] = True
+        return stored.only(np.flatnonzero(sound))
+
+    def pool(self, connection: Connection, track_ids: Collection[int]) -> None:
+        """Replace the vectors of tracks whose sightings have changed. A lone one needs none."""
+        if track_ids:
+            embeddings.remove_pooled(connection, track_ids)
+            ids, means = self._means(connection, tracks.with_several(connection, track_ids))
+            if ids:
+                self.shelf.add_pooled(connection, ids, means)
+
+    def _means(
+        self, connection: Connection, track_ids: Collection[int]
+    ) -> tuple[list[int], Embeddings]:
+        members = tracks.members(connection, track_ids, tracks.POOLED)
+        owner = {id: track for track, own in members.items() for id in own}
+        stored = self.read(connection, owner)
+        owners = np.array([owner[id] for id in stored.ids.tolist()], int)
+        order = np.argsort(owners, kind="stable")
+        ids, starts, counts = np.unique(owners[order], return_index=True, return_counts=True)
+        means = {}
+        for name, one in take(stored.embeddings, order).items():
+            mean = np.add.reduceat(one.vectors, starts) / counts[:, None]
+            means[name] = Embedding(mean.astype(np.float16).astype(np.float32), one.codes[starts])
+        return ids.tolist(), means
+
+    def _compile(self) -> None:
+        """A first embedding and search compile every kernel, so that no caller waits for that."""
+        noise = np.random.default_rng(0).integers(256, size=(KEPT_HEIGHT, KEPT_WIDTH, 3))
+        raw, mode = self.bundle.embed([noise.astype(np.uint8)], [None]), CameraMode(None, False)
+        one = Adaptation(self.bundle, {mode: summarise(self.bundle, raw)}).correct(raw, [mode])
+        ids = np.array([1])
+        rank(self.bundle, one, one, ids)
+        if not self._database.shared:
+            index = self._database.index(self.bundle)
+            with self._database.read() as connection:
+                index.add(connection, Stored(ids, ids, [mode], one), {})
+                index.nearest(connection, Lookup.of(self.bundle, one, 1), Selection(), ())
+                index.remove(ids)
 
 
-def _fill(neighbours: Neighbours, connection: Connection) -> Neighbours:
-    while neighbours.advance(connection):
-        pass
-    return neighbours
+def crops(connection: Connection, ids: Collection[int]) -> dict[int, Crop]:
+    """The kept crops of those sightings that exist, less any that are damaged."""
+    found = {}
+    for id, file in sorted(sightings.files(connection, ids).items()):
+        with suppress(CropError):
+            found[id] = decode(file)
+    return found
+
+
+def _overwrite(embedded: Embeddings, rows: list[int], new: Embeddings) -> None:
+    for name, one in embedded.items():
+        one.vectors[rows] = new[name].vectors
+        one.codes[rows] = new[name].codes[:, : one.codes.shape[1]]

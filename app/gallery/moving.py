@@ -5,13 +5,11 @@ from pathlib import Path
 
 from app.errors import GalleryError, SettingsError
 from app.gallery.matcher import Matcher
-from app.gallery.records import Selection
-from app.gallery.sql import bundles, sightings
-from app.index.sources import build_index
 from app.settings import Settings
-from app.store import copying
+from app.store import bundles, cameras
 from app.store.opening import open_database
-from app.store.sqlite import SqliteDatabase, claim
+from app.store.postgres import copying
+from app.store.sqlite.database import SqliteDatabase, claim
 
 
 def move(file: Path, settings: Settings, report: copying.Report) -> int:
@@ -30,10 +28,12 @@ def move(file: Path, settings: Settings, report: copying.Report) -> int:
             active = bundles.roles(connection).active
             matcher = active and Matcher(bundles.files(connection, active), target, settings)
             copying.copy(connection, target, report)
-            total = sightings.count(connection, Selection())
+            total = cameras.total(connection)
         if matcher:
             report("index", 0, total)
-            build_index(matcher.neighbours)
+            matcher.learn()
+            matcher.fill()
+            matcher.index.optimise()
             report("index", total, total)
         with target.write() as connection:
             copying.finish(connection)

@@ -1,1 +1,1 @@
-"""The database that holds everything: an SQLite file, or PostgreSQL."""
+"""All SQL. A function that takes a connection runs inside the transaction of its caller."""

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from app.errors import ConflictError, NotFoundError
 from app.limits import Scope
-from app.store.schema import api_keys
+from app.store.tables import api_keys
 
 _WORKING = api_keys.c.revoked_at.is_(None)
 _FIND = select(api_keys).where(api_keys.c.digest == bindparam("digest"), _WORKING)

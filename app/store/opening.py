@@ -4,9 +4,9 @@ from importlib.util import find_spec
 
 from app.errors import GalleryError
 from app.settings import Settings
-from app.store.copying import is_unfinished
 from app.store.database import Database
-from app.store.sqlite import SqliteDatabase
+from app.store.postgres.copying import is_unfinished
+from app.store.sqlite.database import SqliteDatabase
 
 
 def open_database(settings: Settings, *, even_unfinished: bool = False) -> Database:
@@ -15,7 +15,7 @@ def open_database(settings: Settings, *, even_unfinished: bool = False) -> Datab
         return SqliteDatabase(settings.database_file)
     if not all(map(find_spec, ("psycopg", "pgvector"))):
         raise GalleryError('PostgreSQL needs the "postgres" extra: pip install ".[postgres]"')
-    from app.store.postgres import PostgresDatabase
+    from app.store.postgres.database import PostgresDatabase
 
     database = PostgresDatabase(settings.postgres, settings.location)
     with database.read() as connection:

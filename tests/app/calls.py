@@ -39,7 +39,20 @@ def enrol(client, images, camera="door", **fields):
     return reply.json()["sightings"]
 
 
+def settle(client):
+    """Let the background jobs catch up."""
+    if hasattr(client, "app"):
+        client.app.state.service.jobs.settle()
+    else:
+        eventually(lambda: not any(j["busy"] for j in client.get("/v1/jobs").json()["jobs"]))
+
+
 def search(client, images=(), **fields):
+    """In a service of the test's own, the statistics are brought up to date first."""
+    if hasattr(client, "app"):
+        for job in ("statistics", "index"):
+            while client.app.state.service.jobs.step(job):
+                pass
     reply = post(client, "/v1/search", images, **fields)
     assert reply.status_code == 200, reply.text
     return reply.json()

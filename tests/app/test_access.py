@@ -11,20 +11,20 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
+from app.api.access import GuardedRoute, guarded_router
 from app.api.main import create_app
 from app.api.routes import console
-from app.api.routes.guard import GuardedRoute, guarded_router
 from app.errors import SettingsError
 from app.limits import Scope
 from app.store import keys
-from app.store.sqlite import SqliteDatabase
+from app.store.sqlite.database import SqliteDatabase
 from tests.app.calls import enrol, found, on_disk, picture, refusal, search
 from tests.app.stores import both_stores
 from tests.harness.server import Server, resight
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", *console.PATHS}
 BELOW_ADMIN = {
-    "enrol": {"enrol"},
+    **dict.fromkeys(["enrol", "look_up_keys"], frozenset({"enrol"})),
     "list_pairs": {"search"},
     **dict.fromkeys(
         ["search", "list_sightings", "get_sighting", "get_crop", "list_cameras"],
@@ -32,7 +32,7 @@ BELOW_ADMIN = {
     ),
     **dict.fromkeys(["get_bundle", "get_switch", "get_metrics"], frozenset({"enrol", "search"})),
     **dict.fromkeys(["list_tracks", "list_persons", "get_person"], frozenset({"search"})),
-    "get_key": {"enrol", "search"},
+    **dict.fromkeys(["get_key", "list_jobs"], frozenset({"enrol", "search"})),
 }
 
 
@@ -59,7 +59,7 @@ def admin(server):
 
 def test_every_route_is_guarded(server, client):
     walked = set()
-    for route in iter_route_contexts(client.app.api.routes):
+    for route in iter_route_contexts(client.app.routes):
         path = re.sub(r"\{.*?\}", "999", route.path)
         for method in route.methods:
             if route.path in PUBLIC:

@@ -6,8 +6,8 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from app.api.main import create_app
-from app.gallery import statistics
-from app.gallery.sql import scenes
+from app.gallery import site
+from app.store import cameras
 from models.adaptation import Adaptation, CameraMode, summarise
 from models.bundle import STARTER
 from models.conditions import WARNINGS, Condition, condition
@@ -16,7 +16,7 @@ from models.fusion import FUSIONS
 from models.hash_order import hash_order
 from models.ranking import rank
 from offline.datasets.drawn import draw_person
-from tests.app.calls import encode, enrol, found, kept_crop, listed, picture, search
+from tests.app.calls import encode, enrol, found, kept_crop, listed, picture, search, settle
 from tests.app.stores import both_stores
 
 SAMPLE = 4
@@ -24,7 +24,7 @@ SAMPLE = 4
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
-    monkeypatch.setattr(scenes, "SAMPLE", SAMPLE)
+    monkeypatch.setattr(cameras, "SAMPLE", SAMPLE)
 
 
 def grey(person):
@@ -43,12 +43,12 @@ def check(client, crops, camera, *, adapted=True, options=({},)):
     gallery = bundle.embed(kept, [one["camera"] for one in sightings])
     places = [CameraMode.of(one["camera"], Condition(one["condition"])) for one in sightings]
     samples = {
-        scene: sorted([row for row in np.argsort(hash_order(ids)) if places[row] == scene][:SAMPLE])
-        for scene in places
+        mode: sorted([row for row in np.argsort(hash_order(ids)) if places[row] == mode][:SAMPLE])
+        for mode in places
         if adapted
     }
     adaptation = Adaptation(
-        bundle, {scene: summarise(bundle, take(gallery, rows)) for scene, rows in samples.items()}
+        bundle, {mode: summarise(bundle, take(gallery, rows)) for mode, rows in samples.items()}
     )
     conditions = [condition(crop) for crop in crops]
     probe = adaptation.correct(
@@ -84,16 +84,18 @@ def test_statistics_follow_enrolment_and_deletion(client):
 
 
 @both_stores
-def test_a_scene_is_summarised_again_only_when_its_sample_changes(client, monkeypatch):
+def test_a_mode_is_summarised_again_only_when_its_sample_changes(client, monkeypatch):
     enrol(client, [picture(person) for person in range(7)])
     enrol(client, [picture(1)], "yard")
+    settle(client)
     calls = []
-    monkeypatch.setattr(statistics, "summarise", lambda *a: calls.append(a) or summarise(*a))
+    monkeypatch.setattr(site, "summarise", lambda *a: calls.append(a) or summarise(*a))
     first, *_, last = np.argsort(hash_order(np.arange(1, 8))) + 1
     client.delete(f"/v1/sightings/{last}")
     search(client, [picture(1)], camera="door")
     assert len(calls) == 0
     client.delete(f"/v1/sightings/{first}")
+    settle(client)
     assert len(calls) == 1
 
 

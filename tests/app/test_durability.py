@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from app.api.main import create_app
 from app.errors import GalleryError
 from app.settings import Settings
-from app.store.backup import back_up, restore
+from app.store.sqlite.backup import back_up, restore
 from benchmarks.crashes import crash
 from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search, try_enrol
 from tests.harness.server import Server, resight
@@ -37,9 +37,8 @@ def test_a_full_disk_stops_only_writes_and_only_while_it_lasts(tmp_path, bundle)
 
         server.process.rlimit(psutil.RLIMIT_FSIZE, unlimited)
         [after] = enrol(client, [picture(3)])
-        assert [entry["action"] for entry in client.get("/v1/audit").json()["entries"]] == [
-            "search"
-        ]
+        entries = client.get("/v1/audit").json()["entries"]
+        assert [entry["action"] for entry in entries] == ["search", "list"]
         assert found(search(client, [picture(3)]))[0] == after["id"]
 
 

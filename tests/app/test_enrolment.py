@@ -23,6 +23,7 @@ def test_fields_are_given_once_or_per_image(client):
         captured_at=["2027-01-01T10:00:00+01:00", "1798794000.25"],
     )
     shared = {"camera": "door", "track": "42", "key": None, "condition": "colour"}
+    shared |= {"track_id": 1, "recording": None, "offset": None}
     assert sightings == [
         {"id": 1, "person": "visitor-1", "captured_at": "2027-01-01T09:00:00Z", **shared},
         {"id": 2, "person": None, "captured_at": "2027-01-01T09:00:00.250000Z", **shared},

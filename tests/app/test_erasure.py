@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 from app.errors import BusyError
-from app.store import sqlite as storage
-from app.store.sqlite import SqliteDatabase
+from app.store.sqlite import database as storage
+from app.store.sqlite.database import SqliteDatabase
 from models.crops import decode
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, eventually, listed, on_disk, picture, refusal, search

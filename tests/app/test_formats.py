@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 from app.api.main import create_app
 from app.settings import Settings
-from app.store.backup import restore
+from app.store.sqlite.backup import restore
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
 from tests.fixtures.make import FOLDER, PEOPLE, current_fixture
 

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from app.store import sqlite as storage
-from app.store.gaps import Gaps
-from app.store.sqlite import SqliteDatabase
+from app.store.sqlite import database as storage
+from app.store.sqlite.database import SqliteDatabase
+from app.store.sqlite.gaps import Gaps
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from app.api.routes import uploads
+from app.api import uploads
 from app.gallery.pictures import Picture
 from models.crops import decode, upright
 from offline.datasets.drawn import draw_person

@@ -6,11 +6,14 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+import anyio
 import psutil
 import pytest
 from PIL import Image
+from starlette.exceptions import HTTPException
 
-from app import audit
+from app.api import capacity
+from app.store import audit
 from tests.app.calls import encode, enrol, eventually, picture, post, refusal, search, try_enrol
 from tests.harness.server import Server
 
@@ -29,14 +32,17 @@ def server(tmp_path_factory, tiny_bundle):
 
 
 @contextmanager
-def begun(server, length):
-    """An enrolment whose body never comes. Yields the first status that the server sends."""
+def begun(server, length, sent=0):
+    """An enrolment whose body never ends. Yields the first status that the server sends."""
     with socket.create_connection(("127.0.0.1", server.client.base_url.port)) as connection:
         connection.sendall(
             f"POST {ENROL} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n"
             "Content-Type: multipart/form-data; boundary=x\r\nExpect: 100-continue\r\n\r\n".encode()
         )
-        yield int(connection.recv(4096).split()[1])
+        status = int(connection.recv(4096).split()[1])
+        head = b'--x\r\nContent-Disposition: form-data; name="images"; filename="a"\r\n\r\n'
+        connection.sendall(head.ljust(sent)[:sent])
+        yield status
 
 
 def test_a_long_body_is_refused_whether_declared_or_streamed(server):
@@ -47,15 +53,34 @@ def test_a_long_body_is_refused_whether_declared_or_streamed(server):
     assert "1,048,576 bytes" in refusal(streamed, 413)
 
 
-@pytest.mark.parametrize(("count", "length"), [(QUEUE, 100), (2, BODY - 50_000)])
-def test_a_busy_server_says_when_to_return_and_still_searches(server, count, length):
+def test_a_busy_server_says_when_to_return_and_still_searches(server):
     with ExitStack() as stalled:
-        assert {stalled.enter_context(begun(server, length)) for _ in range(count)} == {100}
+        assert {stalled.enter_context(begun(server, 100)) for _ in range(QUEUE)} == {100}
         reply = try_enrol(server.client, [picture(1)] * 20)
         assert "in progress" in refusal(reply, 503)
         assert reply.headers["retry-after"] == "1"
         assert search(server.client, sighting=1)["fused"]["matches"]
     eventually(lambda: try_enrol(server.client, [picture(1)] * 20).is_success)
+
+
+@pytest.mark.parametrize("sent", [0, BODY - 1])
+def test_stalled_uploads_hold_only_what_they_sent_and_starve_no_search(server, sent):
+    large = [picture(1) + bytes(2 * 2**20)]
+    with begun(server, BODY, sent), begun(server, BODY, sent):
+        assert search(server.client, [picture(1)])["fused"]["matches"]
+        eventually(lambda: try_enrol(server.client, large).status_code == (503 if sent else 201))
+        assert search(server.client, [picture(1)])["fused"]["matches"]
+    eventually(lambda: try_enrol(server.client, large).is_success)
+
+
+def test_a_body_that_stalls_is_given_up(monkeypatch):
+    async def read(_, receive, __):
+        await receive()
+
+    monkeypatch.setattr(capacity, "STALL_SECONDS", 0.01)
+    request = {"type": "http", "headers": []}
+    with pytest.raises(HTTPException, match="408"):
+        anyio.run(capacity.BodyLimit(read, BODY), request, anyio.sleep_forever, None)
 
 
 def test_pixels_are_refused_before_they_are_decoded(server):

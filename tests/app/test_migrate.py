@@ -8,13 +8,13 @@ from sqlalchemy import select
 
 from app.api.main import create_app
 from app.errors import GalleryError, SettingsError
+from app.gallery import shortlist
 from app.gallery.moving import move
-from app.index import pgvector_neighbours
 from app.limits import Scope
-from app.search import shortlist
 from app.settings import Settings
-from app.store import copying, keys, schema
+from app.store import keys, tables
 from app.store.opening import open_database
+from app.store.postgres import copying
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
 from tests.app.stores import on_postgres
 from tests.harness.server import resight
@@ -38,7 +38,7 @@ def contents(settings):
     with closing(open_database(settings)) as database, database.read() as connection:
         return {
             name: sorted(connection.execute(select(table)), key=lambda row: row[:2])
-            for name, table in schema.metadata.tables.items()
+            for name, table in tables.metadata.tables.items()
         }
 
 
@@ -53,7 +53,6 @@ def interrupt(source, settings, at):
 
 def test_the_whole_gallery_moves_and_carries_on(source, settings, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
-    monkeypatch.setattr(pgvector_neighbours, "WALKING", 0)
     with TestClient(create_app(source)) as client:
         before = search(client, [picture(2, 1)])
         with client.app.state.service.database.write() as connection:

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from sqlalchemy import insert, text
 
-from app.gallery import labelling
-from app.gallery.records import Selection, Window
-from app.gallery.sql import persons, tracks
-from app.store.paging import Cursor
-from app.store.schema import sightings
+from app.gallery import changes
+from app.store import persons, tracks
+from app.store.selection import Cursor, Selection
+from app.store.tables import sightings
 from tests.app.calls import enrol, listed, on_disk, picture, refusal
 from tests.app.stores import both_stores, on_sqlite
 
@@ -59,6 +58,7 @@ def test_tracks_and_persons_are_the_sightings_grouped(mixed):
         groups = grouped(listed(mixed, **filters), lambda s: (s["camera"], s["track"] or s["id"]))
         expected = [
             {
+                "id": rows[0]["track_id"],
                 "camera": rows[0]["camera"],
                 "track": rows[0]["track"],
                 "person": rows[0]["person"] if len({r["person"] for r in rows}) == 1 else None,
@@ -88,7 +88,7 @@ def test_tracks_and_persons_are_the_sightings_grouped(mixed):
 
 @both_stores
 def test_renaming_merging_and_splitting(client, monkeypatch):
-    monkeypatch.setattr(labelling, "LABELLED_AT_ONCE", 2)
+    monkeypatch.setattr(changes, "LABELLED_AT_ONCE", 2)
     enrol(client, [picture(1)] * 4, person=["a/1", "a/1", "a/1", "b"], track=[1, 1, 2, 3])
 
     def names():
@@ -121,32 +121,25 @@ def test_an_old_name_leaves_the_files(client, settings):
 def test_a_page_reads_only_what_it_spans(client):
     """Work is counted in SQLite's own steps, of which reading every row takes several each."""
     size, time = 20_000, datetime.fromisoformat("2027-01-01T00:00Z")
-    same = {"captured_at": time, "condition": "colour", "grey": False, "lot": 0}
+    same = {"captured_at": time, "condition": "colour", "hash_order": 0}
+    same |= dict.fromkeys(["grey", "timed", "relabelled"], False)
     rows = [
-        {
-            "id": n + 1,
-            "camera": f"c{n % 2}",
-            "track": f"t{n // 10}",
-            "person": f"p{n // 40}",
-            **same,
-        }
+        {"id": n + 1, "camera": f"c{n % 2}", "track": f"t{n // 10}", "person": f"p{n // 40}"}
+        | {"track_id": n // 10 * 2 + n % 2, **same}
         for n in range(size)
     ]
     with client.app.state.service.database.write() as connection:
         connection.execute(insert(sightings), rows)
-        hundreds = []
+        hundreds, cursor = [], Cursor(size // 2, 2, newest_first=True)
         connection.connection.set_progress_handler(lambda: hundreds.append(1), 100)
         for selection in (
-            Selection(),
-            Selection(window=Window(["c1"])),
-            Selection(person="p3", window=Window(["c1"], time)),
+            Selection(max_id=size),
+            Selection(["c1"]),
+            Selection(["c1"], time, person="p3"),
             Selection(track="t3"),
         ):
-            heads = tracks.heads(connection, selection, Cursor(size // 2, 2, newest_first=True))
-            assert [one.sightings for one in tracks.summaries(connection, selection, heads)] == [
-                5,
-                5,
-            ]
+            found = tracks.page(connection, selection, cursor, many=False)
+            assert [one.sightings for one in found] == [5, 5]
         assert len(persons.summaries(connection, persons.names(connection, None, "p3", 2))) == 2
         connection.connection.set_progress_handler(None, 0)
         connection.execute(text("DELETE FROM sightings"))

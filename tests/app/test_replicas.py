@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,15 +10,23 @@ from fastapi.testclient import TestClient
 from pydantic import ValidationError
 
 from app.api.main import create_app
-from app.chores import Chore
 from app.errors import GalleryError
-from app.gallery import reembedding
-from app.index import pgvector_neighbours
-from app.search import shortlist
+from app.gallery import bundles, shortlist
+from app.jobs.runner import Jobs
 from app.settings import Settings
 from benchmarks.outages import outages
 from models.bundle_files import read_files
-from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search, try_enrol
+from tests.app.calls import (
+    enrol,
+    eventually,
+    found,
+    listed,
+    picture,
+    refusal,
+    search,
+    settle,
+    try_enrol,
+)
 from tests.app.stores import on_postgres
 from tests.app.test_switch import begin, finish, id_of, progress
 from tests.harness.postgres import Postgres
@@ -27,10 +36,9 @@ from tests.harness.traffic import Traffic
 
 @pytest.fixture
 def pair(settings, monkeypatch):
-    """They do no chores, so that nothing but a request can tell one of the other's changes."""
-    monkeypatch.setattr(Chore, "_run", lambda _: None)
+    """They run no jobs, so that nothing but a request can tell one of the other's changes."""
+    monkeypatch.setattr(Jobs, "_work", lambda *_: None)
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
-    monkeypatch.setattr(pgvector_neighbours, "WALKING", 0)
     with TestClient(create_app(settings)) as one, TestClient(create_app(settings)) as other:
         yield one, other
 
@@ -80,23 +88,23 @@ def test_what_one_has_acknowledged_the_other_has_at_once(pair, settings):
 def test_one_finishes_the_switch_that_the_other_began(
     pair, postgres, settings, other_bundle, monkeypatch
 ):
-    monkeypatch.setattr(reembedding, "BATCH", 3)
+    monkeypatch.setattr(bundles, "BATCH", 3)
     one, other = pair
     ours, theirs = (client.app.state.service for client in pair)
     enrol(one, [picture(person) for person in range(8)])
     begin(one, read_files(other_bundle))
-    ours.switch.step()
+    ours.jobs.step("switch")
     with ours.database.alone("switch"):
-        assert not theirs.switch.step()
+        assert not theirs.jobs.step("switch")
     assert progress(other)["embedded"] == 3
-    finish(theirs.switch.step)
+    finish(partial(theirs.jobs.step, "switch"))
 
     [late] = enrol(one, [picture(20)])
     for client in pair:
         answer = search(client, [picture(20)], camera="door")
         assert (answer["bundle"], found(answer)[0]) == (id_of(other_bundle), late["id"])
     other.post("/v1/bundle/revert")
-    finish(theirs.switch.step)
+    finish(partial(theirs.jobs.step, "switch"))
     assert one.get("/v1/bundle").json()["id"] == id_of(settings.bundle)
     assert len(found(search(one, [picture(20)]))) == 9
 
@@ -104,7 +112,7 @@ def test_one_finishes_the_switch_that_the_other_began(
 @on_postgres
 def test_the_index_of_a_forgotten_bundle_is_dropped(pair, postgres, settings, other_bundle):
     client, _ = pair
-    step = client.app.state.service.switch.step
+    step = partial(client.app.state.service.jobs.step, "switch")
     enrol(client, [picture(1)])
     begin(client, read_files(other_bundle))
     step()
@@ -115,18 +123,21 @@ def test_the_index_of_a_forgotten_bundle_is_dropped(pair, postgres, settings, ot
 
 
 @on_postgres
-def test_a_young_scenes_rows_are_levelled_again_as_it_grows(pair, postgres, settings):
+def test_a_job_links_rows_and_corrects_them_again_as_their_camera_grows(pair, postgres, settings):
     one, other = pair
     [table] = graphs(postgres, settings)
 
     def first_row():
-        query = f"SELECT people, v0::real[] FROM {table} WHERE id = 1 AND linked"
+        query = f"SELECT linked, v0::real[] FROM {table} WHERE id = 1"
         return postgres.execute(query, settings.database)[0]
 
     enrol(one, [picture(0)])
-    people, vector = first_row()
+    assert not first_row()[0]
+    settle(other)
+    linked, vector = first_row()
+    assert linked
     enrol(other, [picture(person) for person in range(1, 20)])
-    assert first_row()[0] > 2 * people
+    settle(one)
     assert not np.allclose(first_row()[1], vector, atol=0.01)
 
 
@@ -148,17 +159,6 @@ def test_nothing_acknowledged_is_lost_to_a_kill_and_a_crash_of_the_database(tmp_
     with Postgres(fsync="off") as own:  # The system's cache outlives a process.
         assert list(outages(tmp_path, own, Traffic(), 1, bundle)) == [[]]
         assert own.url().split(":")[2].split("@")[0] not in (tmp_path / "survivor.log").read_text()
-
-
-@on_postgres
-def test_an_enrolment_stands_if_the_connection_breaks_just_after_its_commit(client, monkeypatch):
-    def break_it(_, connection):
-        connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
-
-    with monkeypatch.context() as patch:
-        patch.setattr("app.index.pgvector_neighbours.PgvectorNeighbours.advance", break_it)
-        [sighting] = enrol(client, [picture(1)])
-    assert found(search(client, [picture(1)])) == [sighting["id"]]
 
 
 @on_postgres

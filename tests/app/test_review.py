@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import func, select
 
-from app.review import candidates
-from app.store.schema import answer_labels, answers
+from app.gallery import review
+from app.store.tables import answer_labels, answers
 from tests.app.calls import enrol, listed, on_disk, picture, refusal
 from tests.app.stores import both_stores
 
@@ -76,7 +76,9 @@ def test_confirming_labels_both_tracks_and_undoing_leaves_no_name(client, settin
     assert "no answer" in refusal(undo(client, recorded), 404)
     log = client.get("/v1/audit").json()["entries"]
     assert "review" in {entry["action"] for entry in log}
-    assert [(e["action"], e["sightings"]) for e in log if e["action"] != "review"] == [
+    assert [
+        (e["action"], e["sightings"]) for e in log if e["action"] not in ("review", "list")
+    ] == [
         (action, sorted(ids))
         for action, ids in [
             ("confirm", door + yard),
@@ -163,8 +165,8 @@ def test_erasing_a_person_erases_the_answers(client, settings):
 @pytest.mark.parametrize("labelled", [0, 19])
 @both_stores
 def test_a_large_gallery_is_sampled_until_every_pair_is_found(client, monkeypatch, labelled):
-    for name, value in {"EXHAUSTIVE": 12, "DRAWS": 2, "ANCHORS": 2, "_NEIGHBOURS": 2}.items():
-        monkeypatch.setattr(candidates, name, value)
+    for name, value in {"EXHAUSTIVE": 12, "DRAWS": 2, "ANCHORS": 2, "NEIGHBOURS": 1}.items():
+        monkeypatch.setattr(review, name, value)
     names = [f"visitor-{n}" if n < labelled else "" for n in range(20)]
     for camera in ("door", "yard"):
         enrol(client, list(map(picture, range(20))), camera, person=names)

@@ -10,7 +10,7 @@ pytestmark = both_stores
 
 @pytest.mark.parametrize("sorted_at_most", [0, 10])
 def test_listing_filters(client, monkeypatch, sorted_at_most):
-    monkeypatch.setattr("app.gallery.sql.sightings.SORTED_AT_MOST", sorted_at_most)
+    monkeypatch.setattr("app.store.sightings.SORTED_AT_MOST", sorted_at_most)
     a, b = enrol(client, [picture(1), picture(2)], track=["1", "2"], captured_at=["100", "200"])
     [c] = enrol(client, [picture(1)], "yard", track="1", person="visitor-1", captured_at="300")
     assert listed(client, camera="door") == [a, b]
@@ -23,10 +23,10 @@ def test_listing_filters(client, monkeypatch, sorted_at_most):
 def test_a_deletion_between_pages_skips_nothing(client):
     sightings = enrol(client, [picture(person) for person in range(4)])
     first = client.get("/v1/sightings?limit=2").json()
-    assert first == {"sightings": sightings[:2], "total": 4, "next": 2}
+    assert first == {"sightings": sightings[:2], "total": 4, "max_id": 4, "next": 2}
     client.delete("/v1/sightings/1")
     second = client.get("/v1/sightings", params={"limit": 2, "after": first["next"]}).json()
-    assert second == {"sightings": sightings[2:], "total": 3, "next": None}
+    assert second == {"sightings": sightings[2:], "total": 3, "max_id": 4, "next": None}
 
 
 def test_patch_changes_only_what_it_is_given(client):
@@ -84,7 +84,7 @@ def test_cameras_are_in_order_of_code_points(client):
 def test_pages_run_newest_first_too(client):
     sightings = enrol(client, [picture(person) for person in range(3)])
     first = client.get("/v1/sightings?order=newest&limit=2").json()
-    assert first == {"sightings": sightings[:0:-1], "total": 3, "next": 2}
+    assert first == {"sightings": sightings[:0:-1], "total": 3, "max_id": 3, "next": 2}
     assert listed(client, order="newest", after=first["next"]) == sightings[:1]
 
 

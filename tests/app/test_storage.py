@@ -9,12 +9,12 @@ from fastapi.testclient import TestClient
 
 from app.api.main import create_app
 from app.errors import GalleryError
-from app.gallery.sql import embeddings
-from app.index.scene_index import SceneIndex
-from app.search import shortlist
-from app.store import schema
+from app.gallery import shortlist
+from app.store import tables
+from app.store.embeddings import Shelf
 from app.store.opening import open_database
-from app.store.sqlite import SqliteDatabase
+from app.store.sqlite.database import SqliteDatabase
+from app.store.sqlite.index import MemoryIndex
 from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
 from tests.app.stores import both_stores, on_sqlite
 
@@ -22,7 +22,6 @@ from tests.app.stores import both_stores, on_sqlite
 @both_stores
 def test_a_restart_changes_no_answer(settings, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 5)
-    monkeypatch.setattr(shortlist, "PROPOSED", 2)
 
     def answers(client):
         searches = [search(client, [picture(2, 1)], limit=limit) for limit in (1, 3, 20)]
@@ -47,13 +46,13 @@ def test_files_are_private(client, settings):
 
 @both_stores
 def test_a_failed_write_stores_nothing(settings, monkeypatch):
-    insert = embeddings.add
+    insert = Shelf.add
 
     def fail_afterwards(*arguments):
         insert(*arguments)
         raise OSError
 
-    monkeypatch.setattr(embeddings, "add", fail_afterwards)
+    monkeypatch.setattr(Shelf, "add", fail_afterwards)
     with TestClient(create_app(settings), raise_server_exceptions=False) as client:
         refusal(try_enrol(client, [picture(1)]), 500)
         assert listed(client) == []
@@ -65,8 +64,9 @@ def test_an_index_that_misses_a_commit_is_rebuilt(client, monkeypatch):
         monkeypatch.undo()
         raise MemoryError
 
-    monkeypatch.setattr(SceneIndex, "reveal", fail_once)
+    monkeypatch.setattr(MemoryIndex, "add", fail_once)
     enrol(client, [picture(1)])
+    monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
     assert found(search(client, [picture(1)])) == [1]
 
 
@@ -111,4 +111,4 @@ def test_a_newer_or_damaged_database_is_refused(tmp_path):
 @both_stores
 def test_the_migrations_give_the_schema(settings):
     with closing(open_database(settings)) as database, database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []

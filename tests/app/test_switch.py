@@ -1,6 +1,7 @@
 """Changing the bundle. Most tests take the steps by hand, so that they can act between them."""
 
 from contextlib import closing
+from functools import partial
 
 import pytest
 from fastapi.testclient import TestClient
@@ -8,7 +9,7 @@ from sqlalchemy import text
 
 from app.api.main import create_app
 from app.errors import GalleryError
-from app.gallery import reembedding
+from app.gallery import bundles
 from app.settings import Settings
 from app.store.opening import open_database
 from models.bundle import STARTER
@@ -43,11 +44,11 @@ def answer(client):
 
 @pytest.fixture
 def step(client, monkeypatch):
-    monkeypatch.setattr(reembedding, "BATCH", 3)
+    monkeypatch.setattr(bundles, "BATCH", 3)
     service = client.app.state.service
-    service.switching.__exit__()
+    service.jobs.__exit__()
     enrol(client, [picture(person) for person in range(8)])
-    return service.switch.step
+    return partial(service.jobs.step, "switch")
 
 
 def finish(step):

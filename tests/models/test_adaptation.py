@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from models.adaptation import Adaptation, CameraMode, summarise
-from models.arrays import squared_distances, unit
+from models.adaptation import AXES, WHITENING, Adaptation, CameraMode, summarise
+from models.arrays import unit
 from models.bundle import STARTER, Bundle
 from models.embedding import Embedding, join, take
 from models.methods.cvpdl import COLUMNS, ROWS, quantise
@@ -55,7 +55,10 @@ def test_one_person_seen_again_and_again_counts_once(bundle):
     assert crowded.people == pytest.approx(even.people) == 20
     for name, moments in even.methods.items():
         np.testing.assert_allclose(crowded.methods[name].mean, moments.mean, atol=1e-3)
-        np.testing.assert_allclose(crowded.methods[name].whitening, moments.whitening, atol=1e-3)
+    ours, theirs = (
+        Adaptation(bundle, {DOOR: one}).correct(everyone, [DOOR] * 20) for one in (even, crowded)
+    )
+    np.testing.assert_allclose(ours["ffn"].vectors, theirs["ffn"].vectors, atol=1e-3)
 
 
 def test_a_probe_from_an_empty_camera_is_still_found(bundle):
@@ -63,14 +66,18 @@ def test_a_probe_from_an_empty_camera_is_still_found(bundle):
     assert rank1(bundle, door, yard, {YARD: summarise(bundle, yard)}, 50) == 1
 
 
-def test_a_lookup_among_stored_vectors_finds_the_nearest_corrected_one(bundle):
-    door, yard = (sightings(bundle, range(200), camera) for camera in (0, 1))
-    adaptation = Adaptation(bundle, {DOOR: summarise(bundle, door), YARD: summarise(bundle, yard)})
-    probes = adaptation.correct(door, [DOOR] * 200)
-    exact = bundle.distances(probes, adaptation.correct(yard, [YARD] * 200))["lomo"]
-    moved = adaptation.lookups("lomo", probes["lomo"], [YARD])[YARD].vectors
-    shortlists = squared_distances(moved, yard["lomo"].vectors).argsort(1)[:, :10]
-    assert (shortlists == exact.argmin(1)[:, None]).any(1).mean() > 0.98
+@pytest.mark.parametrize("people", [20, 200])
+def test_whitening_agrees_with_the_plain_version(bundle, people):
+    door, method = sightings(bundle, range(people), 0), bundle.methods["ffn"]
+    statistics = summarise(bundle, door)
+    for span in method.spans:
+        variances, axes = np.linalg.eigh(np.cov(door["ffn"].vectors[:, span].T, bias=True))
+        variances[:-AXES] = variances[:-AXES].mean()
+        share = WHITENING * (people / (people + len(variances))) ** 2
+        scales = (1 - share + share * variances / variances.mean()) ** -0.5
+        damping = statistics.methods["ffn"].damping[:, span]
+        ours = np.eye(len(scales)) - damping.T @ damping
+        np.testing.assert_allclose(ours, axes * (scales / scales[0]) @ axes.T, atol=1e-4)
 
 
 def test_centred_patch_codes_agree_with_the_plain_version(bundle):

@@ -44,10 +44,10 @@ def test_the_choice_is_that_of_a_plain_version(seed):
 def test_tracks_are_as_far_apart_as_a_search_by_vectors_finds_them():
     bundle = Bundle.load(STARTER)
     crops = [draw_person(person, 0, shot) for person in range(3) for shot in range(3)]
-    embedded, tracks = bundle.embed(crops, [None] * 9), np.repeat(range(3), 3)
+    embedded = bundle.embed(crops, [None] * 9)
     for one in embedded.values():
         one.codes[:] = 0  # Which adds the same to every distance.
-    distances = track_distances(bundle, embedded, tracks)
-    found = rank(bundle, take(embedded, [0, 1, 2]), embedded, np.arange(9), groups=tracks).fused
-    assert tracks[found.rows].tolist() == distances[0].argsort().tolist()
-    assert np.ptp(found.distances - np.sort(distances[0])) < 0.05 * np.ptp(found.distances)
+    distances = track_distances(bundle, embedded)
+    found = rank(bundle, take(embedded, [0]), embedded, np.arange(9)).fused
+    assert found.rows.tolist() == distances[0].argsort().tolist()
+    assert np.ptp(found.distances - np.sort(distances[0])) < 1e-3

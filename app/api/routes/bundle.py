@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import File, UploadFile
 from pydantic import Field
 
-from app.api.routes.dependencies import CurrentService, KeyName
-from app.api.routes.forms import Strict
-from app.api.routes.guard import guarded_router, needs
-from app.gallery.switch import Progress
+from app.api.access import CurrentCall, guarded_router, needs
+from app.api.forms import Strict
+from app.gallery.bundles import has_better_starter
+from app.jobs import switch
 from app.limits import Scope
+from app.schemas import Switch
 from models.manifest import Manifest
 
 router = guarded_router("/v1/bundle", "bundle")
@@ -22,32 +23,38 @@ class BundleForm(Strict):
     files: list[UploadFile] = Field(description="Each of its files, under its own name.")
 
 
+class BundleInUse(Manifest):
+    """A bundle's manifest."""
+
+    better_starter: bool = Field(description="Whether this is an earlier release's starter.")
+
+
 @router.get("", dependencies=needs(None))
-def get_bundle(service: CurrentService) -> Manifest:
+def get_bundle(call: CurrentCall) -> BundleInUse:
     """Describe the bundle in use: its methods, its training data and its terms."""
-    with service.gallery.view() as view:
-        return view.matcher.bundle.manifest
+    with call.gallery.view() as view:
+        manifest = view.matcher.bundle.manifest
+    return BundleInUse(**dict(manifest), better_starter=has_better_starter(manifest.id))
 
 
 @router.get("/switch", dependencies=needs(None))
-def get_switch(service: CurrentService) -> Progress:
+def get_switch(call: CurrentCall) -> Switch:
     """Report how far the re-embedding has come."""
-    return service.switch.progress()
+    return switch.progress(call.gallery, call.jobs.states()["switch"].error)
 
 
 @router.post("/switch", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.ACCEPTED)
-def switch_bundle(
-    form: Annotated[BundleForm, File()], service: CurrentService, key: KeyName
-) -> Progress:
+def switch_bundle(form: Annotated[BundleForm, File()], call: CurrentCall) -> Switch:
     """Re-embed the gallery in the background, and then change to this bundle."""
-    service.switch.begin({file.filename or "": file.file.read() for file in form.files}, key)
-    service.switching.wake()
-    return service.switch.progress()
+    files = {file.filename or "": file.file.read() for file in form.files}
+    switch.begin(call.gallery, files, call.key)
+    call.jobs.wake("switch")
+    return switch.progress(call.gallery)
 
 
 @router.post("/revert", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.ACCEPTED)
-def revert_bundle(service: CurrentService, key: KeyName) -> Progress:
+def revert_bundle(call: CurrentCall) -> Switch:
     """Call off the switch in progress, or else switch back to the previous bundle."""
-    service.switch.revert(key)
-    service.switching.wake()
-    return service.switch.progress()
+    switch.revert(call.gallery, call.key)
+    call.jobs.wake("switch")
+    return switch.progress(call.gallery)

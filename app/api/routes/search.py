@@ -1,22 +1,20 @@
 """Searching the gallery."""
 
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
-from fastapi import File, UploadFile
+from fastapi import File, Response, UploadFile
 from pydantic import Field, field_validator, model_validator
 
-from app.api.routes.dependencies import CurrentService, KeyName
-from app.api.routes.fields import Blankable, Id, Limit, Name
-from app.api.routes.forms import Period
-from app.api.routes.guard import guarded_router, needs
-from app.api.routes.uploads import Images
-from app.audit import Action, Event
-from app.gallery.records import Window
+from app.api.access import CurrentCall, guarded_router, needs
+from app.api.forms import Blankable, Id, KnownName, Limit, Name, Period
+from app.api.uploads import Images
+from app.gallery.probe import Crops, Enrolled, Query, Unit
+from app.gallery.search import search
 from app.limits import MAX_PROBE_CROPS, Scope
-from app.metrics import stage
-from app.search.answer import Answer
-from app.search.query import Crops, GroupBy, Query
-from app.search.search import search
+from app.monitoring import stage
+from app.schemas import Action, Answer
+from app.store.audit import Event
+from app.store.selection import Selection
 from models.fusion import DEFAULT_FUSION, FUSIONS
 from models.verdicts import DEFAULT_RATE
 
@@ -31,20 +29,24 @@ class SearchForm(Period, Images):
     images: list[UploadFile] = Field(
         [], max_length=MAX_PROBE_CROPS, description="Crops of one person."
     )
-    sighting: Id | None = Field(
-        None,
-        description="An enrolled sighting. It and its own track are left out of the results.",
-        examples=[17],
+    sighting: list[Blankable[Id]] = Field(
+        [],
+        max_length=MAX_PROBE_CROPS,
+        description="Enrolled sightings of one person. Their tracks are left out of the results.",
+        examples=[[17]],
     )
-    camera: list[Blankable[Name]] = Field(
+    probe: Unit | None = Field(
+        None, description="Search with each `sighting` alone, its track (default) or its person."
+    )
+    camera: list[Blankable[KnownName]] = Field(
         [], description="Where the images were taken, if known.", examples=[["door"]]
     )
-    cameras: list[Name] = Field(
+    cameras: list[KnownName] = Field(
         [], description="Search these cameras only.", examples=[["lobby", "yard"]]
     )
     methods: list[Name] = Field([], description="Which of the bundle's to run. The default is all.")
     fusion: str = Field(DEFAULT_FUSION, json_schema_extra={"enum": [*FUSIONS]})
-    group_by: GroupBy = GroupBy.SIGHTING
+    group_by: Unit = Unit.SIGHTING
     limit: Limit = 10
     rerank: bool = Field(False, description="Apply k-reciprocal re-ranking to the shortlist.")
     false_match_rate: float = Field(
@@ -53,6 +55,11 @@ class SearchForm(Period, Images):
         lt=1,
         description="The share of searches for absent people that may wrongly say `match`.",
     )
+
+    @field_validator("sighting")
+    @classmethod
+    def _no_blanks(cls, ids: list[int | None]) -> list[int]:
+        return [id for id in ids if id is not None]
 
     @field_validator("fusion")
     @classmethod
@@ -63,8 +70,10 @@ class SearchForm(Period, Images):
 
     @model_validator(mode="after")
     def _one_probe(self) -> Self:
-        if bool(self.images) == (self.sighting is not None):
+        if bool(self.images) == bool(self.sighting):
             raise ValueError("give either images or sighting")
+        if self.images and self.probe:
+            raise ValueError("probe says what to take of an enrolled sighting, not of images")
         if not self.images and (any(self.box) or any(self.camera)):
             raise ValueError("box and camera describe images; to choose where to look, use cameras")
         return self
@@ -74,8 +83,10 @@ class SearchForm(Period, Images):
         with stage("search_decode"):
             crops = Crops(self.decode(lambda crop, *_: crop), self.each(self.camera))
         return Query(
-            probe=crops if self.sighting is None else self.sighting,
-            window=Window(self.cameras, self.since, self.until),
+            probe=crops
+            if self.images
+            else Enrolled(cast("list[int]", self.sighting), self.probe or Unit.TRACK),
+            within=Selection(tuple(self.cameras), self.since, self.until),
             methods=self.methods,
             fusion=self.fusion,
             group_by=self.group_by,
@@ -85,12 +96,10 @@ class SearchForm(Period, Images):
         )
 
 
-@router.post("", dependencies=needs(Scope.SEARCH), name="search")
-def search_gallery(
-    form: Annotated[SearchForm, File()], service: CurrentService, key: KeyName
-) -> Answer:
+@router.post("", dependencies=needs(Scope.SEARCH), name="search", response_model=Answer)
+def search_gallery(form: Annotated[SearchForm, File()], call: CurrentCall) -> Response:
     """Rank sightings by their resemblance to the probe. Only a hash of the probe is stored."""
-    answer = search(service.gallery, form.query())
-    probe = form.digest() if form.images else f"sighting:{form.sighting}"
-    service.audit.record(Event(Action.SEARCH, key, answer.bundle, answer.ids(), probe))
-    return answer
+    answer = search(call.gallery, form.query())
+    probe = form.digest() if form.images else f"sighting:{','.join(map(str, form.sighting))}"
+    call.gallery.log.record(Event(Action.SEARCH, call.key, answer.bundle, answer.ids(), probe))
+    return Response(answer.model_dump_json(), media_type="application/json")  # Validated already.

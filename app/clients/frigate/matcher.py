@@ -12,7 +12,7 @@ from app.clients.client import Client
 from app.clients.frigate.api import Frigate, FrigateError
 from app.clients.frigate.events import Event
 from app.clients.uploads import Upload
-from app.schemas import Answer, Match, Sighting
+from app.schemas import Answer, FusedMatch, Sighting
 from models.crops import FORMATS, Crop, decode, encode
 from models.errors import CropError
 
@@ -66,7 +66,7 @@ def _appearance(sighting: Sighting) -> Appearance:
     )
 
 
-def _resemblance(match: Match) -> Resemblance:
+def _resemblance(match: FusedMatch) -> Resemblance:
     return Resemblance(
         **dict(_appearance(match.sighting)),
         rank=match.rank,
@@ -124,7 +124,7 @@ class Matcher:
             raise CropError("its snapshot is not an image") from None
         return decode(snapshot, event.box(*size))
 
-    def _name(self, event: Event, match: Match) -> None:
+    def _name(self, event: Event, match: FusedMatch) -> None:
         """Never replace a name that Frigate or its user gave, even since the event ended."""
         if not (name := match.sighting.person):
             return

@@ -53,4 +53,12 @@ class StandIn:
 def sighting(number=1, **fields):
     """A sighting as Resight's replies hold one."""
     labels = {"camera": "door", "person": None, "track": None, "key": None}
-    return {"id": number, "captured_at": "2027-01-01T09:00:00Z", **labels, **fields}
+    rest = {"condition": "colour", "track_id": number, "recording": None, "offset": None}
+    return {"id": number, "captured_at": "2027-01-01T09:00:00Z", **labels, **rest, **fields}
+
+
+def answer(matches=(), verdict="uncalibrated", warnings=()):
+    """A search's reply."""
+    matches = [{"probability": None, **match} for match in matches]
+    fused = {"rule": "learned", "weights": {}, "matches": matches}
+    return {"methods": {}, "fused": fused, "verdict": verdict, "warnings": warnings, "bundle": "b"}

@@ -145,8 +145,9 @@ def test_a_wrong_option_stops_the_import_before_it_starts(tmp_path, name, text, 
 def test_a_search_is_shown_as_a_table_a_sheet_or_json(tmp_path):
     person = "[red]Zoë\x1b[2J"
     match = {"rank": 1, "sighting": sighting(17, person=person), "distance": 0.25}
-    fused = {"rule": "learned", "matches": [match | {"probability": 0.9}]}
+    fused = {"rule": "learned", "weights": {}, "matches": [match | {"probability": 0.9}]}
     answer = {"methods": {}, "fused": fused, "verdict": "match", "warnings": ["grey probe"]}
+    answer["bundle"] = "0123456789abcdef"
     red = encode(Image.new("RGB", (64, 128), "red"))
     (tmp_path / "probe.png").write_bytes(picture(1))
 

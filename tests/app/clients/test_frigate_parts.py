@@ -27,7 +27,7 @@ from tests.app.clients.fake_frigate import (
     WRONG_SCHEME,
     FakeFrigate,
 )
-from tests.app.clients.stand_in import StandIn, sighting
+from tests.app.clients.stand_in import StandIn, answer, sighting
 
 
 def event_of(message):
@@ -79,9 +79,7 @@ def test_a_name_is_written_only_for_a_calibrated_match_with_a_person(change, wri
     match = {"rank": 1, "sighting": sighting(person=case["person"]), "distance": 0.1}
     reply = {
         "sightings": [sighting(2)],
-        "fused": {"matches": [match | {"probability": 0.9}]},
-        "verdict": case["verdict"],
-        "warnings": [],
+        **answer([match | {"probability": 0.9}], case["verdict"]),
     }
     with (
         FakeFrigate() as fake,

@@ -1,0 +1,89 @@
+"""Bounds on the work and the memory that requests can hold at once."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+
+from anyio import Semaphore, move_on_after
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.errors import BusyError
+from app.limits import (
+    BODIES_IN_MEMORY,
+    MAX_TEXT_BYTES,
+    RUNNING_PER_LANE,
+    SLOWEST_BYTES_PER_SECOND,
+    SMALL_BODY_BYTES,
+    STALL_SECONDS,
+)
+
+
+class Lane:
+    """A queue for one kind of request, so that a flood of one kind holds up no other."""
+
+    def __init__(self, length: int) -> None:
+        self.running = Semaphore(RUNNING_PER_LANE)
+        self._length, self._admitted = length, 0
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """Hold a place from before the body is read until the reply. For the event loop only."""
+        if self._admitted >= self._length:
+            raise BusyError(f"{self._length:,} requests of this kind are in progress already")
+        self._admitted += 1
+        try:
+            yield
+        finally:
+            self._admitted -= 1
+
+
+class BodyLimit:
+    """Refuse a body that is too long, that stalls, or for which the others leave no room.
+
+    Only what has arrived takes room, so a length that is merely declared holds nobody up.
+    """
+
+    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
+        self._app, self._max_bytes = app, max_bytes
+        self._held = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        received, patience, more = 0, float(STALL_SECONDS), scope["type"] == "http"
+
+        async def receive_within_limit() -> Message:
+            nonlocal received, patience, more
+            if not more:
+                return await receive()
+            headers, start = Headers(scope=scope), time.monotonic()
+            self._check(headers, int(headers.get("content-length", 0)), self._held - received)
+            with move_on_after(patience) as waiting:
+                message = await receive()
+            if waiting.cancelled_caught:
+                cause = "the request's body stopped arriving"
+                raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, cause, {"Connection": "close"})
+            size, more = len(message.get("body", b"")), message.get("more_body", False)
+            earned = size / SLOWEST_BYTES_PER_SECOND - (time.monotonic() - start)
+            received, patience = received + size, min(patience + earned, STALL_SECONDS)
+            self._held += size
+            self._check(headers, received, self._held - received)
+            return message
+
+        try:
+            await self._app(scope, receive_within_limit, send)
+        finally:
+            self._held -= received
+
+    def _check(self, headers: Headers, length: int, others: int) -> None:
+        """FastAPI turns any other kind of error into a 400 while it reads a body."""
+        upload = headers.get("content-type", "").lower().startswith("multipart/form-data")
+        most = self._max_bytes if upload else min(self._max_bytes, MAX_TEXT_BYTES)
+        if length > most:
+            raise HTTPException(
+                HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+                f"the request is larger than {most:,} bytes; send less at once",
+            )
+        if length > SMALL_BODY_BYTES and length + others > BODIES_IN_MEMORY * self._max_bytes:
+            raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, "too many uploads are in progress")

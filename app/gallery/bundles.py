@@ -1,0 +1,131 @@
+"""Which bundle a gallery starts with, and giving its kept crops another bundle's embeddings."""
+
+import logging
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from app.errors import GalleryError
+from app.gallery.matcher import Matcher, crops
+from app.monitoring import stage
+from app.schemas import Sighting
+from app.settings import Settings
+from app.store import bundles, embeddings, sightings
+from app.store.database import Database
+from app.store.selection import Cursor, Selection
+from models.bundle import STARTER, starter_files
+from models.bundle_files import check_files
+from models.crops import Crop
+from models.embedding import Embeddings, take
+from models.errors import BundleError
+
+_log = logging.getLogger(__name__)
+
+BATCH = 64
+_EARLIER_STARTERS = {"f59077d06f11e987"}
+
+_Files = Mapping[str, bytes]
+
+
+def open_matcher(database: Database, settings: Settings, wanted: _Files | None) -> Matcher:
+    """Load the gallery's own bundle. The wanted one serves if it has none, or none that loads."""
+    with database.read() as connection:
+        active = bundles.roles(connection).active
+        files = bundles.files(connection, active) if active else None
+    if files is None:
+        return _first(database, settings, wanted or starter_files(settings.light))
+    try:
+        return Matcher(files, database, settings)
+    except BundleError as error:
+        if wanted is None:
+            raise GalleryError(
+                f"the gallery's own copy of its bundle cannot be used: {error}. Start once with "
+                f"--bundle DIR to embed its crops again; the starter is {STARTER}"
+            ) from error
+        _log.warning("The gallery's bundle cannot be used. Serving waits for the given one.")
+        return _replace(database, settings, wanted)
+
+
+@cache
+def has_better_starter(bundle_id: str) -> bool:
+    """Whether a bundle is the starter of an earlier release."""
+    return bundle_id in _EARLIER_STARTERS and bundle_id != id_of(starter_files(False))
+
+
+def id_of(files: _Files) -> str:
+    """The id of a bundle, which must be sound."""
+    return check_files(files, "the bundle").id
+
+
+def _first(database: Database, settings: Settings, files: _Files) -> Matcher:
+    """Give a new gallery its bundle, unless another server has done so meanwhile."""
+    matcher = Matcher(files, database, settings)
+    with database.write() as connection:
+        if (active := bundles.roles(connection).active) is None:
+            bundles.store(connection, matcher.id, files)
+            bundles.activate(connection, matcher.id)
+    return matcher if active in (None, matcher.id) else open_matcher(database, settings, files)
+
+
+def _replace(database: Database, settings: Settings, files: _Files) -> Matcher:
+    """With no other bundle to serve from meanwhile, embed any sightings first."""
+    matcher = Matcher(files, database, settings)
+    with database.write() as connection:
+        bundles.store(connection, matcher.id, files)
+    while reembed_batch(database, matcher):
+        pass
+    with database.write() as connection:
+        if bundles.roles(connection).active != matcher.id:
+            finish_and_activate(connection, matcher)
+    return matcher
+
+
+class _Batch(NamedTuple):
+    reach: int
+    sightings: list[Sighting]
+    crops: Mapping[int, Crop]
+
+
+def reembed_batch(database: Database, matcher: Matcher) -> bool:
+    """Embed the next sightings that the bundle lacks. Say whether more may remain."""
+    with database.read() as connection:
+        batch = _next_batch(connection, matcher)
+    if batch is None:
+        return False
+    embedded = _embed(matcher, batch)
+    with database.write() as connection:
+        stored = matcher.id in bundles.ids(connection)
+        if not stored or embeddings.reach(connection, matcher.id) != batch.reach:
+            return stored  # Another server got here first.
+        _store(connection, matcher, batch, embedded)
+    return len(batch.sightings) == BATCH
+
+
+def finish_and_activate(connection: Connection, matcher: Matcher) -> None:
+    """Embed the last few sightings and change over, in a write that no enrolment can overtake."""
+    while batch := _next_batch(connection, matcher):
+        _store(connection, matcher, batch, _embed(matcher, batch))
+    bundles.activate(connection, matcher.id)
+
+
+def _next_batch(connection: Connection, matcher: Matcher) -> _Batch | None:
+    reach = embeddings.reach(connection, matcher.id)
+    if not (page := sightings.page(connection, Selection(), Cursor(reach, BATCH))):
+        return None
+    kept = crops(connection, [one.id for one in page])
+    if lost := [one.id for one in page if one.id not in kept]:
+        raise GalleryError(f"the crop of sighting {lost[0]} is damaged; delete that sighting")
+    return _Batch(reach, page, kept)
+
+
+def _embed(matcher: Matcher, batch: _Batch) -> Embeddings:
+    with stage("reembed"):
+        return matcher.bundle.embed([*batch.crops.values()], [s.camera for s in batch.sightings])
+
+
+def _store(connection: Connection, matcher: Matcher, batch: _Batch, embedded: Embeddings) -> None:
+    if ids := sorted(sightings.labels(connection, batch.crops)):  # Not deleted meanwhile.
+        rows = [row for row, id in enumerate(batch.crops) if id in ids]
+        matcher.shelf.add(connection, ids, take(embedded, rows))

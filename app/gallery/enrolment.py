@@ -1,0 +1,129 @@
+"""Adding sightings. The caller's keys make that safe to repeat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.errors import KeyConflictError, KeyErasedError, LimitError
+from app.gallery.gallery import Gallery
+from app.gallery.pictures import Picture
+from app.monitoring import stage
+from app.schemas import Sighting
+from app.store import cameras, erasures, sightings
+from app.store.embeddings import Stored
+from app.store.tables import Record, microseconds
+from models.adaptation import CameraMode
+from models.crops import decode
+from models.embedding import take
+from models.parallel import background
+
+_Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A picture that is about to be enrolled. With no time, it is taken to be of now."""
+
+    picture: Picture
+    captured_at: datetime | None = None
+    person: str | None = None
+    track: str | None = None
+    key: str | None = None
+    recording: str | None = None
+    offset: float | None = None
+
+    def row(self, now: datetime) -> _Row:
+        """Its columns."""
+        labels = {name: value for name, value in vars(self).items() if name != "picture"}
+        when = {"captured_at": self.captured_at or now, "timed": self.captured_at is not None}
+        return labels | when | {"condition": self.picture.condition}
+
+
+def enrol(
+    gallery: Gallery, camera: str, entries: Sequence[Entry], *, may_read: bool = True
+) -> list[Sighting]:
+    """Store all the entries or none. One whose key is known gives its first sighting.
+
+    Unless the caller `may_read` the gallery, that shows no label that has been given since.
+    """
+    now = datetime.now(UTC)
+    rows, known = [entry.row(now) for entry in entries], dict[int, Record]()
+    if any(entry.key for entry in entries):
+        with gallery.database.read() as connection:
+            known = _repeats(connection, camera, entries, rows)
+    while new := [at for at, row in enumerate(rows) if at not in known and "id" not in row]:
+        known = _embed_and_add(gallery, camera, entries, rows, new)
+    for at, first in known.items():
+        hidden = ("person", "track") if first.relabelled and not may_read else ()
+        rows[at] = first._asdict() | {label: rows[at][label] for label in hidden}
+    return [Sighting.model_validate(row) for row in rows]
+
+
+def _embed_and_add(
+    gallery: Gallery, camera: str, entries: Sequence[Entry], rows: list[_Row], new: list[int]
+) -> dict[int, Record]:
+    """Complete the rows that are stored, and return the repeats. A switch can leave all undone."""
+    matcher, pictures = gallery.matcher, [entries[at].picture for at in new]
+    site, modes = matcher.site, [CameraMode.of(camera, one.condition) for one in pictures]
+    with stage("enrol_embed"), background("embed"):
+        raw = matcher.bundle.embed([one.crop for one in pictures], [camera] * len(new))
+        corrected = site.adaptation.correct({n: e.without_codes() for n, e in raw.items()}, modes)
+    times = np.array([microseconds(rows[at]["captured_at"]) for at in new])
+    with gallery.writer:
+        with stage("enrol_store"), gallery.change() as (connection, current, _):
+            known = _repeats(connection, camera, entries, rows)  # A retry may have won.
+            kept = np.flatnonzero([at not in known for at in new])
+            if current is not matcher or not len(kept):
+                return known
+            _admit(connection, camera, gallery.settings.max_cameras)
+            adding = [rows[new[at]] for at in kept]
+            grown = sightings.add(connection, camera, adding, [pictures[at].file for at in kept])
+            ids = [row["id"] for row in adding]
+            matcher.shelf.add(connection, ids, take(raw, kept))
+            matcher.pool(connection, grown)
+            added = Stored(times, times, modes, corrected).only(kept)._replace(ids=np.array(ids))
+            if gallery.database.shared:
+                matcher.index.add(connection, added, site.marks)
+        with stage("enrol_index"), gallery.indexing():
+            if not gallery.database.shared:
+                matcher.index.add(connection, added, site.marks)
+    return known
+
+
+def _repeats(
+    connection: Connection, camera: str, entries: Sequence[Entry], rows: Sequence[_Row]
+) -> dict[int, Record]:
+    """Map the position of each entry that repeats an earlier enrolment to its sighting.
+
+    Raises:
+        KeyErasedError: An entry would bring back what was deleted.
+        KeyConflictError: A key came with another crop before.
+    """
+    if not (positions := {entry.key: at for at, entry in enumerate(entries) if entry.key}):
+        return {}
+    earlier = sightings.by_key(connection, camera, positions)
+    fresh = [rows[at] for key, at in positions.items() if key not in earlier]
+    if erased := erasures.barred(connection, camera, fresh):
+        raise KeyErasedError("these keys' sightings or tracks were deleted, and stay so", erased)
+    files = sightings.files(connection, [one.id for one in earlier.values()]) if earlier else {}
+    if conflicts := [
+        key
+        for key, at in positions.items()
+        if key in earlier
+        and entries[at].picture.file != files[earlier[key].id]
+        and not np.array_equal(entries[at].picture.crop, decode(files[earlier[key].id]))
+    ]:
+        raise KeyConflictError("these keys were first sent with different images", conflicts)
+    return {positions[key]: first for key, first in earlier.items()}
+
+
+def _admit(connection: Connection, camera: str, most: int) -> None:
+    if not cameras.total(connection, [camera]) and len(cameras.sizes(connection)) >= most:
+        raise LimitError(
+            f"the gallery has {most:,} cameras, which is the limit; "
+            "delete one, or raise RESIGHT_MAX_CAMERAS"
+        )

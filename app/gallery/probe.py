@@ -1,0 +1,116 @@
+"""What a search asks, and its probe made ready to compare."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from app.errors import NotFoundError
+from app.gallery.gallery import View
+from app.limits import MAX_PROBE_CROPS
+from app.store import sightings, tracks
+from app.store.selection import Selection
+from models.adaptation import CameraMode
+from models.conditions import Condition, condition
+from models.crops import Crop
+from models.embedding import Embeddings
+
+PER_TRACK = 8
+"""An enrolled probe takes at most this many crops from a track, spread over it."""
+
+
+class Unit(StrEnum):
+    """What counts as one: as a match, or as a probe."""
+
+    SIGHTING = "sighting"
+    TRACK = "track"
+    PERSON = "person"
+
+
+@dataclass(frozen=True)
+class Crops:
+    """Crops of one person, each with its camera if that is known."""
+
+    crops: Sequence[Crop]
+    cameras: Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    """Sightings of one person, by themselves or with their tracks or persons."""
+
+    ids: Sequence[int]
+    unit: Unit
+
+
+@dataclass(frozen=True)
+class Query:
+    """`within` gives cameras and times. No methods means all."""
+
+    probe: Crops | Enrolled
+    within: Selection
+    methods: Sequence[str]
+    fusion: str
+    group_by: Unit
+    limit: int
+    rerank: bool
+    false_match_rate: float
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One person's crops, by the chosen methods."""
+
+    raw: Embeddings
+    corrected: Embeddings
+    cameras: Sequence[str | None]
+    conditions: Sequence[Condition]
+    excluded: Collection[int]
+    """The sightings in which the probe would only find itself."""
+
+
+def prepare(view: View, query: Query) -> Probe:
+    """Embed a query's crops, or read its sightings."""
+    connection, matcher, site = view
+    methods = matcher.bundle.select(query.methods)
+    excluded: set[int] = set()
+    if isinstance(query.probe, Crops):
+        crops, cameras = query.probe.crops, query.probe.cameras
+        raw, conditions = matcher.bundle.embed(crops, cameras, methods), [*map(condition, crops)]
+    else:
+        used, excluded = _gather(view, query.probe)
+        found = sightings.by_id(connection, used)
+        stored = matcher.read(connection, used, codes=True)
+        if not len(stored.ids):
+            raise NotFoundError("the probe's crop and embeddings are damaged; delete that sighting")
+        conditions = [found[id].condition for id in stored.ids.tolist()]
+        sound = np.flatnonzero([one is not Condition.BLANK for one in conditions])
+        if 0 < len(sound) < len(conditions):  # A track's blank crops would only add noise.
+            stored, conditions = stored.only(sound), [conditions[row] for row in sound]
+        raw = {name: stored.embeddings[name] for name in methods}
+        cameras = [mode.camera for mode in stored.modes]
+    corrected = site.adaptation.correct(raw, list(map(CameraMode.of, cameras, conditions)))
+    return Probe(raw, corrected, cameras, conditions, excluded)
+
+
+def _gather(view: View, probe: Enrolled) -> tuple[list[int], set[int]]:
+    """The sightings to search with, and those to leave out of the results."""
+    connection, named = view.connection, sorted(set(probe.ids))
+    labels = sightings.labels(connection, named)
+    if missing := [id for id in named if id not in labels]:
+        raise NotFoundError(f"there is no sighting {missing[0]}")
+    own = tracks.members(connection, {track for track, _ in labels.values()})
+    excluded = {id for members in own.values() for id in members}
+    if probe.unit is Unit.SIGHTING:
+        return named, excluded
+    persons = {person for _, person in labels.values() if person}
+    # A tracker may have joined two people, whom their labels tell apart.
+    theirs = sightings.labels(
+        connection, [i for m in own.values() for i in tracks.spread(m, PER_TRACK)]
+    )
+    more = [id for id, (_, person) in theirs.items() if not persons or person in {None, *persons}]
+    for person in persons if probe.unit is Unit.PERSON else ():
+        excluded.update(ids := sightings.ids(connection, Selection(person=person)))
+        more += tracks.spread(ids, MAX_PROBE_CROPS)
+    return named + tracks.spread(sorted({*more} - {*named}), MAX_PROBE_CROPS - len(named)), excluded

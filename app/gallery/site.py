@@ -1,0 +1,103 @@
+"""What the service has learned from its own gallery. It is kept in memory, and learned anew."""
+
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from app.store import cameras, sightings
+from app.store.database import Database, Marks
+from app.store.embeddings import Stored
+from app.store.selection import Selection
+from models.adaptation import CROWD, Adaptation, CameraMode, Statistics, summarise
+from models.bundle import Bundle
+from models.embedding import join
+from models.parallel import batches, parallel_map
+from models.ranking import EXHAUSTIVE
+
+SMALL = 2 * EXHAUSTIVE
+"""A gallery of up to this many sightings is often ranked whole, so it is kept corrected."""
+
+Reader = Callable[[Connection, Collection[int], bool], Stored]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A request takes one and keeps to it. It may lag a moment behind the gallery."""
+
+    adaptation: Adaptation
+    marks: Marks
+    corrected: Stored | None = None
+    """The vectors of a small gallery."""
+
+    def correct(self, stored: Stored) -> Stored:
+        """Take each row's camera out of it."""
+        raw, modes = stored.embeddings, stored.modes
+        if len(modes) <= 256:
+            return stored._replace(embeddings=self.adaptation.correct(raw, modes))
+        parts = parallel_map(
+            lambda rows: self.adaptation.correct({n: e[rows] for n, e in raw.items()}, modes[rows]),
+            batches(len(modes), 256),
+        )
+        return stored._replace(embeddings=join(parts))
+
+
+class _Summary(NamedTuple):
+    state: cameras.State
+    sample: set[int]
+    crowd: int
+    statistics: Statistics
+
+
+class SiteLearner:
+    """Summarises a camera mode again only when its sample has changed."""
+
+    def __init__(self, database: Database, bundle: Bundle, read: Reader) -> None:
+        self._database, self._bundle, self._read = database, bundle, read
+        self._summaries: dict[CameraMode, _Summary] = {}
+        self.turn = threading.Lock()
+
+    def learn(self, old: Site) -> Site:
+        """The site as the gallery is now: the old one if nothing has changed."""
+        with self._database.read() as connection:
+            states = cameras.states(connection)
+        if states == {mode: one.state for mode, one in self._summaries.items()}:
+            return old
+        turnovers = {mode: state.turnover for mode, state in states.items()}
+        # This changes only when the number of camera modes doubles.
+        crowd = -(-CROWD // 2 ** max(len(turnovers).bit_length() - 1, 0))
+        modes = list(turnovers)
+        found = parallel_map(lambda mode: self._summary(mode, states[mode], crowd), modes)
+        summaries = {mode: one for mode, one in zip(modes, found, strict=True) if one}
+        adaptation = old.adaptation
+        if _samples(summaries) != _samples(self._summaries):
+            adaptation = Adaptation(self._bundle, {m: s.statistics for m, s in summaries.items()})
+        # Every camera's correction depends on the others' too, through the crowd of strangers.
+        shared = sum(turnovers.values()) / max(len(turnovers), 1)
+        site = Site(adaptation, {mode: own + shared for mode, own in turnovers.items()})
+        with self._database.read() as connection:
+            if len(ids := sightings.ids(connection, Selection(), SMALL + 1)) <= SMALL:
+                site = Site(
+                    adaptation, site.marks, site.correct(self._read(connection, ids, False))
+                )
+        self._summaries = summaries
+        return site
+
+    def _summary(self, mode: CameraMode, state: cameras.State, crowd: int) -> _Summary | None:
+        old = self._summaries.get(mode)
+        if old and (old.state, old.crowd) == (state, crowd):
+            return old
+        with self._database.read() as connection:
+            sample = set(cameras.sample(connection, mode))
+            if old and (old.sample, old.crowd) == (sample, crowd):
+                return old._replace(state=state)
+            stored = self._read(connection, sample, True)
+        if not len(stored.ids):
+            return None
+        return _Summary(state, sample, crowd, summarise(self._bundle, stored.embeddings, crowd))
+
+
+def _samples(summaries: dict[CameraMode, _Summary]) -> dict[CameraMode, object]:
+    return {mode: (one.sample, one.crowd) for mode, one in summaries.items()}

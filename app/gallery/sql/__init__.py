@@ -1,1 +1,0 @@
-"""The gallery's portable SQL. Each function runs inside its caller's transaction."""

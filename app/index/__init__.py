@@ -1,1 +1,0 @@
-"""Where a search gets its nearest candidates."""

@@ -1,0 +1,72 @@
+"""The jobs that keep what is derived from the gallery up to date, and the list of all jobs."""
+
+from app.gallery.gallery import Gallery
+from app.gallery.matcher import crops
+from app.jobs.retention import expire
+from app.jobs.runner import Job, Jobs
+from app.jobs.switch import advance
+from app.store import embeddings, sightings
+
+_POOLED_AT_ONCE, _REPAIRED_AT_ONCE = 100, 64
+
+
+def all_jobs(gallery: Gallery) -> Jobs:
+    """Every job of a server, yet to be started. A change to the gallery wakes `statistics`."""
+    pooling = _Pooling(gallery)
+    jobs = Jobs(
+        gallery.database,
+        [
+            Job("switch", lambda: advance(gallery), once=False),
+            Job("retention", lambda: expire(gallery)),
+            Job("statistics", lambda: _learn(gallery), once=False, patience=15),
+            Job("index", lambda: gallery.matcher.reindex(), after="statistics", patience=5),
+            Job("pooling", pooling.step, after="switch"),
+            Job("repair", lambda: _repair(gallery), once=False, period=1),
+            Job("audit", gallery.log.flush, once=False, period=0.2),
+        ],
+    )
+    gallery.changed = lambda: jobs.wake("statistics")
+    return jobs
+
+
+def _learn(gallery: Gallery) -> int:
+    gallery.adopt_active_bundle()
+    gallery.matcher.learn()
+    return 0
+
+
+class _Pooling:
+    """After a migration or a switch, tracks lack vectors. Until then, each read pools its own."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery, self._matcher = gallery, gallery.matcher
+        self._after: int | None = 0
+
+    def step(self) -> int:
+        if self._matcher is not self._gallery.matcher:
+            self._matcher, self._after = self._gallery.matcher, 0
+        if self._after is None:
+            return 0
+        with self._gallery.view() as (connection, matcher, _):
+            ids = embeddings.unpooled(connection, matcher.id, self._after, _POOLED_AT_ONCE)
+        if ids:
+            with self._gallery.change() as (connection, matcher, _):
+                matcher.pool(connection, ids)
+        self._after = ids[-1] if ids else None
+        return len(ids)
+
+
+def _repair(gallery: Gallery) -> int:
+    """Store anew the embeddings that reads found damaged, and their tracks' vectors."""
+    matcher = gallery.matcher
+    if not (ids := sorted(matcher.damaged.copy())[:_REPAIRED_AT_ONCE]):
+        return 0
+    with gallery.database.read() as connection:
+        kept, found = crops(connection, ids), sightings.by_id(connection, ids)
+    if kept:
+        embedded = matcher.bundle.embed([*kept.values()], [found[id].camera for id in kept])
+        with gallery.change() as (connection, current, _):
+            matcher.shelf.replace(connection, [*kept], embedded)
+            current.pool(connection, {found[id].track_id for id in kept})
+    matcher.damaged.difference_update(ids)
+    return len(matcher.damaged)

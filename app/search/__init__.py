@@ -1,1 +1,0 @@
-"""From a probe to ranked sightings."""

@@ -1,0 +1,91 @@
+"""What is kept for each camera: its modes' sizes and samples, and how long sightings are kept."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from app.store.tables import camera_modes, camera_retention, gallery, sightings
+from models.adaptation import SAMPLE, CameraMode
+
+_c = camera_modes.c
+_MODE = (_c.camera == bindparam("name")) & (_c.grey == bindparam("night"))
+_SIZE = select(_c.sightings).where(_MODE)
+_TOTAL = select(func.sum(_c.sightings))
+_CHANGE = (
+    update(camera_modes)
+    .where(_MODE)
+    .values(sightings=bindparam("size"), turnover=_c.turnover + bindparam("share"))
+)
+
+
+class State(NamedTuple):
+    """It changes whenever a camera mode's sightings do."""
+
+    began: int
+    """The gallery's last id when the mode appeared. One that is emptied begins anew."""
+    turnover: float
+    """The sum of the shares of its sightings that have come or gone."""
+
+
+class Retention(NamedTuple):
+    """Days to keep a sighting after its capture. None is for ever, and a camera's own wins."""
+
+    days: float | None
+    cameras: dict[str, float | None]
+
+
+def sizes(connection: Connection, names: Collection[str] = ()) -> dict[str, int]:
+    """How many sightings each named camera has, or every camera, in order of name."""
+    query = select(_c.camera, func.sum(_c.sightings)).group_by(_c.camera).order_by(_c.camera)
+    rows = connection.execute(query.where(_c.camera.in_(names)) if names else query)
+    return {name: int(count) for name, count in rows}
+
+
+def total(connection: Connection, names: Collection[str] = ()) -> int:
+    """How many sightings those cameras have together."""
+    return int(connection.scalar(_TOTAL.where(_c.camera.in_(names)) if names else _TOTAL) or 0)
+
+
+def states(connection: Connection) -> dict[CameraMode, State]:
+    """Every camera mode's, in order."""
+    rows = connection.execute(select(camera_modes).order_by(_c.camera, _c.grey))
+    return {CameraMode(row.camera, row.grey): State(row.began, row.turnover) for row in rows}
+
+
+def sample(connection: Connection, mode: CameraMode) -> list[int]:
+    """The ids of the sightings that stand for a camera mode."""
+    own = sightings.c
+    query = select(own.id).where(own.camera == mode.camera, own.grey == mode.grey)
+    return list(connection.scalars(query.order_by(own.hash_order).limit(SAMPLE)).all())
+
+
+def recount(connection: Connection, modes: Iterable[CameraMode], sign: int) -> None:
+    """Follow a change, given the mode of each sighting that came (+1) or went (-1)."""
+    for mode, count in Counter(modes).items():
+        which = {"name": mode.camera, "night": mode.grey}
+        before = connection.scalar(_SIZE, which)
+        if before is None:
+            row = {**mode._asdict(), "sightings": count, "turnover": 1}
+            began = select(gallery.c.last_id).scalar_subquery()
+            connection.execute(insert(camera_modes).values(began=began), row)
+        elif size := before + sign * count:
+            share = count / max(before, size)
+            connection.execute(_CHANGE, {**which, "size": size, "share": share})
+        else:
+            connection.execute(delete(camera_modes).where(_MODE), which)
+
+
+def retention(connection: Connection) -> Retention:
+    """The policy in force."""
+    by_camera = {row.camera: row.days for row in connection.execute(select(camera_retention))}
+    return Retention(connection.scalar(select(gallery.c.retention_days)), by_camera)
+
+
+def set_retention(connection: Connection, new: Retention) -> None:
+    """Replace the policy."""
+    connection.execute(update(gallery).values(retention_days=new.days))
+    connection.execute(delete(camera_retention))
+    if rows := [{"camera": camera, "days": days} for camera, days in new.cameras.items()]:
+        connection.execute(insert(camera_retention), rows)

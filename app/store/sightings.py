@@ -1,0 +1,152 @@
+"""Sightings and their crops. Lists are in order of id unless they say otherwise."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from app.errors import NotFoundError
+from app.schemas import Sighting
+from app.store import cameras, erasures, tracks
+from app.store.selection import Cursor, Selection
+from app.store.tables import Record, answer_labels, crops, gallery, sightings, take_ids
+from models.adaptation import CameraMode
+from models.conditions import Condition
+from models.hash_order import hash_order
+
+SORTED_AT_MOST = 5000
+
+# Every search runs these, and building a statement takes longer than running it.
+_AMONG = sightings.c.id.in_(bindparam("ids"))
+_RECORDS = select(sightings).where(_AMONG).order_by(sightings.c.id)
+_LABELS = select(*sightings.c["id", "track_id", "person"]).where(_AMONG)
+
+
+def last_id(connection: Connection) -> int:
+    """The highest id that has been given."""
+    return int(connection.execute(select(gallery.c.last_id)).scalar_one())
+
+
+def count(connection: Connection, selection: Selection, most: int | None = None) -> int:
+    """How many are selected. It may stop at `most`. Whole cameras are counted without reading."""
+    if selection == Selection(selection.cameras):
+        return cameras.total(connection, selection.cameras)
+    some = select(sightings.c.id).where(*selection.conditions()).limit(most)
+    return connection.execute(select(func.count()).select_from(some.subquery())).scalar_one()
+
+
+def ids(connection: Connection, selection: Selection, most: int | None = None) -> list[int]:
+    """The selected sightings' ids, or any `most` of them."""
+    query = select(sightings.c.id).where(*selection.conditions()).limit(most)
+    return sorted(connection.scalars(query).all())
+
+
+def page(
+    connection: Connection, selection: Selection, cursor: Cursor, total: int = 0
+) -> list[Sighting]:
+    """One page of the selected sightings. Knowing their `total` makes it quick when it is large."""
+    query = select(sightings).where(*selection.conditions(in_id_order=total > SORTED_AT_MOST))
+    rows = connection.execute(cursor.apply(query, sightings.c.id))
+    return [Sighting.model_validate(row) for row in rows]
+
+
+def one(connection: Connection, id: int) -> Sighting:
+    """A sighting, which must exist."""
+    if found := by_id(connection, [id]):
+        return found[id]
+    raise NotFoundError(f"there is no sighting {id}")
+
+
+def by_id(connection: Connection, ids: Collection[int]) -> dict[int, Sighting]:
+    """Those of the sightings that exist."""
+    result = connection.execute(_RECORDS, {"ids": list(ids)})
+    names = list(result.keys())
+    return {row[0]: Sighting.model_validate(dict(zip(names, row, strict=True))) for row in result}
+
+
+def labels(connection: Connection, ids: Collection[int]) -> dict[int, tuple[int, str | None]]:
+    """The track's id and the person of each sighting that exists."""
+    rows = connection.execute(_LABELS, {"ids": list(ids)}).all()
+    return {id: (track, person) for id, track, person in rows}
+
+
+def by_key(connection: Connection, camera: str, keys: Collection[str]) -> dict[str, Record]:
+    """The camera's sightings that have one of the keys."""
+    digests = [erasures.key_digest(camera, key) for key in keys]
+    query = select(sightings).where(sightings.c.key_digest.in_(digests))
+    return {row.key: row for row in connection.execute(query)}
+
+
+def files(connection: Connection, ids: Collection[int]) -> dict[int, bytes]:
+    """The file in which each existing sighting's crop is kept."""
+    rows = connection.execute(select(crops).where(crops.c.id.in_(ids)))
+    return {row.id: row.image for row in rows}
+
+
+def count_by_track(
+    connection: Connection, selection: Selection, excluded: Collection[int], most: int
+) -> Sequence[Record]:
+    """Count any `most` of the selected `sightings` by `camera`, `person` and `track_id`."""
+    columns = sightings.c["camera", "person", "track_id"]
+    others = sightings.c.id.not_in(bindparam("excluded", list(excluded), literal_execute=True))
+    some = select(*columns).where(*selection.conditions(), others).limit(most).subquery()
+    query = select(some, func.count().label("sightings")).group_by(*some.c)
+    return connection.execute(query).all()
+
+
+def labelled(connection: Connection) -> Sequence[Record]:
+    """The `id`, `person` and `camera` of each sighting that has a person and is not blank."""
+    query = select(*sightings.c["id", "person", "camera"]).order_by(sightings.c.id)
+    useful = sightings.c.person.is_not(None), sightings.c.condition != Condition.BLANK
+    return connection.execute(query.where(*useful)).all()
+
+
+def add(
+    connection: Connection, camera: str, rows: Sequence[dict[str, Any]], images: Sequence[bytes]
+) -> list[int]:
+    """Add sightings, completing each row in place. Return the tracks that need pooling."""
+    new = take_ids(connection, gallery.c.last_id, len(rows))
+    for row, id, place in zip(rows, new, hash_order(np.array(new)).tolist(), strict=True):
+        row.update(id=id, camera=camera, hash_order=place, relabelled=False)
+        row["grey"] = CameraMode.of(camera, row["condition"]).grey
+        row["key_digest"] = row["key"] and erasures.key_digest(camera, row["key"])
+    grown = tracks.assign(connection, camera, rows)
+    connection.execute(insert(sightings), rows)
+    connection.execute(
+        insert(crops), [{"id": id, "image": image} for id, image in zip(new, images, strict=True)]
+    )
+    cameras.recount(connection, [CameraMode(camera, row["grey"]) for row in rows], +1)
+    return grown
+
+
+def label(
+    connection: Connection, ids: Collection[int], labels: Mapping[str, str | None]
+) -> tuple[list[int], set[int]]:
+    """Set the person, track or both by hand. Return the ids, and the tracks that need pooling."""
+    found = connection.execute(_RECORDS, {"ids": list(ids)}).all()
+    changed = update(sightings).where(sightings.c.id.in_(ids))
+    connection.execute(changed.values(**labels, relabelled=True))
+    if "person" in labels:  # Undoing an answer must not take back what was typed since.
+        connection.execute(delete(answer_labels).where(answer_labels.c.id.in_(ids)))
+    moved = defaultdict(list)
+    for row in found:
+        if labels.get("track", row.track) != row.track:
+            moved[row.camera].append({**row._asdict(), **labels})
+    regrouped = {row["track_id"] for rows in moved.values() for row in rows}
+    for camera, rows in moved.items():
+        tracks.assign(connection, camera, rows)
+        regrouped.update(row["track_id"] for row in rows)
+        moving = update(sightings).where(sightings.c.id == bindparam("moved"))
+        connection.execute(moving, [{"moved": r["id"], "track_id": r["track_id"]} for r in rows])
+    tracks.refresh(connection, regrouped | {row.track_id for row in found})
+    return [row.id for row in found], regrouped
+
+
+def remove(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
+    """Delete sightings with all they own, and return them. Their tracks are left to `refresh`."""
+    statement = delete(sightings).where(sightings.c.id.in_(ids)).returning(sightings)
+    rows = sorted(connection.execute(statement), key=lambda row: row.id)
+    cameras.recount(connection, [CameraMode(row.camera, row.grey) for row in rows], -1)
+    return rows

@@ -1,0 +1,227 @@
+"""The tables as they are today. Changing one takes a migration."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeAlias
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Dialect,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Row,
+    Table,
+    Text,
+    TypeDecorator,
+    update,
+)
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ID = BigInteger().with_variant(Integer, "sqlite")  # There, only INTEGER is the row's own key.
+NAME = Text().with_variant(Text(collation="C"), "postgresql")  # In SQLite's order, in any locale.
+
+Record: TypeAlias = Row[*tuple[Any, ...]]
+
+
+def microseconds(time: datetime) -> int:
+    """A time as the database and the index hold it: whole microseconds since 1970."""
+    return (time - _EPOCH) // timedelta(microseconds=1)
+
+
+class Instant(TypeDecorator[datetime]):
+    """An aware time, stored as an integer so that it compares exactly."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else microseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + timedelta(microseconds=value)
+
+
+def _blobs(name: str, owner: str, *indexes: Index) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("id", _ID, ForeignKey(f"{owner}.id", ondelete="CASCADE"), primary_key=True),
+        Column("bundle", Text, primary_key=True),
+        Column("data", LargeBinary, nullable=False),
+        Column("checksum", BigInteger),  # Null in rows from before there were any.
+        *indexes,
+    )
+
+
+def _sighting_id() -> Column[int]:
+    return Column("id", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True)
+
+
+metadata = MetaData()
+
+gallery = Table(
+    "gallery",
+    metadata,
+    Column("last_id", BigInteger, nullable=False),
+    Column("last_track_id", BigInteger, nullable=False),
+    Column("retention_days", Float),
+    Column("active", Text, ForeignKey("bundles.id")),
+    Column("pending", Text, ForeignKey("bundles.id")),
+    Column("previous", Text, ForeignKey("bundles.id")),
+)
+"""One row. Ids are taken from it, so that they are committed in order and never reused."""
+
+
+def take_ids(connection: Connection, last: Column[int], count: int) -> range:
+    """Take the next ids after one of the gallery's counters."""
+    taking = update(gallery).values({last: last + count}).returning(last)
+    end = connection.execute(taking).scalar_one() + 1
+    return range(end - count, end)
+
+
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    Column("camera", NAME, nullable=False),
+    Column("person", NAME),
+    Column("track", NAME),
+    Column("captured_at", Instant, nullable=False),
+    Column("key", Text),
+    Column("key_digest", LargeBinary),  # A key itself can be too long for PostgreSQL to index.
+    Column("condition", Text, nullable=False),
+    Column("grey", Boolean, nullable=False),
+    Column("hash_order", BigInteger, nullable=False),
+    Column("track_id", BigInteger, nullable=False),
+    Column("timed", Boolean, nullable=False),  # The caller is known to have given the time.
+    Column("relabelled", Boolean, nullable=False),  # Its labels may not be those of its enrolment.
+    Column("recording", NAME),
+    Column("offset", Float),
+    Index("sightings_by_key", "key_digest", unique=True),
+    Index("sightings_by_camera", "camera", "id"),
+    Index("sightings_by_hash_order", "camera", "grey", "hash_order"),
+    Index("sightings_by_camera_and_time", "camera", "captured_at"),
+    Index("sightings_by_time", "captured_at"),
+    Index("sightings_by_track", "track", "camera"),
+    Index("sightings_by_track_id", "track_id", "id"),
+    Index("sightings_by_person", "person"),
+    Index("sightings_by_recording", "recording"),
+)
+
+tracks = Table(
+    "tracks",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    Column("camera", NAME, nullable=False),
+    Column("name", NAME),
+    Column("recording", NAME),
+    Column("person", NAME),
+    Column("sightings", BigInteger, nullable=False),
+    Column("first_seen", Instant, nullable=False),
+    Column("last_seen", Instant, nullable=False),
+    Column("grey", Boolean, nullable=False),
+    Column("timed", Boolean, nullable=False),
+    Index("tracks_by_name", "name", "camera", "last_seen"),
+)
+"""`person`, `grey` and `timed` are set only if they hold for every sighting of the track."""
+
+camera_modes = Table(
+    "camera_modes",
+    metadata,
+    Column("camera", NAME, primary_key=True),
+    Column("grey", Boolean, primary_key=True),
+    Column("sightings", BigInteger, nullable=False),
+    Column("began", BigInteger, nullable=False),
+    Column("turnover", Float, nullable=False),
+)
+
+crops = Table("crops", metadata, _sighting_id(), Column("image", LargeBinary, nullable=False))
+
+vectors = _blobs("vectors", "sightings", Index("vectors_by_bundle", "bundle", "id"))
+codes = _blobs("codes", "sightings")
+track_vectors = _blobs("track_vectors", "tracks")
+"""Only a track of several sightings has one."""
+
+answers = Table(
+    "answers",
+    metadata,
+    Column("id", _ID, primary_key=True),
+    Column("a", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+    Column("b", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+    Column("same", Boolean, nullable=False),
+    Index("answers_by_a", "a"),
+    Index("answers_by_b", "b"),
+    sqlite_autoincrement=True,  # An undo that is sent twice must not meet a newer answer.
+)
+"""Whether an operator took the tracks of two sightings for one person."""
+
+answer_labels = Table(
+    "answer_labels",
+    metadata,
+    _sighting_id(),
+    Column("answer", _ID, ForeignKey("answers.id", ondelete="CASCADE"), nullable=False),
+    Index("answer_labels_by_answer", "answer"),
+)
+"""The sightings that owe their person to an answer, and lose it if that is undone."""
+
+erased_keys = Table(
+    "erased_keys",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("captured_at", Instant),  # Set if the sighting only expired.
+)
+
+erased_tracks = Table(
+    "erased_tracks",
+    metadata,
+    Column("id", _ID, primary_key=True),
+    Column("digest", LargeBinary, nullable=False),
+    Column("first_seen", Instant),  # Both are null if the digest covers a recording's name.
+    Column("last_seen", Instant),
+    Index("erased_tracks_by_digest", "digest"),
+)
+
+bundles = Table("bundles", metadata, Column("id", Text, primary_key=True))
+
+bundle_files = Table(
+    "bundle_files",
+    metadata,
+    Column("bundle", Text, ForeignKey("bundles.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+camera_retention = Table(
+    "camera_retention", metadata, Column("camera", NAME, primary_key=True), Column("days", Float)
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", LargeBinary, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("revoked_at", Instant),
+    Index("api_keys_by_digest", "digest", unique=True),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", _ID, primary_key=True),
+    Column("time", Instant, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("key", Text),
+    Column("bundle", Text, nullable=False),
+    Column("probe", Text),
+    Column("sightings", JSON, nullable=False),
+    Index("audit_by_time", "time"),
+)

@@ -1,0 +1,217 @@
+"""Tracks, kept up to date by the transactions that change their sightings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, cast
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    FromClause,
+    Integer,
+    and_,
+    bindparam,
+    case,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from app.schemas import Track
+from app.store.selection import Cursor, Selection
+from app.store.tables import Record, gallery, sightings, take_ids, tracks
+
+SILENCE = timedelta(hours=1)
+"""A name that returns after longer than this starts a new track."""
+POOLED = 32
+"""A track's vector is the mean of at most this many of its sightings' vectors."""
+
+_Row = dict[str, Any]
+_own = sightings.c
+_alike = and_(
+    func.count(_own.person) == func.count(), func.min(_own.person) == func.max(_own.person)
+)
+_SUMMARIES = select(
+    _own.track_id.label("id"),
+    case((_alike, func.min(_own.person))).label("person"),
+    func.count().label("sightings"),
+    func.min(_own.captured_at).label("first_seen"),
+    func.max(_own.captured_at).label("last_seen"),
+    *((func.min(flag.cast(Integer)) == 1).label(flag.name) for flag in _own["grey", "timed"]),
+).group_by(_own.track_id)
+_BY_ID = select(tracks).where(tracks.c.id.in_(bindparam("ids")))
+_PERSONS = _BY_ID.with_only_columns(tracks.c.id, tracks.c.person).where(tracks.c.sightings > 1)
+_MEMBERS = select(_own.track_id, _own.id).where(_own.track_id.in_(bindparam("ids")))
+_UPDATE = update(tracks).where(tracks.c.id == bindparam("track"))
+
+
+def by_id(connection: Connection, ids: Collection[int]) -> dict[int, Record]:
+    """Those of the tracks that exist."""
+    return {row.id: row for row in connection.execute(_BY_ID, {"ids": list(ids)})}
+
+
+def with_several(connection: Connection, ids: Collection[int]) -> dict[int, str | None]:
+    """The person of each of these tracks that has more than one sighting."""
+    return dict(connection.execute(_PERSONS, {"ids": list(ids)}).all())
+
+
+def ids(connection: Connection, cursor: Cursor, *, unlabelled: bool = False) -> list[int]:
+    """One page of the ids of all tracks, or of those that are not wholly one person's."""
+    query = select(tracks.c.id).where(*[tracks.c.person.is_(None)] * unlabelled)
+    return list(connection.scalars(cursor.apply(query, tracks.c.id)))
+
+
+def sizes(connection: Connection, selection: Selection) -> Counter[int]:
+    """How many selected sightings each track has."""
+    query = select(_own.track_id + 0).where(*selection.conditions())
+    return Counter(connection.scalars(query).all())
+
+
+def members(
+    connection: Connection, ids: Collection[int], most: int | None = None
+) -> dict[int, list[int]]:
+    """Each existing track's sightings, or at most so many that are spread over it."""
+    rows = sorted(connection.execute(_MEMBERS, {"ids": list(ids)}).all(), key=tuple)
+    found = {id: [row[1] for row in own] for id, own in groupby(rows, itemgetter(0))}
+    return {id: spread(own, most) for id, own in found.items()} if most else found
+
+
+def spread(ids: Sequence[int], most: int) -> list[int]:
+    """Some evenly spaced ids, from the first to the last."""
+    count = min(most, len(ids))
+    return [ids[step * (len(ids) - 1) // max(count - 1, 1)] for step in range(count)]
+
+
+def persons(connection: Connection, ids: Collection[int]) -> dict[int, set[str]]:
+    """The persons that each track's sightings carry. Labelling by hand can leave it several."""
+    found: dict[int, set[str]] = {id: set() for id in ids}
+    query = select(_own.track_id, _own.person).distinct().where(_own.track_id.in_(ids))
+    for id, person in connection.execute(query):
+        found[id].update([person] if person else [])
+    return found
+
+
+def page(
+    connection: Connection, selection: Selection, cursor: Cursor, *, many: bool
+) -> list[Track]:
+    """One page of the selected sightings, by track. It reads only the tracks that it spans."""
+    head = select(sightings).where(*selection.conditions(in_id_order=many)).subquery()
+    previous = (
+        select(_own.id)
+        .where(_beside(head, selection), _own.id < head.c.id)
+        .order_by(_own.id.desc())  # The nearest is met at once, however long the track.
+        .limit(1)
+    )
+    first = select(head).where(previous.scalar_subquery().is_(None))
+    heads = connection.execute(cursor.apply(first, cast("Column[int]", head.c.id))).all()
+    among = _own.track_id.in_([one.track_id for one in heads])
+    rows = connection.execute(_SUMMARIES.where(among, *selection.conditions(indexed=False)))
+    summaries = {row.id: row._asdict() for row in rows}
+    return [
+        Track(camera=one.camera, track=one.track, cover=one.id, **summaries[one.track_id])
+        for one in heads
+    ]
+
+
+def _beside(head: FromClause, selection: Selection) -> ColumnElement[bool]:
+    return and_(_own.track_id == head.c.track_id, *selection.conditions(indexed=False))
+
+
+def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[int]:
+    """Set the `track_id` of new or renamed sightings. Return the tracks that need pooling.
+
+    A track that is renamed whole keeps its id. Two whose silence is filled become the older.
+    """
+    leaving = Counter(row["track_id"] for row in rows if "track_id" in row)
+    left = by_id(connection, leaving) if leaving else {}
+    spare = {id for id, track in left.items() if track.sightings == leaving[id]}
+    new, changed, grown = [], [], []
+    for parts in _passes(connection, camera, rows):
+        if not (own := [part["row"] for part in parts if "row" in part]):
+            continue
+        track, known = _joined(parts), sorted(part["id"] for part in parts if "id" in part)
+        if id := next(iter(known or spare & {row.get("track_id") for row in own}), None):
+            spare.discard(id)
+            changed.append({"track": id, **track})
+            for row in own:
+                row["track_id"] = id
+            before = track["sightings"] - len(own)
+            if known[1:] or before < POOLED or before // POOLED < track["sightings"] // POOLED:
+                grown.append(id)
+        else:
+            new.append((track, own))
+        if known[1:]:
+            connection.execute(update(sightings).where(_own.track_id.in_(known)), {"track_id": id})
+            connection.execute(delete(tracks).where(tracks.c.id.in_(known[1:])))
+    if changed:
+        connection.execute(_UPDATE, changed)
+    if new:
+        fresh = take_ids(connection, gallery.c.last_track_id, len(new))
+        for id, (track, own) in zip(fresh, new, strict=True):
+            track.update(id=id, camera=camera)
+            for row in own:
+                row["track_id"] = id
+        connection.execute(insert(tracks), [track for track, _ in new])
+    return grown + [track["id"] for track, own in new if own[1:]]
+
+
+def refresh(connection: Connection, ids: Collection[int]) -> None:
+    """Summarise tracks anew from their sightings, and delete those that have none left."""
+    rows = [r._asdict() for r in connection.execute(_SUMMARIES.where(_own.track_id.in_(ids)))]
+    if empty := set(ids) - {row["id"] for row in rows}:
+        connection.execute(delete(tracks).where(tracks.c.id.in_(empty)))
+    if rows:
+        connection.execute(_UPDATE, [{"track": row.pop("id"), **row} for row in rows])
+
+
+def _passes(connection: Connection, camera: str, rows: Sequence[_Row]) -> Iterator[list[_Row]]:
+    """Group the sightings, each as a track of one, with the stored tracks that they continue."""
+    named = defaultdict(list)
+    for row in rows:
+        part = {name: row[name] for name in ("recording", "person", "grey", "timed")}
+        part |= dict.fromkeys(("first_seen", "last_seen"), row["captured_at"])
+        part |= {"name": row["track"], "sightings": 1, "row": row}
+        if row["track"] is None:
+            yield [part]
+        else:
+            named[row["track"], row["recording"]].append(part)
+    if not named:
+        return
+    since = min(row["captured_at"] for row in rows)
+    query = select(tracks).where(
+        tracks.c.name.in_({name for name, _ in named}),
+        tracks.c.camera == camera,
+        tracks.c.last_seen >= since - SILENCE,
+    )
+    for track in connection.execute(query).all():
+        named[track.name, track.recording].append(track._asdict())
+    for parts in named.values():
+        first, *rest = sorted(parts, key=itemgetter("first_seen"))
+        together, end = [first], first["last_seen"]
+        for part in rest:
+            if part["first_seen"] - end > SILENCE:
+                yield together
+                together = []
+            together.append(part)
+            end = max(end, part["last_seen"])
+        yield together
+
+
+def _joined(parts: Sequence[_Row]) -> _Row:
+    first = parts[0]
+    return {
+        "name": first["name"],
+        "recording": first["recording"],
+        "person": first["person"] if len({part["person"] for part in parts}) == 1 else None,
+        "sightings": sum(part["sightings"] for part in parts),
+        "first_seen": first["first_seen"],
+        "last_seen": max(part["last_seen"] for part in parts),
+        "grey": all(part["grey"] for part in parts),
+        "timed": all(part["timed"] for part in parts),
+    }
