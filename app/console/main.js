@@ -1,11 +1,10 @@
 // Find out who is asking, and show the page that the address names.
 
-import { current, link } from "./lib/address.js";
-import { whenKeyRefused } from "./lib/api.js";
+import { claim, current, link } from "./lib/address.js";
+import { caller, can, identify, signOut } from "./lib/api.js";
 import { forgetCrops } from "./lib/crops.js";
 import { fill, h, named } from "./lib/dom.js";
 import { icon } from "./lib/icons.js";
-import { caller, can, identify, signOut } from "./lib/session.js";
 import { gallery } from "./pages/gallery.js";
 import { person } from "./pages/person.js";
 import { persons } from "./pages/persons.js";
@@ -40,19 +39,22 @@ function leave() {
 
 async function show() {
   const signal = leave();
-  const { page: asked, params } = current();
-  const name = Object.hasOwn(PAGES, asked) ? asked : "search";
-  const page = PAGES[name];
-  document.title = `${page.title} · Resight`;
   fill(main, loading());
   try {
     await identify(signal);
+    claim(caller.name);
+    const { page: asked, params } = current();
+    const name = Object.hasOwn(PAGES, asked) ? asked : "search";
+    const page = PAGES[name];
+    document.title = `${page.title} · Resight`;
     showBar(page.under ?? name);
     const allowed = !page.scope || can(page.scope);
     const content = allowed ? await page.make(params, signal) : forbidden(page);
     if (!signal.aborted) fill(main, content);
   } catch (error) {
-    if (!signal.aborted) fill(main, failure(error, show));
+    if (signal.aborted) return;
+    fill(main, error.status === 401 ? signIn(show) : failure(error, show));
+    main.querySelector("[type=password]")?.focus();
   }
 }
 
@@ -68,13 +70,6 @@ function forbidden({ title, scope }) {
   return empty("key", "This key cannot do that", advice);
 }
 
-whenKeyRefused((hadKey) => {
-  leave();
-  fill(nav);
-  fill(account);
-  fill(main, signIn(hadKey, show));
-  main.querySelector("[type=password]").focus();
-});
 addEventListener("hashchange", show);
 // Or else a picture that is dropped beside its target would replace the console.
 for (const type of ["dragover", "drop"]) {

@@ -1,26 +1,47 @@
-// Calls to the public API. Addresses are relative, so a proxy may serve it all under a prefix.
+// Calls to the public API, and the key that they carry. Addresses are relative, so a proxy may
+// serve it all under a prefix.
 
-import { form, query } from "./fields.js";
+import { encode } from "./address.js";
 
-const STORED = "resight-key";
-let keyRefused;
+const [KEY, REFUSED] = ["resight-key", "resight-refused"];
+const PATIENCE_MS = 60_000;
+
+/** The name and scopes of the key in use. */
+export let caller;
 
 /** A refusal, with the server's own account of it. The status is 0 if no reply came. */
 export class Problem extends Error {
-  constructor(status, detail) {
+  constructor(status, detail, keys = []) {
     super(detail);
-    this.status = status;
+    Object.assign(this, { status, keys });
   }
 }
 
-/** Keep a key until the tab closes, or with null forget it. */
-export function useKey(key) {
-  if (key) sessionStorage.setItem(STORED, key);
-  else sessionStorage.removeItem(STORED);
+export async function identify(signal) {
+  caller = await get("key", {}, signal);
 }
 
-export function whenKeyRefused(handler) {
-  keyRefused = handler;
+export function can(scope) {
+  return caller.scopes.includes(scope);
+}
+
+/** Keep a key until the tab closes. */
+export function useKey(key) {
+  sessionStorage.setItem(KEY, key);
+}
+
+/** Reloading drops every picture, name and answer that the page holds. */
+export function signOut() {
+  sessionStorage.removeItem(KEY);
+  if (history.state) history.replaceState(null, "", location.pathname);
+  location.reload();
+}
+
+/** Whether the last key was refused. It says so once. */
+export function wasRefused() {
+  const refused = sessionStorage.getItem(REFUSED);
+  sessionStorage.removeItem(REFUSED);
+  return Boolean(refused);
 }
 
 /** A template tag that encodes each name in a path. */
@@ -29,30 +50,35 @@ export function path(parts, ...names) {
 }
 
 export function get(route, params, signal) {
-  return call("GET", route, { params, signal });
+  const signals = [AbortSignal.timeout(PATIENCE_MS), signal ?? []].flat();
+  return call("GET", route, { params, signal: AbortSignal.any(signals) });
 }
 
 /** Resolve to the reply's JSON or file, or reject with a `Problem`. */
 export async function call(method, route, { params = {}, json, fields, signal } = {}) {
-  const key = sessionStorage.getItem(STORED);
+  const key = sessionStorage.getItem(KEY);
   const headers = {
     ...(key && { Authorization: `Bearer ${key}` }),
     ...(json && { "Content-Type": "application/json" }),
   };
-  const body = fields ? form(fields) : JSON.stringify(json);
+  const body = fields ? encode(fields, new FormData()) : JSON.stringify(json);
   const options = { method, headers, body, signal, cache: "no-store" };
-  const reply = await fetch(`v1/${route}?${query(params)}`, options).catch(() => {
-    throw new Problem(0, "the server cannot be reached; check that it is running");
-  });
+  const lost = ({ name }) => {
+    const cause = name === "TimeoutError" ? "is not answering" : "cannot be reached";
+    throw new Problem(0, `the server ${cause}; check that it is running`);
+  };
+  const reply = await fetch(`v1/${route}?${encode(params)}`, options).catch(lost);
   if (reply.status === 204) return null;
   const isJson = reply.headers.get("Content-Type")?.includes("json");
-  const content = await (isJson ? reply.json() : reply.blob());
+  const content = await (isJson ? reply.json() : reply.blob()).catch(lost);
   if (reply.ok) return content;
-  if (reply.status === 401) {
-    useKey(null);
-    keyRefused(Boolean(key));
+  if (reply.status === 401 && (key || caller)) {
+    if (key) sessionStorage.setItem(REFUSED, "yes");
+    signOut();
+    await new Promise(() => {}); // Nothing more happens on this page.
   }
-  throw new Problem(reply.status, content.detail ?? `the server replied ${reply.status}`);
+  const detail = content.detail ?? `the server replied with error ${reply.status}`;
+  throw new Problem(reply.status, detail, content.keys);
 }
 
 /** Each call of the result ends the request that had the previous call's signal. */

@@ -1,4 +1,5 @@
-// Crops need the key, so they are fetched: a few at a time, and only while near the screen.
+// Pictures, loaded a few at a time and only while near the screen. Crops need the key, so they
+// are fetched.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
@@ -7,7 +8,7 @@ const AT_ONCE = 4; // A browser has six connections to a server; the rest are fo
 const KEPT = 500;
 
 const files = new Map();
-const ids = new WeakMap();
+const loaders = new WeakMap();
 const waiting = new Set();
 let running = 0;
 
@@ -22,12 +23,22 @@ const nearScreen = new IntersectionObserver(
   { rootMargin: "400px", scrollMargin: "400px" },
 );
 
-/** A sighting's picture. */
-export function crop(id) {
+/** A frame for the element that `load` resolves to. "settled" bubbles up when that has ended. */
+export function lazyPicture(load) {
   const frame = h("span.crop");
-  ids.set(frame, id);
+  loaders.set(frame, load);
   nearScreen.observe(frame);
   return frame;
+}
+
+/** A sighting's picture. */
+export function crop(id) {
+  return lazyPicture(async () => {
+    const file = files.get(id) ?? (await get(`sightings/${id}/crop`));
+    files.set(id, file);
+    if (files.size > KEPT) files.delete(files.keys().next().value);
+    return imageOf(file);
+  });
 }
 
 /** An image element for a file. It rejects if the browser cannot read the file. */
@@ -54,16 +65,13 @@ function loadWaiting() {
 }
 
 async function load(frame) {
-  const id = ids.get(frame);
   running += 1;
-  if (!files.has(id)) files.set(id, get(`sightings/${id}/crop`));
-  if (files.size > KEPT) files.delete(files.keys().next().value);
   try {
-    frame.append(await imageOf(await files.get(id)));
+    frame.append(await loaders.get(frame)());
   } catch {
-    files.delete(id);
     frame.classList.add("missing");
   }
+  frame.dispatchEvent(new Event("settled", { bubbles: true }));
   running -= 1;
   loadWaiting();
 }

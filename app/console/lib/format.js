@@ -31,8 +31,3 @@ export function chance(probability) {
 export function sentence(text) {
   return text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, ".");
 }
-
-/** A `datetime-local` input's value as the API takes it. */
-export function instant(local) {
-  return local && new Date(local).toISOString();
-}

@@ -1,16 +1,14 @@
 // Gallery: tracks or sightings, the last enrolled first, under filters that the address keeps.
 
 import { link, refresh, remember } from "../lib/address.js";
-import { get, latestOnly } from "../lib/api.js";
-import { erase } from "../lib/changes.js";
+import { can, get, latestOnly } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { can } from "../lib/session.js";
 import { card, coverOf } from "../parts/cards.js";
+import { askToDeleteAll } from "../parts/changes.js";
 import { button, heading, nameField, personNames, segmented } from "../parts/controls.js";
-import { askToDelete } from "../parts/dialogs.js";
-import { times, windowFields } from "../parts/filters.js";
-import { empty, toast } from "../parts/notices.js";
+import { inWords, times, windowFields } from "../parts/filters.js";
+import { empty } from "../parts/notices.js";
 import { pager } from "../parts/pager.js";
 import { openSighting } from "../parts/sighting.js";
 import { askToUpload } from "../parts/upload.js";
@@ -29,6 +27,7 @@ export async function gallery(params, signal) {
 
   const [summary, filtered, list] = [h("span", "\u00a0"), h("div.actions"), h("div")];
   const nextSignal = latestOnly(signal);
+  let request;
   const shown = new WeakMap();
   const filters = () => ({ ...chosen, ...times(chosen) });
   const narrowed = () => Object.values(chosen).some((value) => value.length);
@@ -37,21 +36,22 @@ export async function gallery(params, signal) {
     button("Upload", () => askToUpload(cameras, refresh), { kind: "primary", symbol: "upload" });
   const clear = () => button("Clear filters", link("gallery", { view }), { kind: "quiet" });
 
-  async function count(request) {
+  async function count() {
     const { total } = await get("sightings", { ...filters(), limit: 1 }, request);
     const deletable = can("admin") && total > 0 && (!chosen.track || chosen.camera.length > 0);
     fill(summary, counted(total, "sighting"), narrowed() && " with these filters");
-    fill(filtered, narrowed() && [clear(), deletable && deleteAll(filters(), total)]);
+    fill(filtered, narrowed() && [clear(), deletable && deleteAll(filters())]);
   }
 
   function show() {
-    const request = nextSignal();
+    request = nextSignal();
     remember("gallery", { view, ...chosen });
+    fill(summary, "\u00a0");
     fill(filtered, narrowed() && clear());
 
     async function fetchPage(after) {
       const asked = { ...filters(), order: "newest", limit: PAGE, after };
-      const [page] = await Promise.all([get(view, asked, request), after ?? count(request)]);
+      const [page] = await Promise.all([get(view, asked, request), after ?? count()]);
       return { items: page[view].map(cardFor), next: page.next };
     }
 
@@ -68,7 +68,8 @@ export async function gallery(params, signal) {
   function cardFor(item) {
     const sighting = view === "tracks" ? coverOf(item) : item;
     const badge = item.sightings > 1 && `×${item.sightings}`;
-    const element = card(sighting, () => openSighting(sighting.id, () => redraw(sighting)), badge);
+    const open = () => openSighting(sighting.id, () => redraw(sighting), { only: chosen.person });
+    const element = card(sighting, open, badge);
     shown.set(element, sighting);
     return element;
   }
@@ -86,7 +87,7 @@ export async function gallery(params, signal) {
         const same = item && (asked.track || (item.id ?? item.cover) === old.id);
         element.replaceWith(...(same ? [cardFor(item)] : []));
       }
-      if (list.querySelector(".card")) await count(signal);
+      if (list.querySelector(".card")) await count();
       else refresh();
     } catch {
       if (!signal.aborted) show();
@@ -94,7 +95,7 @@ export async function gallery(params, signal) {
   }
 
   function nameFilter(title, name, suggest) {
-    const onchange = ({ target }) => {
+    const oninput = ({ target }) => {
       chosen[name] = target.value.trim();
       show();
     };
@@ -103,7 +104,7 @@ export async function gallery(params, signal) {
       value: chosen[name],
       placeholder: "Any",
       suggest,
-      onchange,
+      oninput,
     });
   }
 
@@ -116,12 +117,13 @@ export async function gallery(params, signal) {
     view = value;
     show();
   };
+  const fields = windowFields(cameras, chosen, show);
   show();
   return [
     heading("Gallery", summary, filtered, segmented("Show", VIEWS, view, switchTo), upload()),
     h(
       "div.panel.filters",
-      windowFields(cameras, chosen, show),
+      fields,
       nameFilter("Person", "person", personNames),
       nameFilter("Track", "track"),
     ),
@@ -129,14 +131,11 @@ export async function gallery(params, signal) {
   ];
 }
 
-function deleteAll(filters, total) {
-  const what = counted(total, "sighting");
-  const submit = async () => {
-    await erase(filters);
-    toast("Deleted");
-    refresh();
-  };
-  const confirm = () =>
-    askToDelete(`Delete ${what}?`, "Everything that passes these filters", submit);
+function deleteAll(filters) {
+  const about = h(
+    "div",
+    inWords(filters).map(([, words]) => h("span.pill", words)),
+  );
+  const confirm = () => askToDeleteAll(filters, about, "Delete", refresh);
   return button("Delete these", confirm, { kind: "danger", symbol: "trash" });
 }

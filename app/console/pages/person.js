@@ -1,15 +1,14 @@
 // Person: where and when they were seen, and renaming, merging, splitting and erasing them.
 
 import { link, refresh, replace } from "../lib/address.js";
-import { call, get, path } from "../lib/api.js";
-import { label, wholeTrack } from "../lib/changes.js";
+import { call, can, get, path } from "../lib/api.js";
 import { fill, h, named } from "../lib/dom.js";
 import { counted, day, number, period } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { can } from "../lib/session.js";
 import { card, coverOf } from "../parts/cards.js";
+import { askToDeleteAll, change, personField, wholeTrack } from "../parts/changes.js";
 import { button, heading, nameField, personNames } from "../parts/controls.js";
-import { ask, askToDelete } from "../parts/dialogs.js";
+import { ask } from "../parts/dialogs.js";
 import { empty, toast } from "../parts/notices.js";
 import { openSighting } from "../parts/sighting.js";
 import { timeline } from "../parts/timeline.js";
@@ -35,7 +34,7 @@ export async function person(params, signal) {
     signal,
   );
   tracks.sort((a, b) => Date.parse(a.first_seen) - Date.parse(b.first_seen));
-  const open = (track) => openSighting(track.cover, refresh);
+  const open = (track) => openSighting(track.cover, refresh, { only: name });
   const [appearances, tools] = [h("div.days"), h("div.actions")];
 
   function browse() {
@@ -74,7 +73,7 @@ export async function person(params, signal) {
       can("admin") && [
         button("Rename", () => askToRename(name), { symbol: "edit" }),
         button("Merge", () => askToMerge(name), { symbol: "merge" }),
-        button("Erase", () => askToErase(name, sightings), { kind: "danger", symbol: "trash" }),
+        button("Erase", () => askToErase(name), { kind: "danger", symbol: "trash" }),
       ],
     ),
     h("section.panel", h("header", h("h2", "Timeline")), timeline(tracks, open)),
@@ -136,13 +135,12 @@ function askToMerge(name) {
 }
 
 function askToSplit(name, tracks) {
-  const hint = "Choose a person, type a new name, or leave it blank for none.";
   const title = `Split off ${counted(tracks.size, "track")}`;
-  ask(title, nameField("Who is it?", { name: "other", suggest: personNames, hint }), {
+  ask(title, personField("Who is it?"), {
     verb: "Split",
-    async submit({ other }) {
+    async submit({ person: other }) {
       for (const track of tracks) {
-        await label({ ...wholeTrack(track), person: name }, other);
+        await change("PATCH", { ...wholeTrack(track), person: name }, { person: other });
         tracks.delete(track); // If a later one fails, trying again goes on from there.
       }
       toast(other.trim() ? ["Moved to ", named(other)] : "Split off, with no name");
@@ -151,16 +149,11 @@ function askToSplit(name, tracks) {
   });
 }
 
-function askToErase(name, sightings) {
-  const submit = async () => {
-    await call("DELETE", path`persons/${name}`);
-    toast("Erased");
-    replace("persons");
-  };
-  const choice = h(
+function askToErase(name) {
+  const about = h(
     "p.muted",
-    "Sightings of them that have no name stay. “Find more” looks for those.",
+    ["These are all that are named ", named(name), ". "],
+    "Sightings of them that have no name stay, and “Find more” looks for those.",
   );
-  const what = `The ${counted(sightings, "sighting")} with this name`;
-  askToDelete(["Erase ", named(name), "?"], what, submit, { verb: "Erase", choice });
+  askToDeleteAll({ person: name }, about, "Erase", () => replace("persons"));
 }

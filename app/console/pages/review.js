@@ -4,91 +4,109 @@ import { link } from "../lib/address.js";
 import { call, get } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
-import { brief, counted } from "../lib/format.js";
+import { counted, exact } from "../lib/format.js";
 import { button, heading } from "../parts/controls.js";
-import { complaint, empty, failure, loading, toast } from "../parts/notices.js";
+import { complain, empty, failure, loading, toast } from "../parts/notices.js";
 
 const FETCHED = 10;
 const MOST_SKIPPED = 40;
+const GLANCE_MS = 500;
 
-// These outlast the page, so that an answer can be undone after a look at the person it made.
-const answered = [];
-const skipped = [];
+/**
+ * Each answer as `{pair, id, person}`, and each skip as `{pair}`. They outlast the page, so that
+ * an answer can be undone after a look at the person it made.
+ */
+const steps = [];
 
 export function review(_, signal) {
   const [stage, tally] = [h("div"), h("span.muted.tally")];
-  let [queue, busy] = [[], false];
+  let [queue, busy, glance] = [[], false];
 
-  /** One step at a time, so that a second press cannot answer a pair that has not been seen. */
+  /** A press counts only once what it is about has been on the screen for a glance. */
+  function allow(keys) {
+    for (const [key, one] of Object.entries(buttons))
+      one.ariaDisabled = String(!keys.includes(key));
+  }
+
+  function awaitGlance() {
+    if (busy) return;
+    const seen = [...stage.querySelectorAll(".shots")].every((side) => side.querySelector("img"));
+    const keys = ["s", steps.length > 0 && "z", seen && ["y", "n"]].flat();
+    clearTimeout(glance);
+    glance = setTimeout(allow, GLANCE_MS, keys);
+  }
+
   async function step(action) {
     if (busy) return;
     busy = true;
-    stage.ariaBusy = "true";
-    await action?.().catch((error) => toast(complaint(error.message)));
+    clearTimeout(glance);
+    allow([]);
+    await action?.().catch(complain);
     try {
+      const skipped = steps
+        .filter(isSkip)
+        .slice(-MOST_SKIPPED)
+        .map(({ pair }) => idOf(pair));
       if (!queue.length) {
         const { pairs } = await get("review", { limit: FETCHED + skipped.length }, signal);
         queue = pairs.filter((pair) => !skipped.includes(idOf(pair)));
       }
-      fill(stage, queue.length ? question(queue[0], buttons) : finished(() => step(unskip)));
+      const again = skipped.length > 0 && button("Show the skipped pairs", () => step(unskip));
+      fill(stage, queue.length ? question(queue[0], buttons) : finished(again));
     } catch (error) {
       fill(
         stage,
         failure(error, () => step()),
       );
     }
-    fill(tally, answered.length > 0 && counted(answered.length, "answer"));
-    buttons.z.disabled = !answered.length;
-    stage.ariaBusy = "false";
+    const answers = steps.filter((one) => !isSkip(one));
+    fill(tally, answers.length > 0 && counted(answers.length, "answer"));
     busy = false;
+    awaitGlance();
   }
 
   async function answer(same) {
     const [pair] = queue;
     const json = { a: pair.a[0].id, b: pair.b[0].id, same };
-    const reply = await call("POST", "review/answers", { json }).catch((error) => {
-      if ([404, 409].includes(error.status)) queue.shift();
+    const { id, person } = await call("POST", "review/answers", { json }).catch((error) => {
+      if ([404, 409].includes(error.status)) steps.push({ pair: queue.shift() });
       throw error;
     });
-    answered.push({ id: reply.id, pair });
-    queue.shift();
-    const { person: name } = reply;
-    toast(
-      same
-        ? ["Both are now ", h("a", { href: link("person", { name }) }, named(name))]
-        : "Marked as different",
-    );
+    steps.push({ pair: queue.shift(), id, person });
+    toast(same ? ["Both are now ", personLink(person)] : "Marked as different");
   }
 
   async function skip() {
-    skipped.push(idOf(queue.shift()));
-    if (skipped.length > MOST_SKIPPED) skipped.shift();
+    steps.push({ pair: queue.shift() });
   }
 
   async function unskip() {
-    skipped.length = 0;
+    steps.splice(0, steps.length, ...steps.filter((one) => !isSkip(one)));
   }
 
-  async function undo() {
-    const { id, pair } = answered.at(-1);
-    await call("DELETE", `review/answers/${id}`).catch((error) => {
-      if (error.status === 404) answered.pop();
+  async function undo(past) {
+    const forget = () => steps.splice(steps.indexOf(past), 1);
+    try {
+      if (!isSkip(past)) await withdraw(past);
+    } catch (error) {
+      if (error.final || error.status === 404) forget();
       throw error;
-    });
-    answered.pop();
-    queue = [pair];
+    }
+    forget();
+    queue = [past.pair];
     toast("Undone");
   }
 
+  const act = (text, action, key, look) => {
+    const press = () => made.ariaDisabled !== "true" && step(action);
+    const made = button(text, press, { key, ...look });
+    return made;
+  };
   const buttons = {
-    n: button("Different", () => step(() => answer(false)), { symbol: "close", key: "N" }),
-    s: button("Skip", () => step(skip), { kind: "quiet", key: "S" }),
-    y: button("Same person", () => step(() => answer(true)), {
-      kind: "primary",
-      symbol: "tick",
-      key: "Y",
-    }),
-    z: button("Undo", () => step(undo), { symbol: "undo", key: "Z" }),
+    n: act("Different", () => answer(false), "N", { symbol: "close" }),
+    s: act("Skip", skip, "S", { kind: "quiet" }),
+    y: act("Same person", () => answer(true), "Y", { kind: "primary", symbol: "tick" }),
+    z: act("Undo", () => undo(steps.at(-1)), "Z", { symbol: "undo" }),
   };
   const onKey = (event) => {
     const target = buttons[event.key.toLowerCase()];
@@ -96,31 +114,42 @@ export function review(_, signal) {
     if (target?.isConnected && !modified && !event.repeat) target.click();
   };
   addEventListener("keydown", onKey, { signal });
+  stage.addEventListener("settled", awaitGlance);
 
   fill(stage, loading());
   step();
-  return h(
-    "div.review",
-    heading(
-      "Review",
-      "Your answers name people, and teach Resight your cameras.",
-      tally,
-      buttons.z,
-    ),
-    stage,
-  );
+  const purpose = "Your answers name people, and teach Resight your cameras.";
+  return h("div.review", heading("Review", purpose, tally, buttons.z), stage);
+}
+
+/** Undoing takes the answer's name off both tracks, so it must still be the answer's own. */
+async function withdraw({ pair, id, person }) {
+  for (const [first] of person ? [pair.a, pair.b] : []) {
+    const { person: now } = await get(`sightings/${first.id}`);
+    if (now === null || now === person) continue;
+    const cause = `that answer stays, since it was named “${now}” afterwards. Split that person instead`;
+    throw Object.assign(new Error(cause), { final: true });
+  }
+  await call("DELETE", `review/answers/${id}`);
+}
+
+function isSkip({ id }) {
+  return id === undefined;
 }
 
 function idOf({ a, b }) {
   return [a[0].id, b[0].id].sort().join();
 }
 
+function personLink(name) {
+  return h("a", { href: link("person", { name }) }, named(name));
+}
+
 function question({ a, b }, { n, s, y }) {
-  const pair = h("div.pair", side(a), side(b));
   return h(
     "section.panel.question",
     h("h2", "Are these the same person?"),
-    pair,
+    h("div.pair", side(a), side(b)),
     h("footer", n, s, y),
   );
 }
@@ -137,17 +166,13 @@ function side(sightings) {
     h(
       "figcaption",
       h("strong", named(camera)),
-      h("small", brief(time)),
+      h("small", exact(time)),
       person && h("span.pill", named(person)),
     ),
   );
 }
 
 function finished(again) {
-  const advice = [
-    "Pairs appear here once two cameras have tracks that might be one person. To learn from your answers, run ",
-    h("code", "resight train --from-gallery"),
-  ];
-  const action = skipped.length > 0 && button("Show the skipped pairs", again);
-  return h("div.panel", empty("tick", "Nothing to review", advice, action));
+  const advice = "Pairs appear here once two cameras have tracks that might be one person.";
+  return h("div.panel", empty("tick", "Nothing to review", advice, again));
 }

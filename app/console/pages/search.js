@@ -6,7 +6,7 @@ import { crop, imageOf } from "../lib/crops.js";
 import { fill, h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { boxer, cutOut, isFrame } from "../parts/boxer.js";
-import { dropZone, fileInput, receiveFiles, samples } from "../parts/chooser.js";
+import { dropZone, receiveFiles, samples } from "../parts/pictures.js";
 import { button, field, select } from "../parts/controls.js";
 import { times, windowFields } from "../parts/filters.js";
 import { complaint, empty, failure, loading, toast } from "../parts/notices.js";
@@ -71,9 +71,9 @@ export async function search(params, signal) {
     const advice = h("header", h("h3", "Drag a box around the person"));
     fill(frame, probe.boxing && h("div.panel.frame", advice, boxer(probe.image, probe.box, onBox)));
     fill(results);
+    const filters = h("div.settings", windowFields(cameras, within, run));
     showSubject();
     run();
-    const filters = h("div.settings", windowFields(cameras, within, run));
     const settings = h("div.settings.paired", optionFields(run));
     return h(
       "div.search",
@@ -160,9 +160,9 @@ function invitation(cameras, choose) {
     dropZone(
       "Drop, paste or choose a picture",
       "A crop of one person, or a whole frame. It is not stored.",
-      fileInput(choose),
+      choose,
     ),
-    samples((file, camera) => choose([file], camera)),
+    samples(choose),
   );
 }
 

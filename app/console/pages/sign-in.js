@@ -1,11 +1,11 @@
 // Asking for an API key.
 
-import { useKey } from "../lib/api.js";
+import { useKey, wasRefused } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { field } from "../parts/controls.js";
 import { complaint } from "../parts/notices.js";
 
-export function signIn(refused, onKey) {
+export function signIn(onKey) {
   const input = h("input", {
     type: "password",
     required: true,
@@ -25,7 +25,7 @@ export function signIn(refused, onKey) {
     h("p.muted", "This server needs an API key. It is kept until you close the tab."),
     h("input", { hidden: true, autocomplete: "username", value: "resight" }), // For password managers.
     field("API key", input),
-    refused && complaint("that key is unknown or revoked"),
+    wasRefused() && complaint("that key is unknown or revoked"),
     h("button.button.primary", "Sign in"),
     h("small", "To make one, run this on the server:"),
     h("code", "resight keys create NAME --scope admin"),

@@ -1,10 +1,9 @@
 // Status: the cameras, the counts, the bundle and its accuracy, and any re-embedding.
 
 import { link, refresh } from "../lib/address.js";
-import { get } from "../lib/api.js";
+import { can, get } from "../lib/api.js";
 import { fill, h, named } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
-import { can } from "../lib/session.js";
 import { facts, heading } from "../parts/controls.js";
 import { complaint } from "../parts/notices.js";
 

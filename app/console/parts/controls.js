@@ -28,6 +28,10 @@ export function field(title, control, hint) {
   );
 }
 
+export function checkbox(title, name, checked, value = "true") {
+  return h("label.check", h("input", { type: "checkbox", name, checked, value }), h("span", title));
+}
+
 /** `options` are pairs of a value and its title. */
 export function select(options, chosen, onChange) {
   return h(

@@ -3,7 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { button } from "./controls.js";
-import { complaint } from "./notices.js";
+import { complaint, toast } from "./notices.js";
 
 export function openDialog(title, ...content) {
   const close = { type: "button", ariaLabel: "Close", onclick: () => dialog.close() };
@@ -26,34 +26,26 @@ export function closeDialogs() {
 
 /** A form that hands its values to `submit`. If that throws, it stays open and shows the cause. */
 export function ask(title, content, { verb, kind = "primary", submit }) {
-  const cause = h("div");
+  const [fields, cause] = [h("div.fields", content), h("div.cause")];
   const cancel = button("Cancel", () => dialog.close());
-  const confirm = h(`button.button.${kind}`, verb);
+  // The second half of a double click was aimed at whatever opened the dialog.
+  const confirm = h(`button.button.${kind}`, { onclick: (event) => event.detail < 2 }, verb);
   const onsubmit = async (event) => {
     event.preventDefault();
-    confirm.disabled = true;
+    confirm.disabled = fields.inert = true;
     fill(cause);
     try {
       await submit(Object.fromEntries(new FormData(event.target)));
       dialog.close();
     } catch (error) {
-      fill(cause, complaint(error.message));
+      if (dialog.open) fill(cause, complaint(error.message));
+      else toast(complaint(error.message));
     }
-    confirm.disabled = false;
+    confirm.disabled = fields.inert = false;
   };
-  const dialog = openDialog(
-    title,
-    h("form", { onsubmit }, content, cause, h("footer", cancel, confirm)),
-  );
-  (dialog.querySelector("input") ?? cancel).focus();
+  const form = h("form", { onsubmit }, fields, h("footer", cause, cancel, confirm));
+  const dialog = openDialog(title, form);
+  dialog.closedBy = "closerequest"; // A click beside it must not lose what was typed or begun.
+  (dialog.querySelector("input:not([type=checkbox])") ?? cancel).focus();
   return dialog;
-}
-
-export function askToDelete(title, what, submit, { verb = "Delete", choice } = {}) {
-  const warning = h(
-    "p",
-    what,
-    " will be deleted from the server, pictures and all. This cannot be undone.",
-  );
-  ask(title, [warning, choice], { verb, kind: "destroy", submit });
 }

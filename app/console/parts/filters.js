@@ -1,28 +1,74 @@
-// Choosing cameras and a span of time. Both write to `{camera, since, until}` in local time.
+// Choosing cameras and a span of time. The fields write to `{camera, since, until}`, so that what
+// they show is always what applies.
 
 import { fill, h, named } from "../lib/dom.js";
-import { counted, instant, number } from "../lib/format.js";
-import { field } from "./controls.js";
+import { counted, exact, number } from "../lib/format.js";
+
+const UNFINISHED = "unfinished";
+const ENDS = { since: "From", until: "Until" };
 
 export function windowFields(cameras, chosen, onChange) {
-  const time = (title, name) => {
-    const onchange = ({ target }) => {
-      if (!target.validity.valid) return; // A year is being typed.
-      chosen[name] = target.value;
-      onChange();
-    };
-    const limits = { min: "1970-01-01T00:00", max: "9999-01-01T00:00" };
-    return field(
-      title,
-      h("input", { type: "datetime-local", value: chosen[name], ...limits, onchange }),
-    );
-  };
-  return [cameraMenu(cameras, chosen, onChange), time("From", "since"), time("Until", "until")];
+  const ends = Object.keys(ENDS).map((end) => timeField(end, chosen, onChange));
+  return [cameraMenu(cameras, chosen, onChange), ends];
 }
 
-/** The chosen times as the API takes them. */
-export function times({ since, until }) {
-  return { since: instant(since), until: instant(until) };
+/** The chosen times. It throws rather than pass over one that is half given. */
+export function times(chosen) {
+  const { since, until } = chosen;
+  for (const [end, title] of Object.entries(ENDS)) {
+    if (chosen[end] === UNFINISHED) throw new Error(`finish the date in “${title}”, or clear it`);
+  }
+  if (since && until && since > until) throw new Error("“From” must come before “Until”");
+  return { since, until };
+}
+
+/** Pairs of the name of each filter that is set, and what it asks for. */
+export function inWords({ camera = [], since, until, person, track }) {
+  const words = {
+    camera: camera.length > 0 && ["At ", named(camera.join(", "))],
+    since: since && `From ${exact(since)}`,
+    until: until && `Before ${exact(until)}`,
+    person: person && ["Named ", named(person)],
+    track: track && ["Track ", named(track)],
+  };
+  return Object.entries(words).filter(([, text]) => text);
+}
+
+/** A date with no time stands for the whole of that day. */
+function timeField(end, chosen, onChange) {
+  const title = ENDS[end];
+  const limits = { min: "1970-01-02", max: "9998-12-31" };
+  const date = h("input", { type: "date", ariaLabel: `${title} date`, ...limits });
+  const time = h("input", { type: "time", ariaLabel: `${title} time` });
+  const daysOn = end === "until" ? 1 : 0;
+
+  function read() {
+    if (!date.validity.valid || !time.validity.valid) return UNFINISHED;
+    if (!date.value) return time.value && UNFINISHED;
+    const instant = new Date(`${date.value}T${time.value || "00:00"}`);
+    if (!time.value) instant.setDate(instant.getDate() + daysOn);
+    return instant.toISOString();
+  }
+
+  function update() {
+    if (read() === chosen[end]) return;
+    chosen[end] = read();
+    onChange();
+  }
+
+  const given = new Date(chosen[end] || NaN);
+  if (!isNaN(given)) {
+    const local = new Date(given - 60_000 * given.getTimezoneOffset());
+    const clock = local.toISOString().slice(11, 16);
+    if (clock === "00:00") local.setUTCDate(local.getUTCDate() - daysOn);
+    else time.value = clock;
+    date.valueAsDate = local;
+  }
+  chosen[end] = read();
+  // A half-typed date has no value, so it gives no input event.
+  const pair = h("div.moment", { oninput: update, onkeyup: update }, date, time);
+  pair.addEventListener("focusout", update);
+  return h("div.field", h("span", title), pair);
 }
 
 function cameraMenu(cameras, chosen, onChange) {
@@ -37,15 +83,13 @@ function cameraMenu(cameras, chosen, onChange) {
     describe();
     onChange();
   };
-  const option = ({ name, sightings }) => {
-    const box = h("input", {
-      type: "checkbox",
-      value: name,
-      checked: chosen.camera.includes(name),
-    });
-    return h("label", box, named(name), h("small", number(sightings)));
+  const counts = new Map(cameras.map(({ name, sightings }) => [name, sightings]));
+  const option = (name) => {
+    const checked = chosen.camera.includes(name);
+    const box = h("input", { type: "checkbox", value: name, checked });
+    return h("label", box, named(name), h("small", number(counts.get(name) ?? 0)));
   };
-  const options = cameras.length ? cameras.map(option) : h("small", "There are none yet.");
+  const options = [...new Set([...counts.keys(), ...chosen.camera])].map(option);
   const menu = h("details.menu", { onchange }, summary, h("div.options", options));
   describe();
   return h("div.field", { role: "group", ariaLabel: "Cameras" }, h("span", "Cameras"), menu);

@@ -25,6 +25,10 @@ export function complaint(message) {
   return h("p.complaint", { role: "alert" }, icon("alert"), sentence(message));
 }
 
+export function complain(error) {
+  toast(complaint(error.message));
+}
+
 /** A passing message. It takes the place of the last. */
 export function toast(...content) {
   const note = h("div.toast", content);

@@ -1,62 +1,56 @@
-// Enrolling pictures from a dialog.
+// Enrolling pictures from a dialog. Each is sent under a key made from its bytes and its box, so
+// that no retry, lost reply or second choice of the same files stores it twice.
 
-import { call, path } from "../lib/api.js";
-import { imageOf } from "../lib/crops.js";
+import { call, can, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted, instant, number, sentence } from "../lib/format.js";
-import { boxer, cutOut, isFrame } from "./boxer.js";
-import { dropZone, fileInput, receiveFiles, samples } from "./chooser.js";
-import { field, nameField, personNames } from "./controls.js";
-import { ask } from "./dialogs.js";
-import { toast } from "./notices.js";
+import { counted, number } from "../lib/format.js";
+import { button, field, nameField, personNames } from "./controls.js";
+import { ask, openDialog } from "./dialogs.js";
+import { complaint, toast } from "./notices.js";
+import { dropZone, pictureFields, readPictures, receiveFiles, samples, tray } from "./pictures.js";
 
 const SENT_AT_ONCE = 16;
-const PREVIEWS = 8;
+const NOTES_SHOWN = 20;
 
 export function askToUpload(cameras, onStored) {
   const [chosen, progress] = [h("div.chosen"), h("progress", { hidden: true })];
-  const warnings = [];
-  let [files, box, stored] = [[], null, 0];
+  /** Resolves to the pictures that were chosen last, and the names of the other files. */
+  let reading = readPictures([]);
+  /** Of the last attempt: how many pictures there were, how many are stored, and what went amiss. */
+  let outcome;
 
-  async function choose(given) {
-    [files, box] = [given, null];
-    const read = await Promise.allSettled(given.slice(0, PREVIEWS).map(imageOf));
-    const images = read.flatMap(({ value }) => value ?? []);
-    if (files !== given) return;
-    if (given.length === 1 && images.some(isFrame)) {
-      const advice = "Drag a box around the person. Only the box is kept.";
-      fill(
-        chosen,
-        h("p", advice),
-        boxer(images[0], null, (corners) => (box = corners.join())),
-      );
-    } else {
-      fill(
-        chosen,
-        h("p", counted(given.length, "picture")),
-        images.map((image) => cutOut(image)),
-      );
-    }
+  async function choose(files, camera) {
+    if (!progress.hidden) return;
+    if (camera) dialog.querySelector("[name=camera]").value = camera;
+    const mine = (reading = readPictures(files));
+    const { pictures, unread } = await mine;
+    if (reading !== mine) return;
+    const title = h("p");
+    const count = () => fill(title, counted(pictures.length, "picture"));
+    const { previews, stage } = tray(pictures, count);
+    count();
+    fill(chosen, title, notes(unread.map(notAPicture)), previews, stage);
   }
 
-  /** What is stored leaves the list, so that trying again stores nothing twice. */
   async function submit({ camera, time, ...labels }) {
-    if (!files.length) throw new Error("choose at least one picture");
+    const { pictures, unread } = await reading;
+    const frame = pictures.find((one) => one.unboxed);
+    if (!pictures.length) throw new Error("choose at least one picture");
+    if (frame) throw new Error(`mark the person in “${frame.file.name}”, or use all of it`);
     if (/^\s*\.{0,2}\s*$/.test(camera)) throw new Error("give the camera a name");
-    Object.assign(progress, { hidden: false, max: stored + files.length, value: stored });
+    labels.captured_at = time && new Date(time).toISOString();
+    outcome = { total: pictures.length + unread.length, stored: 0, notes: unread.map(notAPicture) };
+    Object.assign(progress, { hidden: false, max: pictures.length, value: 0 });
     try {
-      while (files.length && dialog.open) {
-        const images = files.slice(0, SENT_AT_ONCE);
-        const fields = { images, box, captured_at: instant(time), ...labels };
-        const reply = await call("POST", path`cameras/${camera}/sightings`, { fields });
-        warnings.push(...reply.warnings);
-        files = files.slice(images.length);
-        progress.value = stored += images.length;
+      const waiting = await keyed(pictures, outcome.notes);
+      while (waiting.length && dialog.open) {
+        await send(camera, waiting.splice(0, SENT_AT_ONCE), labels, outcome);
+        progress.value = pictures.length - waiting.length;
       }
+      if (waiting.length) outcome.notes.unshift("the upload was stopped before its end");
     } catch (error) {
-      if (stored)
-        error.message += `. ${number(stored)} were stored, and ${number(files.length)} are left`;
-      throw error;
+      outcome.notes.unshift(error.message, "the last pictures sent may have been stored as well");
+      if (dialog.open) throw new Error(`${error.message}. Trying again stores nothing twice`);
     } finally {
       progress.hidden = true;
       if (!dialog.open) report();
@@ -64,26 +58,26 @@ export function askToUpload(cameras, onStored) {
   }
 
   function report() {
-    if (!stored || !progress.hidden) return;
-    toast(
-      [`Added ${counted(stored, "sighting")}.`, ...warnings.slice(0, 1).map(sentence)].join(" "),
-    );
+    if (!outcome || !progress.hidden) return;
+    const { total, stored, notes: amiss } = outcome;
+    outcome = null;
     onStored();
+    if (!amiss.length) return toast(`Stored ${counted(stored, "picture")}`);
+    const footer = h(
+      "footer",
+      button("OK", () => summary.close()),
+    );
+    const title = `Stored ${number(stored)} of ${counted(total, "file")}`;
+    const summary = openDialog(title, h("div.fields", notes(amiss), footer));
   }
 
   const suggest = async () => cameras.map(({ name }) => name);
+  const optional = { placeholder: "Optional" };
   const dialog = ask(
     "Upload pictures",
     [
-      dropZone(
-        "Drop, paste or choose pictures",
-        "Crops of one person each, or one frame",
-        fileInput(choose, true),
-      ),
-      samples((file, camera) => {
-        dialog.querySelector("[name=camera]").value = camera;
-        choose([file]);
-      }),
+      dropZone("Drop, paste or choose pictures", "Of a frame, only the box is kept", choose),
+      samples(choose),
       chosen,
       h(
         "div.columns",
@@ -94,8 +88,8 @@ export function askToUpload(cameras, onStored) {
           placeholder: "Known or new",
         }),
         field("Time", h("input", { type: "datetime-local", name: "time" }), "Blank means now."),
-        nameField("Person", { name: "person", suggest: personNames, placeholder: "Optional" }),
-        nameField("Track", { name: "track", placeholder: "Optional" }),
+        nameField("Person", { name: "person", suggest: can("search") && personNames, ...optional }),
+        nameField("Track", { name: "track", ...optional }),
       ),
       progress,
     ],
@@ -103,4 +97,76 @@ export function askToUpload(cameras, onStored) {
   );
   dialog.addEventListener("close", report);
   receiveFiles(dialog, choose);
+}
+
+/** The server stores all of a batch or none, so one that it refuses is sent again in halves. */
+async function send(camera, batch, labels, outcome) {
+  const fields = { ...pictureFields(batch), key: batch.map(({ key }) => key), ...labels };
+  try {
+    const { sightings } = await call("POST", path`cameras/${camera}/sightings`, { fields });
+    outcome.stored += batch.length;
+    for (const [row, sighting] of sightings.entries()) {
+      const note = (text) => outcome.notes.push(`“${batch[row].file.name}” ${text}`);
+      if (sighting.condition === "blank") note("is blank, so no search will find it");
+      if (differs(sighting, labels)) note("was there already, and keeps its name, track and time");
+    }
+  } catch (error) {
+    const cause = refusalOfAFile(error);
+    if (!cause) throw error;
+    if (batch.length === 1)
+      return outcome.notes.push(`“${batch[0].file.name}” is left out: ${cause}`);
+    await send(camera, batch.splice(0, batch.length / 2), labels, outcome);
+    await send(camera, batch, labels, outcome);
+  }
+}
+
+function refusalOfAFile({ status, message }) {
+  return (
+    {
+      409: "it clashes with a picture that is there already",
+      410: "it was deleted from the gallery, and cannot return",
+      413: "it is too large",
+      415: "it is not a JPEG, PNG, WebP or BMP picture",
+    }[status] ??
+    (/^image \d/.test(message) && "it is damaged")
+  );
+}
+
+function differs(sighting, { captured_at: time, ...names }) {
+  const other = ([label, name]) =>
+    name.trim() && can("search") && sighting[label] !== name.trim().normalize();
+  const moved = time && Date.parse(time) !== Date.parse(sighting.captured_at);
+  return moved || Object.entries(names).some(other);
+}
+
+async function keyed(pictures, amiss) {
+  const unique = new Map();
+  for (const picture of pictures) {
+    const key = ["console", await checksum(picture.file), ...(picture.box ?? [])].join("-");
+    if (unique.has(key)) amiss.push(`“${picture.file.name}” is left out: it is a copy of another`);
+    else unique.set(key, { ...picture, key });
+  }
+  return [...unique.values()];
+}
+
+/** Browsers have no SHA on plain HTTP. A collision is harmless: the server compares the crops. */
+async function checksum(file) {
+  let [a, b] = [1, file.size];
+  for (const byte of new Uint8Array(await file.arrayBuffer())) {
+    a = Math.imul(a ^ byte, 0x01000193);
+    b = Math.imul(b ^ (b >>> 15) ^ byte, 0x5bd1e995);
+  }
+  return [a, b].map((half) => (half >>> 0).toString(16).padStart(8, "0")).join("");
+}
+
+function notAPicture(name) {
+  return `“${name}” is left out: it is not a picture`;
+}
+
+function notes(all) {
+  const rest = all.length - NOTES_SHOWN;
+  return [
+    all.slice(0, NOTES_SHOWN).map(complaint),
+    rest > 0 && h("p", `And ${number(rest)} more.`),
+  ];
 }

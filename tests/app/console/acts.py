@@ -2,12 +2,21 @@
 
 from urllib.parse import urlencode
 
+import numpy as np
 from playwright.sync_api import expect
+
+from offline.datasets.drawn import draw_person
+from tests.app.calls import encode, listed
 
 PERSON = '<img src=x onerror="alert(1)">/../?a=1&b#%41'
 CAMERA = "</option><script>alert(2)</script>"
 TRACK = "<b>'t"
 START = 1_798_761_600  # 09:00 on 1 January 2027, in the tests' time zone.
+FRAME = encode(np.hstack([draw_person(person, 0, 5) for person in range(4)]))
+
+
+def names(api):
+    return [one["person"] for one in listed(api)]
 
 
 def go(page, name, /, **params):
@@ -18,9 +27,20 @@ def press(place, name):
     place.get_by_role("button", name=name, exact=True).click()
 
 
+def strike(page, key):
+    """Press one of Review's keys, once it is offered."""
+    expect(page.locator(f"[aria-keyshortcuts={key.upper()}]")).to_be_enabled()
+    page.keyboard.press(key)
+
+
+def set_time(page, end, date, time=""):
+    page.get_by_label(f"{end} date").fill(date)
+    page.get_by_label(f"{end} time").fill(time)
+
+
 def submit(page, verb, **fields):
     """Fill in the dialog that is on top, and confirm it."""
-    dialog = page.get_by_role("dialog").last
+    dialog = page.locator("dialog:has(form)")
     for name, value in fields.items():
         dialog.locator(f"[name={name}]").fill(value)
     press(dialog, verb)

@@ -10,7 +10,7 @@ from app.store import keys
 from app.store.opening import open_database
 from tests.app.calls import enrol, picture
 from tests.app.clients.processes import Daemon
-from tests.app.console.acts import drag_box, go, press
+from tests.app.console.acts import choose, drag_box, go, press
 from tests.harness.server import Server
 
 
@@ -50,11 +50,24 @@ def test_a_key_is_asked_for_and_decides_what_is_offered(visit, tmp_path, tiny_bu
         expect(page.locator(".account")).to_contain_text("<b>admin")
         go(page, "gallery")
         expect(page.get_by_role("button", name="Upload")).to_be_visible()
+        go(page, "search", sighting=1)
+        press(page, "New search")
+        choose(page, picture(2))
+        expect(page.locator(".fused .card img")).to_have_count(1)
         with database.write() as connection:
             keys.revoke(connection, "<b>admin")
-        go(page, "persons")
+        page.locator(".fused .card").click()
         expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
         assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+        searches = []
+        page.on("request", lambda sent: "v1/search" in sent.url and searches.append(sent))
+        sign_in(page, secrets["search"])
+        for _ in range(2):  # Nor does Back lead to what the last user looked at.
+            expect(page.locator(".invitation")).to_be_visible()
+            page.go_back()
+        expect(page.locator(".invitation")).to_be_visible()
+        assert not searches
 
         policy = server.client.get("/").headers["content-security-policy"]
         assert "default-src 'none'" in policy

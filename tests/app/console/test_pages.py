@@ -3,9 +3,10 @@ from playwright.sync_api import expect
 
 from models.fusion import FUSIONS
 from offline.datasets.drawn import draw_person
-from tests.app.calls import encode, enrol, kept_crop, listed, picture
+from tests.app.calls import enrol, kept_crop, listed, picture
 from tests.app.console.acts import (
     CAMERA,
+    FRAME,
     PERSON,
     TRACK,
     choose,
@@ -13,15 +14,12 @@ from tests.app.console.acts import (
     drag_box,
     go,
     hand_over,
+    names,
     press,
+    set_time,
+    strike,
     submit,
 )
-
-FRAME = encode(np.hstack([draw_person(person, 0, 5) for person in range(4)]))
-
-
-def names(api):
-    return [one["person"] for one in listed(api)]
 
 
 def test_searching_by_crop_frame_and_sighting(page, site):
@@ -44,7 +42,7 @@ def test_searching_by_crop_frame_and_sighting(page, site):
     page.get_by_text("All cameras").click()
     page.get_by_role("checkbox", name=CAMERA).check()
     expect(fused.locator("strong")).to_have_text([CAMERA] * 3)
-    page.get_by_label("Until").fill("2027-01-01T09:30")
+    set_time(page, "Until", "2027-01-01", "09:30")
     expect(page.get_by_text("Nothing to compare with")).to_be_visible()
     page.get_by_role("checkbox", name=CAMERA).uncheck()
     expect(fused.locator("strong")).to_have_text(["door"] * 3)
@@ -77,7 +75,7 @@ def test_browsing_naming_and_deleting(page, site):
     press(page, "Delete")
     submit(page, "Delete")
     expect(cards).to_have_count(3)
-    page.get_by_label("From").fill("2027-01-01T09:30")
+    set_time(page, "From", "2027-01-01", "09:30")
     expect(page.get_by_text("1 sighting with these filters")).to_be_visible()
     press(page, "Delete these")
     submit(page, "Delete")
@@ -96,12 +94,9 @@ def test_uploading_into_an_empty_gallery(page, api):
         go(page, name)
         expect(page.get_by_role("heading", name=notice)).to_be_visible()
     press(page, "Upload")
-    choose(page, picture(1), b"not a picture")
-    submit(page, "Upload", camera=CAMERA)
-    expect(page.get_by_role("alert")).to_contain_text("(<u>.png): not a JPEG")
     choose(page, FRAME)
     drag_box(page, (0.25, 0.25), (0.5, 0.75))
-    submit(page, "Upload", person=PERSON, time="2027-01-01T09:00")
+    submit(page, "Upload", camera=CAMERA, person=PERSON, time="2027-01-01T09:00")
     expect(page.locator(".card")).to_have_count(1)
     (stored,) = listed(api, camera=CAMERA, person=PERSON)
     assert stored["captured_at"] == "2027-01-01T00:00:00Z"
@@ -140,7 +135,7 @@ def test_renaming_merging_splitting_and_erasing_a_person(page, site):
     for position in (0, 2):
         page.locator(".card").nth(position).click()
     press(page, "Split off")
-    submit(page, "Split", other=PERSON)
+    submit(page, "Split", person=PERSON)
     expect(page.locator(".mark")).to_have_count(2)
     assert names(site) == [PERSON, PERSON, "visitor-2", "visitor-2", None, None] * 2
 
@@ -160,14 +155,14 @@ def test_reviewing_from_the_keyboard(page, api):
     go(page, "review")
     for key, labelled in (("y", True), ("n", False)):
         expect(question).to_contain_text(CAMERA)
-        page.keyboard.press(key)
+        strike(page, key)
         expect(finished).to_be_visible()
         assert len(set(names(api))) == 1
         assert all(names(api)) == labelled
-        page.keyboard.press("z")
+        strike(page, "z")
         expect(question).to_be_visible()
         assert names(api) == [None, None]
-    page.keyboard.press("s")
+    strike(page, "s")
     press(page, "Show the skipped pairs")
     expect(question).to_be_visible()
 

@@ -1,0 +1,199 @@
+"""A deletion, naming, answer or upload does what the user saw and meant, and no more."""
+
+import numpy as np
+from playwright.sync_api import expect
+
+from tests.app.calls import encode, enrol, kept_crop, listed, picture
+from tests.app.console.acts import (
+    FRAME,
+    START,
+    choose,
+    closed,
+    drag_box,
+    go,
+    names,
+    press,
+    set_time,
+    strike,
+    submit,
+)
+
+DAY = 86_400
+UPLOADS = "**/v1/cameras/*/sightings*"
+
+
+def crops(count, first):
+    """Each test has pictures of its own, since deleted ones cannot be uploaded again."""
+    return [picture(first + number) for number in range(count)]
+
+
+def begin_upload(page, *files):
+    go(page, "gallery")
+    press(page, "Upload")
+    choose(page, *files)
+
+
+def test_time_and_name_filters_apply_as_they_are_shown(page, api):
+    for day in range(3):
+        enrol(api, [picture(day)], captured_at=START + day * DAY, track=f"day-{day}")
+    cards, delete = page.locator(".card"), page.get_by_role("button", name="Delete these")
+    go(page, "gallery", camera="door")
+    expect(delete).to_be_visible()
+    page.get_by_label("From date").press("1")
+    expect(page.get_by_role("alert")).to_contain_text("Finish the date in “From”")
+    expect(delete).to_have_count(0)
+    page.keyboard.press("Backspace")
+    expect(cards).to_have_count(3)
+    set_time(page, "Until", "", "10:00")
+    expect(page.get_by_role("alert")).to_contain_text("Finish the date in “Until”")
+    set_time(page, "Until", "2027-01-02")
+    expect(cards).to_have_count(2)
+    set_time(page, "From", "2027-01-05")
+    expect(page.get_by_role("alert")).to_contain_text("“From” must come before “Until”")
+    set_time(page, "From", "2027-01-02")
+    page.reload()
+    expect(page.get_by_label("Until date")).to_have_value("2027-01-02")
+    delete.click()
+    submit(page, "Delete")
+    closed(page)
+    assert [one["track"] for one in listed(api)] == ["day-0", "day-2"]
+
+    go(page, "gallery", track="day-0")
+    expect(cards).to_have_count(1)
+    page.get_by_label("Track", exact=True).fill("")
+    expect(cards).to_have_count(2)
+
+
+def test_a_deletion_takes_only_what_was_counted(page, api):
+    (old,) = enrol(api, [picture(0)], "yard")
+    enrol(api, [picture(1)], person="ann")
+    go(page, "gallery", camera="door")
+    press(page, "Delete these")
+    expect(page.get_by_role("dialog")).to_contain_text("Delete 1 sighting?")
+    enrol(api, [picture(2)] * 4, person="ann", track="late")
+    submit(page, "Delete")
+    expect(page.locator(".toast")).to_contain_text("Kept 4 sightings")
+
+    go(page, "person", name="ann")
+    press(page, "Erase")
+    expect(page.get_by_role("dialog")).to_contain_text("Erase 4 sightings?")
+    api.patch(f"/v1/sightings/{old['id']}", json={"person": "ann"})
+    submit(page, "Erase")
+    expect(page.get_by_role("alert")).to_contain_text("than were counted")
+    press(page, "Cancel")
+    page.locator(".card", has_text="door").click()
+    press(page, "Delete")
+    page.get_by_label("Delete all 4 sightings").check()
+    enrol(api, [picture(3)], person="ann", track="late")
+    submit(page, "Delete")
+    closed(page)
+    assert [one["camera"] for one in listed(api)] == ["yard", "door"]
+
+
+def test_a_persons_page_leaves_anothers_part_of_a_track(page, api):
+    enrol(api, crops(4, 0), person=["ann", "ann", "bob", "bob"], track="shared")
+    go(page, "gallery")
+    page.locator(".card").click()
+    press(page, "Name")
+    expect(page.get_by_label("including those named bob")).not_to_be_checked()
+
+    go(page, "person", name="ann")
+    page.locator(".card").click()
+    press(page, "Name")
+    submit(page, "Save", person="cy")
+    closed(page)
+    assert names(api) == ["cy", "cy", "bob", "bob"]
+    go(page, "person", name="cy")
+    page.locator(".card").click()
+    press(page, "Delete")
+    page.get_by_label("Delete all 2 sightings").check()
+    submit(page, "Delete")
+    closed(page)
+    assert names(api) == ["bob", "bob"]
+
+
+def test_review_answers_and_undoes_only_what_was_seen(page, api):
+    for person in range(3):
+        for camera, name in enumerate(["door", "yard"]):
+            enrol(api, [picture(person, camera)], name, track=f"review-{person}")
+    answers = []
+    page.on("request", lambda sent: "review/answers" in sent.url and answers.append(sent.method))
+    go(page, "review")
+    same = page.get_by_role("button", name="Same person")
+    expect(same).to_be_enabled()
+    # The second tap lands just as the next pair appears.
+    same.evaluate("""(button) => new Promise((done) => {
+        const shown = document.querySelector(".question").parentElement;
+        const watcher = new MutationObserver(() => {
+            watcher.disconnect();
+            setTimeout(() => done(button.click()));
+        });
+        watcher.observe(shown, { childList: true });
+        button.click();
+    })""")
+    strike(page, "s")
+    strike(page, "z")
+    expect(page.locator(".toast")).to_have_text("Undone")
+    assert answers == ["POST"]
+
+    (given,) = set(names(api)) - {None}
+    api.patch(f"/v1/persons/{given}", json={"name": "Ann"})
+    strike(page, "z")
+    expect(page.get_by_role("alert")).to_contain_text("named “Ann” afterwards")
+    assert names(api).count("Ann") == 2
+
+
+def test_an_upload_leaves_out_what_is_no_picture_and_stores_nothing_twice(page, api):
+    def lose_reply(route):
+        route.fetch()
+        route.abort()
+
+    pictures = crops(20, 100)
+    gif = encode(np.zeros((20, 8, 3), np.uint8), "GIF")  # Only the server refuses this.
+    page.route(UPLOADS, lose_reply, times=1)
+    begin_upload(page, *pictures[:18], b"notes", gif, *pictures[18:])
+    submit(page, "Upload", camera="door")
+    expect(page.locator(".cause")).to_contain_text("cannot be reached")
+    submit(page, "Upload")
+    report = page.get_by_role("dialog", name="Stored 20 of 22 files")
+    expect(report.get_by_role("alert")).to_have_count(2)
+    press(report, "OK")
+
+    page.reload()
+    begin_upload(page, *pictures[:2])
+    submit(page, "Upload", camera="door", person="ann")
+    expect(page.get_by_role("alert").first).to_contain_text("was there already")
+    assert names(api) == [None] * 20
+
+
+def test_an_upload_outlasts_a_stray_click_and_owns_up_when_stopped(page, api):
+    held = []
+    page.route(UPLOADS, lambda route: held.append(route), times=1)
+    begin_upload(page, *crops(17, 200))
+    with page.expect_request(UPLOADS):
+        submit(page, "Upload", camera="door")
+    page.mouse.click(2, 300)
+    press(page, "Cancel")
+    closed(page)
+    held[0].continue_()
+    expect(page.get_by_role("dialog", name="Stored 16 of 17 files")).to_contain_text("stopped")
+
+
+def test_a_frame_is_stored_only_by_its_box_and_a_mistake_can_be_put_right(page, api):
+    for mistake in (True, False):
+        begin_upload(page, picture(300), FRAME)
+        submit(page, "Upload", camera="porch")
+        expect(page.locator(".cause")).to_contain_text("Mark the person")
+        assert not listed(api)
+        drag_box(page, (0.25, 0.25), (0.5, 0.75))
+        submit(page, "Upload")
+        closed(page)
+        assert [kept_crop(api, one).size for one in listed(api)] == [(64, 128), (64, 64)]
+        go(page, "gallery", camera="porch")
+        press(page, "Delete these")
+        page.get_by_label("Added by mistake").set_checked(mistake)
+        submit(page, "Delete")
+        expect(page.get_by_text("The gallery is empty")).to_be_visible()
+    begin_upload(page, picture(300))
+    submit(page, "Upload", camera="porch")
+    expect(page.get_by_role("alert")).to_contain_text("cannot return")
