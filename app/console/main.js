@@ -15,17 +15,22 @@ import { status } from "./pages/status.js";
 import { button } from "./parts/controls.js";
 import { closeDialogs } from "./parts/dialogs.js";
 import { empty, failure, loading } from "./parts/notices.js";
+import { askToUpload } from "./parts/upload.js";
 
+/** A key gets a tab for each page that its `scope` allows, `unless` a wider one makes it needless. */
 const PAGES = {
   search: { title: "Search", make: search, scope: "search" },
   gallery: { title: "Gallery", make: gallery, scope: "search" },
   persons: { title: "Persons", make: persons, scope: "search" },
   person: { title: "Person", make: person, scope: "search", under: "persons" },
   review: { title: "Review", make: review, scope: "admin" },
+  upload: { title: "Upload", make: upload, scope: "enrol", unless: "search" },
   status: { title: "Status", make: status },
 };
 
 const [main, nav, account] = ["main", "nav", ".account"].map((one) => document.querySelector(one));
+/** The tab leads back to the last search, so that a look at the gallery does not lose it. */
+let lastSearch;
 let visit = new AbortController();
 
 /** End the present page's requests and listeners, and give the signal that will end the next's. */
@@ -44,7 +49,7 @@ async function show() {
     await identify(signal);
     claim(caller.name);
     const { page: asked, params } = current();
-    const name = Object.hasOwn(PAGES, asked) ? asked : "search";
+    const name = Object.hasOwn(PAGES, asked) ? asked : tabs()[0];
     const page = PAGES[name];
     document.title = `${page.title} · Resight`;
     showBar(page.under ?? name);
@@ -58,11 +63,25 @@ async function show() {
   }
 }
 
+function tabs() {
+  return Object.keys(PAGES).filter((name) => {
+    const { scope, unless, under } = PAGES[name];
+    return !under && (!scope || can(scope)) && !can(unless);
+  });
+}
+
 function showBar(open) {
-  const tab = ([name, { title, under }]) =>
-    !under && h("a", { href: link(name), ariaCurrent: name === open && "page" }, icon(name), title);
-  fill(nav, Object.entries(PAGES).map(tab));
+  const tab = (name) => {
+    const href = (name === "search" && name !== open && lastSearch) || link(name);
+    return h("a", { href, ariaCurrent: name === open && "page" }, icon(name), PAGES[name].title);
+  };
+  fill(nav, tabs().map(tab));
   fill(account, caller.name && [icon("key"), named(caller.name), button("Sign out", signOut)]);
+}
+
+function upload() {
+  const begin = button("Upload", () => askToUpload([], () => {}), { kind: "primary" });
+  return empty("upload", "Add pictures", "This key can add to the gallery, but not see it.", begin);
 }
 
 function forbidden({ title, scope }) {
@@ -70,7 +89,10 @@ function forbidden({ title, scope }) {
   return empty("key", "This key cannot do that", advice);
 }
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", ({ oldURL }) => {
+  if (caller && oldURL.includes("#/search")) lastSearch = new URL(oldURL).hash;
+  show();
+});
 // Or else a picture that is dropped beside its target would replace the console.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => {

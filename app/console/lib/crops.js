@@ -34,10 +34,11 @@ export function lazyPicture(load) {
 /** A sighting's picture. */
 export function crop(id) {
   return lazyPicture(async () => {
-    const file = files.get(id) ?? (await get(`sightings/${id}/crop`));
-    files.set(id, file);
+    if (!files.has(id)) files.set(id, get(`sightings/${id}/crop`));
     if (files.size > KEPT) files.delete(files.keys().next().value);
-    return imageOf(file);
+    const file = files.get(id);
+    file.catch(() => files.delete(id));
+    return imageOf(await file);
   });
 }
 

@@ -3,19 +3,18 @@
 const DAY = new Intl.DateTimeFormat([], { dateStyle: "full" });
 const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "short" });
 const EXACT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
-const DATE = new Intl.DateTimeFormat([], { day: "numeric", month: "short" });
+const DATE = new Intl.DateTimeFormat([], { dateStyle: "medium" });
+const SECONDS = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const LIST = new Intl.ListFormat("en-GB");
 
 export const day = (time) => DAY.format(new Date(time));
 export const date = (time) => DATE.format(new Date(time));
 export const clock = (time) => CLOCK.format(new Date(time));
+export const seconds = (time) => SECONDS.format(new Date(time));
+export const listed = (names) => LIST.format(names);
 export const exact = (time) => EXACT.format(new Date(time));
 export const period = (from, to) => EXACT.formatRange(new Date(from), new Date(to));
 export const number = (value) => value.toLocaleString();
-
-/** As little as tells a time from others: the date is left out for today. */
-export function brief(time) {
-  return day(time) === day(Date.now()) ? clock(time) : `${date(time)}, ${clock(time)}`;
-}
 
 export function counted(count, noun) {
   return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -25,9 +24,4 @@ export function counted(count, noun) {
 export function chance(probability) {
   if (probability > 0.99) return ">99%";
   return probability < 0.01 ? "<1%" : `${Math.round(100 * probability)}%`;
-}
-
-/** One of the API's messages, which have no capital or full stop. */
-export function sentence(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, ".");
 }

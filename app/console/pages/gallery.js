@@ -2,14 +2,13 @@
 
 import { link, refresh, remember } from "../lib/address.js";
 import { can, get, latestOnly } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, named } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { card, coverOf } from "../parts/cards.js";
+import { card, coverOf, pager } from "../parts/cards.js";
 import { askToDeleteAll } from "../parts/changes.js";
 import { button, heading, nameField, personNames, segmented } from "../parts/controls.js";
 import { inWords, times, windowFields } from "../parts/filters.js";
 import { empty } from "../parts/notices.js";
-import { pager } from "../parts/pager.js";
 import { openSighting } from "../parts/sighting.js";
 import { askToUpload } from "../parts/upload.js";
 
@@ -49,18 +48,24 @@ export async function gallery(params, signal) {
     fill(summary, "\u00a0");
     fill(filtered, narrowed() && clear());
 
+    let similar = [];
     async function fetchPage(after) {
       const asked = { ...filters(), order: "newest", limit: PAGE, after };
       const [page] = await Promise.all([get(view, asked, request), after ?? count()]);
+      if (chosen.person && !page[view].length) {
+        const names = await personNames(chosen.person);
+        similar = names.includes(chosen.person) ? [] : names;
+      }
       return { items: page[view].map(cardFor), next: page.next };
     }
 
-    const nothing = () =>
-      empty(
-        "gallery",
-        "Nothing passes these filters",
-        "Try a wider span of time, or other cameras.",
-      );
+    const nothing = () => {
+      const advice = similar.length
+        ? "Did you mean one of these persons?"
+        : "Try a wider span of time, or other cameras.";
+      const offer = (person) => button(named(person), link("gallery", { view, ...chosen, person }));
+      return empty("gallery", "Nothing passes these filters", advice, similar.map(offer));
+    };
     fill(list, pager(h("div.grid"), fetchPage, nothing, request));
   }
 
@@ -109,8 +114,7 @@ export async function gallery(params, signal) {
   }
 
   if (!cameras.length) {
-    const advice =
-      "Upload some pictures, or have your cameras enrol them through the API or “resight enrol”.";
+    const advice = "Upload some pictures, or have your cameras send them.";
     return empty("gallery", "The gallery is empty", advice, upload());
   }
   const switchTo = (value) => {

@@ -4,10 +4,10 @@ import { link, remember } from "../lib/address.js";
 import { get, latestOnly } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
-import { brief, counted } from "../lib/format.js";
+import { counted, exact } from "../lib/format.js";
+import { pager } from "../parts/cards.js";
 import { button, heading } from "../parts/controls.js";
 import { empty } from "../parts/notices.js";
-import { pager } from "../parts/pager.js";
 
 const PAGE = 48;
 
@@ -46,7 +46,7 @@ function tile({ name, cover, sightings, cameras, last_seen }) {
       "div",
       h("strong", named(name)),
       h("small", `${counted(sightings, "sighting")} in ${counted(cameras.length, "camera")}`),
-      h("small", `Last seen ${brief(last_seen)}`),
+      h("small", `Last seen ${exact(last_seen)}`),
     ),
   );
 }

@@ -10,6 +10,7 @@ import { complain, empty, failure, loading, toast } from "../parts/notices.js";
 
 const FETCHED = 10;
 const MOST_SKIPPED = 40;
+const ANSWERS_SHOWN = 12;
 const GLANCE_MS = 500;
 
 /**
@@ -19,7 +20,7 @@ const GLANCE_MS = 500;
 const steps = [];
 
 export function review(_, signal) {
-  const [stage, tally] = [h("div"), h("span.muted.tally")];
+  const [stage, answered] = [h("div"), h("div")];
   let [queue, busy, glance] = [[], false];
 
   /** A press counts only once what it is about has been on the screen for a glance. */
@@ -60,7 +61,8 @@ export function review(_, signal) {
       );
     }
     const answers = steps.filter((one) => !isSkip(one));
-    fill(tally, answers.length > 0 && counted(answers.length, "answer"));
+    const change = (past) => buttons.z.ariaDisabled !== "true" && step(() => undo(past));
+    fill(answered, answers.length > 0 && pastAnswers(answers, change));
     busy = false;
     awaitGlance();
   }
@@ -94,6 +96,7 @@ export function review(_, signal) {
     }
     forget();
     queue = [past.pair];
+    scrollTo(0, 0);
     toast("Undone");
   }
 
@@ -119,7 +122,7 @@ export function review(_, signal) {
   fill(stage, loading());
   step();
   const purpose = "Your answers name people, and teach Resight your cameras.";
-  return h("div.review", heading("Review", purpose, tally, buttons.z), stage);
+  return h("div.review", heading("Review", purpose, buttons.z), stage, answered);
 }
 
 /** Undoing takes the answer's name off both tracks, so it must still be the answer's own. */
@@ -169,6 +172,34 @@ function side(sightings) {
       h("small", exact(time)),
       person && h("span.pill", named(person)),
     ),
+  );
+}
+
+/** Changing an answer undoes it, and asks again. */
+function pastAnswers(answers, onChange) {
+  const one = (past) => {
+    const { pair, person } = past;
+    const said = [h("strong", person ? "Same person" : "Different"), person && personLink(person)];
+    return h(
+      "div.answer",
+      crop(pair.a[0].id),
+      crop(pair.b[0].id),
+      h(
+        "div",
+        said,
+        button("Change", () => onChange(past)),
+      ),
+    );
+  };
+  const header = h(
+    "header",
+    h("h2", "Your last answers"),
+    h("small", counted(answers.length, "answer")),
+  );
+  return h(
+    "section.panel",
+    header,
+    h("div.answers", answers.slice(-ANSWERS_SHOWN).reverse().map(one)),
   );
 }
 

@@ -1,177 +1,259 @@
-// Search: a probe and its filters on one side, and the rankings on the other.
+// Search: a probe and its settings on one side, and what was found on the other. The address holds
+// the whole search, but for a probe's pictures, which stay in this page's memory.
 
-import { link, remember } from "../lib/address.js";
+import { link, remember, replace } from "../lib/address.js";
 import { call, get, latestOnly } from "../lib/api.js";
-import { crop, imageOf } from "../lib/crops.js";
-import { fill, h } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
-import { boxer, cutOut, isFrame } from "../parts/boxer.js";
-import { dropZone, receiveFiles, samples } from "../parts/pictures.js";
-import { button, field, select } from "../parts/controls.js";
-import { times, windowFields } from "../parts/filters.js";
-import { complaint, empty, failure, loading, toast } from "../parts/notices.js";
+import { crop } from "../lib/crops.js";
+import { fill, h, named } from "../lib/dom.js";
+import { counted, exact, listed } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { methodTitle } from "../lib/wording.js";
+import { button, checkbox, field, select } from "../parts/controls.js";
+import { inWords, times, windowFields } from "../parts/filters.js";
+import { complain, complaint, empty, failure, loading, toast } from "../parts/notices.js";
+import {
+  dropZone,
+  pictureFields,
+  readPictures,
+  receiveFiles,
+  samples,
+  tray,
+} from "../parts/pictures.js";
+import { rankings, verdict } from "../parts/results.js";
 import { openSighting } from "../parts/sighting.js";
-import { strips } from "../parts/strips.js";
-import { verdict } from "../parts/verdict.js";
 
+/** Each has a title, and then its choices, of which the first is the default. */
 const OPTIONS = {
+  group_by: ["One result per", ["track", "Track"], ["person", "Person"], ["sighting", "Sighting"]],
+  false_match_rate: ["False matches", ["0.05", "1 in 20"], ["0.01", "1 in 100"], ["0.2", "1 in 5"]],
   fusion: [
-    "Fusion",
-    ["learned", "Learned"],
-    ["stuart", "Stuart"],
-    ["adaptive", "Adaptive"],
-    ["weighted", "Weighted"],
-    ["rra", "Robust rank"],
+    "Combine the methods by",
+    ["learned", "Learned weights"],
+    ["stuart", "Agreement of ranks (Stuart)"],
+    ["adaptive", "Weights for this picture"],
+    ["weighted", "Weighted distances"],
+    ["rra", "Robust ranks"],
     ["mean", "Mean rank"],
   ],
-  group_by: ["One result per", ["track", "Track"], ["person", "Person"], ["sighting", "Sighting"]],
-  false_match_rate: ["False matches", ["0.01", "1 in 100"], ["0.05", "1 in 20"], ["0.2", "1 in 5"]],
-  limit: ["Results", ["10", "10"], ["25", "25"], ["50", "50"]],
 };
+const FIRST_RESULTS = 10;
+const MORE_RESULTS = 20;
+const MOST_RESULTS = 200;
+const PROBES_KEPT = 10;
 
-// These outlast the page, so that a look at the gallery does not lose the search.
-const options = { fusion: "learned", group_by: "track", false_match_rate: "0.05", limit: "10" };
-const within = { camera: [], since: "", until: "" };
-/** `{sighting}`, or `{file, image, camera, boxing, box}`, or null. */
-let probe = null;
+/** The last probes' pictures, under the random names by which Back finds them. */
+const probes = new Map();
 
 export async function search(params, signal) {
-  const { cameras } = await get("cameras", {}, signal);
-  const known = (name) => cameras.some((camera) => camera.name === name);
-  within.camera = within.camera.filter(known);
-  if (params.has("sighting")) probe = { sighting: params.get("sighting") };
-  else if (probe?.sighting) probe = null;
+  const [{ cameras }, bundle] = await Promise.all(
+    ["cameras", "bundle"].map((route) => get(route, {}, signal)),
+  );
+  if (!cameras.length) return emptyGallery();
+  const asked = fromAddress(params, Object.keys(bundle.methods));
+  const pictures = probes.get(asked.pictures);
 
-  const [page, subject, frame, results] = [h("div"), h("div.subject"), h("div"), h("div.results")];
+  async function choose(files, camera) {
+    const { pictures, unread } = await readPictures(files);
+    if (signal.aborted) return;
+    if (unread.length) toast(complaint(`left out what is not a picture: ${listed(unread)}`));
+    if (!pictures.length) return;
+    const name = Math.random().toString(36).slice(2, 10);
+    probes.set(name, pictures);
+    if (probes.size > PROBES_KEPT) probes.delete(probes.keys().next().value);
+    const again = asked.pictures && !probes.has(asked.pictures);
+    const taken_by = camera ?? (again ? asked.taken_by : null);
+    const fields = toAddress({ ...asked, sighting: null, pictures: name, taken_by });
+    if (again) replace("search", fields);
+    else location.hash = link("search", fields);
+  }
+
+  receiveFiles(document.body, choose, signal);
+  if (!asked.sighting && !pictures) return invitation(choose, asked.pictures);
+  const sighting = asked.sighting && (await get(`sightings/${asked.sighting}`, {}, signal));
+  return workspace({ sighting, pictures }, asked, cameras, Object.keys(bundle.methods), signal);
+}
+
+function fromAddress(params, methods) {
+  const whole = (name) => Math.max(parseInt(params.get(name)) || 0, 0);
+  const asked = {
+    sighting: whole("sighting") || null,
+    camera: params.getAll("camera"),
+    methods: methods.filter((name) => params.getAll("methods").includes(name)),
+    limit: Math.min(whole("limit") || FIRST_RESULTS, MOST_RESULTS),
+  };
+  for (const name of ["pictures", "taken_by", "since", "until"])
+    asked[name] = params.get(name) ?? "";
+  for (const [name, [, ...choices]] of Object.entries(OPTIONS)) {
+    asked[name] = (choices.find(([value]) => value === params.get(name)) ?? choices[0])[0];
+  }
+  return asked;
+}
+
+function toAddress(asked) {
+  const usual = fromAddress(new URLSearchParams(), []);
+  return Object.fromEntries(Object.entries(asked).filter(([name, value]) => value !== usual[name]));
+}
+
+/** The probe is an enrolled `sighting`, or `pictures`. */
+function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
+  const results = h("div.results");
   const nextSignal = latestOnly(signal);
-  const picture = () => (probe.sighting ? crop(probe.sighting) : cutOut(probe.image, probe.box));
-
-  async function choose([file], camera) {
-    try {
-      const image = await imageOf(file);
-      if (!signal.aborted) begin({ file, image, camera, boxing: isFrame(image) });
-    } catch {
-      toast(complaint(`that is not a JPEG, PNG, WebP or BMP picture: ${file.name}`));
-    }
-  }
-
-  function begin(chosen) {
-    probe = chosen;
-    remember("search", { sighting: probe?.sighting });
-    nextSignal();
-    fill(page, probe ? workspace() : invitation(cameras, choose));
-  }
-
-  function workspace() {
-    const onBox = (box) => {
-      probe.box = box;
-      showSubject();
-      run();
-    };
-    const advice = h("header", h("h3", "Drag a box around the person"));
-    fill(frame, probe.boxing && h("div.panel.frame", advice, boxer(probe.image, probe.box, onBox)));
-    fill(results);
-    const filters = h("div.settings", windowFields(cameras, within, run));
-    showSubject();
+  const set = (name) => (value) => {
+    asked[name] = value;
     run();
-    const settings = h("div.settings.paired", optionFields(run));
-    return h(
-      "div.search",
-      h("aside.panel.probe", h("h1", "Looking for"), subject),
-      h("div.found", frame, results),
-      h("aside.panel.where", h("h2", "Where and when"), filters, h("h2", "Ranking"), settings),
-    );
-  }
-
-  function showSubject() {
-    const takenBy = (camera) => {
-      probe.camera = camera;
-      run();
-    };
-    const names = [["", "Unknown"], ...cameras.map(({ name }) => [name, name])];
-    const toggle = () => begin({ ...probe, boxing: !probe.boxing, box: null });
-    fill(
-      subject,
-      probe.boxing && !probe.box ? h("span.crop") : picture(),
-      h(
-        "div",
-        probe.file
-          ? [
-              field("Taken by", select(names, probe.camera, takenBy)),
-              button(probe.boxing ? "Use all of it" : "Draw a box", toggle, { symbol: "box" }),
-            ]
-          : h("p.muted", `Sighting ${probe.sighting}. Its own track is left out.`),
-        button("New search", () => begin(null), { symbol: "search" }),
-      ),
-    );
-  }
+  };
+  const boxing = pictures && tray(pictures, run);
 
   async function run() {
     const request = nextSignal();
-    if (probe.boxing && !probe.box) return;
+    remember("search", toAddress(asked));
+    if (pictures?.some((one) => one.unboxed)) return fill(results);
     if (!results.children.length) fill(results, loading());
     results.ariaBusy = "true";
     try {
-      const { file: images, sighting, camera, box } = probe;
-      const asked = { images, sighting, camera, box: box?.join(), cameras: within.camera };
-      const fields = { ...asked, ...times(within), ...options };
-      fill(results, rankings(await call("POST", "search", { fields, signal: request })));
+      const { camera, methods, fusion, group_by, false_match_rate, limit } = asked;
+      const probe = sighting
+        ? { sighting: sighting.id }
+        : { ...pictureFields(pictures), camera: asked.taken_by };
+      const ranking = { methods, fusion, group_by, false_match_rate, limit };
+      const fields = { ...probe, cameras: camera, ...times(asked), ...ranking };
+      const [answer, total] = await Promise.all([
+        call("POST", "search", { fields, signal: request }),
+        countEligible(asked, request),
+      ]);
+      show(answer, total);
     } catch (error) {
       if (request.aborted) return;
-      fill(results, failure(error, run));
+      fill(results, h("div.panel", failure(error, run)));
+      if (error.status !== undefined) results.scrollIntoView({ block: "nearest" });
     }
     results.ariaBusy = "false";
   }
 
-  function rankings(answer) {
-    if (!answer.fused.matches.length) {
-      const advice = [...answer.warnings.map(sentence), "Try other cameras or times."].join(" ");
-      return h("div.panel", empty("search", "Nothing to compare with", advice));
-    }
-    const open = (id, more) => openSighting(id, run, { beside: picture(), more });
-    return [verdict(answer, options.false_match_rate), strips(answer, options.group_by, open)];
-  }
-
-  receiveFiles(document.body, choose, signal);
-  begin(probe);
-  return page;
-}
-
-function invitation(cameras, choose) {
-  if (!cameras.length) {
-    const advice =
-      "A search looks through the pictures that your cameras have enrolled. There are none yet.";
-    return empty(
-      "gallery",
-      "The gallery is empty",
-      advice,
-      button("Go to the gallery", link("gallery")),
+  function show(answer, total) {
+    const { length } = answer.fused.matches;
+    const beside = () => (sighting ? crop(sighting.id) : boxing.first());
+    const open = (id, more) => openSighting(id, run, { beside: beside(), more });
+    const extend = () => set("limit")(Math.min(length + MORE_RESULTS, MOST_RESULTS));
+    const more =
+      length === asked.limit && length < MOST_RESULTS && h("div.end", button("Show more", extend));
+    const origin = sighting?.camera ?? asked.taken_by;
+    fill(
+      results,
+      verdict(answer, origin, asked.false_match_rate, scope(asked, total, sighting)),
+      length > 0 && rankings(answer, asked.group_by, open, more),
     );
   }
+
+  function subject() {
+    if (sighting) {
+      const { id, camera, person, captured_at: time } = sighting;
+      const name = person && h("span.pill", named(person));
+      return h(
+        "div.subject",
+        crop(id),
+        h("div", h("strong", named(camera)), h("small", exact(time)), name),
+      );
+    }
+    const names = new Set([...cameras.map(({ name }) => name), asked.taken_by].filter(Boolean));
+    const choices = [["", "Unknown"], ...[...names].map((name) => [name, name])];
+    const takenBy = field("Taken by", select(choices, asked.taken_by, set("taken_by")));
+    return h(
+      "div.subject",
+      boxing.previews,
+      h("div", takenBy, h("small", "Pick a picture to box the person in it.")),
+    );
+  }
+
+  const option = ([name, [title, ...choices]]) =>
+    field(title, select(choices, asked[name], set(name)));
+  const wide = matchMedia("(width >= 800px)").matches;
+  const fold = (title, open, ...content) =>
+    h("details.panel.fold", { open }, h("summary", title), h("div.settings", content));
+  const aside = h(
+    "aside",
+    h(
+      "section.panel.probe",
+      h("header", h("h1", "Looking for"), button("New search", link("search"), { kind: "quiet" })),
+      subject(),
+    ),
+    fold("Where and when", wide, windowFields(cameras, asked, run)),
+    fold(
+      "Ranking",
+      false,
+      methodChoice(methods, asked.methods, set("methods")),
+      Object.entries(OPTIONS).map(option),
+    ),
+  );
+  boxing?.stage.classList.add("panel");
+  run();
+  return h("div.search", aside, h("div.found", boxing?.stage, results));
+}
+
+/** With no times, the cameras' own counts will do, and they cost nothing on a large gallery. */
+async function countEligible({ camera, since, until }, signal) {
+  if (since || until)
+    return (await get("sightings", { camera, since, until, limit: 1 }, signal)).total;
+  const { cameras } = await get("cameras", {}, signal);
+  const chosen = cameras.filter(({ name }) => !camera.length || camera.includes(name));
+  return chosen.reduce((sum, { sightings }) => sum + sightings, 0);
+}
+
+/** What was searched, with a button to drop each filter. */
+function scope(asked, total, sighting) {
+  const only = asked.methods.length ? [["methods", listed(asked.methods.map(methodTitle))]] : [];
+  const chips = [...inWords(asked), ...only].map(([name, words]) => {
+    const href = link("search", toAddress({ ...asked, [name]: null }));
+    return h("a.pill", { href, title: "Drop this filter" }, h("span", words), icon("close"));
+  });
+  const searched = `Searched ${chips.length ? "" : "all "}${counted(total, "sighting")}`;
+  return h("div.scope", h("span", searched, sighting && ", leaving out its own track"), chips);
+}
+
+/** None chosen stands for all. */
+function methodChoice(methods, chosen, onChange) {
+  const onchange = ({ target }) => {
+    const ticked = [...group.querySelectorAll(":checked")].map((input) => input.value);
+    if (ticked.length) return onChange(ticked.length < methods.length ? ticked : []);
+    target.checked = true;
+    complain(new Error("a search needs at least one method"));
+  };
+  const box = (name) =>
+    checkbox(methodTitle(name), "methods", !chosen.length || chosen.includes(name), name);
+  const group = h(
+    "div.field",
+    { role: "group", ariaLabel: "Methods", onchange },
+    h("span", "Methods"),
+    methods.map(box),
+  );
+  return group;
+}
+
+function emptyGallery() {
+  const advice =
+    "A search looks through the pictures that your cameras have enrolled. There are none yet.";
+  return empty(
+    "gallery",
+    "The gallery is empty",
+    advice,
+    button("Go to the gallery", link("gallery")),
+  );
+}
+
+function invitation(choose, lost) {
+  const gallery = h("a", { href: link("gallery") }, "gallery");
+  const advice = lost
+    ? "The picture of this search was not kept. Choose it again, and the same settings apply."
+    : ["Start from a picture, or from any sighting in the ", gallery, "."];
   return h(
     "div.invitation",
     h("h1", "Where else did this person appear?"),
-    h(
-      "p.muted",
-      "Start from a picture, or from any sighting in the ",
-      h("a", { href: link("gallery") }, "gallery"),
-      ".",
-    ),
+    h("p.muted", advice),
     dropZone(
-      "Drop, paste or choose a picture",
-      "A crop of one person, or a whole frame. It is not stored.",
+      "Drop, paste or choose pictures",
+      "Crops of one person, or a whole frame. They are not stored.",
       choose,
     ),
     samples(choose),
   );
-}
-
-function optionFields(onChange) {
-  return Object.entries(OPTIONS).map(([name, [title, ...choices]]) => {
-    const set = (value) => {
-      options[name] = value;
-      onChange();
-    };
-    return field(title, select(choices, options[name], set));
-  });
 }

@@ -27,7 +27,19 @@ export function signIn(onKey) {
     field("API key", input),
     wasRefused() && complaint("that key is unknown or revoked"),
     h("button.button.primary", "Sign in"),
-    h("small", "To make one, run this on the server:"),
-    h("code", "resight keys create NAME --scope admin"),
+    h(
+      "details",
+      h("summary.muted", "No key yet?"),
+      h(
+        "small",
+        "Ask whoever runs the server, or run this there. FOLDER is the server's data folder.",
+      ),
+      // Listing fails where there is no gallery, and creating alone would make an empty one.
+      h(
+        "code",
+        "resight keys list --data FOLDER && resight keys create NAME --scope admin --data FOLDER",
+      ),
+      h("small", "If the server was given --database, give the same here."),
+    ),
   );
 }

@@ -1,56 +1,85 @@
-// Status: the cameras, the counts, the bundle and its accuracy, and any re-embedding.
+// Status: whether the server answers, what the gallery holds, and the bundle that searches it.
 
-import { link, refresh } from "../lib/address.js";
+import { link } from "../lib/address.js";
 import { can, get } from "../lib/api.js";
 import { fill, h, named } from "../lib/dom.js";
-import { counted, number } from "../lib/format.js";
+import { counted, number, seconds } from "../lib/format.js";
+import { methodTitle } from "../lib/wording.js";
 import { facts, heading } from "../parts/controls.js";
 import { complaint } from "../parts/notices.js";
 
-const POLL_MS = 2000;
+const POLL_MS = 3000;
+const PATIENCE_MS = 5000;
 
-export async function status(_, signal) {
-  const [bundle, progress, listed, persons] = await Promise.all([
-    get("bundle", {}, signal),
-    get("bundle/switch", {}, signal),
-    can("search") && get("cameras", {}, signal),
-    can("search") && get("persons", { limit: 1 }, signal),
-  ]);
-  const [embedding, total] = [h("section.panel.embedding"), h("span")];
+/** What the panels are made from. One that the key may not read is false. */
+const SOURCES = {
+  bundle: (signal) => get("bundle", {}, signal),
+  progress: (signal) => get("bundle/switch", {}, signal),
+  listed: (signal) => can("search") && get("cameras", {}, signal),
+  persons: (signal) => can("search") && get("persons", { limit: 1 }, signal),
+};
 
-  function show(now) {
-    fill(total, number(now.sightings));
-    fill(embedding, reembedding(now));
+/** The top of the page, and its two columns. Each panel is a function of all the sources. */
+const PANELS = [[figures], [cameraPanel, accuracyPanel], [switchPanel, starterPanel, bundlePanel]];
+
+export function status(_, signal) {
+  const [health, trouble] = [h("span.health", "Checking"), h("div.trouble")];
+  const places = new Map(PANELS.flat().map((make) => [make, h("div.place-for")]));
+  const [top, ...columns] = PANELS.map((column) =>
+    h(
+      "div",
+      column.map((make) => places.get(make)),
+    ),
+  );
+  const body = h("div.status", top, h("div.halves", columns));
+  let answered;
+
+  async function read() {
+    const one = async ([name, source]) => [name, await source(signal)];
+    const now = Object.fromEntries(await Promise.all(Object.entries(SOURCES).map(one)));
+    for (const [make, place] of places) {
+      const made = h("div.place-for", make(now));
+      // A panel that is the same stays, with whatever is selected or scrolled in it.
+      if (!made.isEqualNode(place)) fill(place, [...made.childNodes]);
+    }
+    answered = Date.now();
+  }
+
+  function report(fault) {
+    const age = fault && answered && `. These figures are from ${seconds(answered)}`;
+    const notice = h("div.trouble", fault && complaint(fault + (age || "")));
+    if (!notice.isEqualNode(trouble)) fill(trouble, [...notice.childNodes]);
+    fill(health, fault ? "Not answering" : "Answering");
+    health.className = `health ${fault ? "down" : "up"}`;
+    body.classList.toggle("stale", Boolean(fault));
   }
 
   async function poll() {
-    try {
-      const now = await get("bundle/switch", {}, signal);
-      if (now.active === bundle.id) show(now);
-      else refresh();
-    } catch (error) {
-      fill(embedding, complaint(error.message));
+    if (signal.aborted) return;
+    if (!document.hidden) {
+      const slow = setTimeout(report, PATIENCE_MS, "the server is not answering");
+      report(await read().catch((error) => error.message));
+      clearTimeout(slow);
     }
-    if (!signal.aborted) setTimeout(poll, POLL_MS);
+    setTimeout(poll, POLL_MS);
   }
 
-  show(progress);
-  setTimeout(poll, POLL_MS);
+  poll();
   return [
-    heading("Status", "What the gallery holds, and the models that search it."),
-    h(
-      "div.figures",
-      figure("Sightings", total),
-      listed && figure("Cameras", number(listed.cameras.length)),
-      persons && figure("Named persons", number(persons.total)),
-      figure("Methods", number(Object.keys(bundle.methods).length)),
-    ),
-    h(
-      "div.halves",
-      h("div", listed && cameraPanel(listed.cameras), accuracyPanel(bundle.accuracy)),
-      h("div", embedding, bundlePanel(bundle)),
-    ),
+    heading("Status", "What the gallery holds, and the models that search it.", health),
+    trouble,
+    body,
   ];
+}
+
+function figures({ bundle, progress, listed, persons }) {
+  return h(
+    "div.figures",
+    figure("Sightings", number(progress.sightings)),
+    listed && figure("Cameras", number(listed.cameras.length)),
+    persons && figure("Named persons", number(persons.total)),
+    figure("Methods", number(Object.keys(bundle.methods).length)),
+  );
 }
 
 function figure(title, value) {
@@ -70,7 +99,8 @@ function bars(rows) {
   );
 }
 
-function cameraPanel(cameras) {
+function cameraPanel({ listed: { cameras } }) {
+  if (!cameras) return null;
   const most = Math.max(...cameras.map((camera) => camera.sightings));
   const row = ({ name, sightings }) => [
     h("a", { href: link("gallery", { camera: name }) }, named(name)),
@@ -81,15 +111,21 @@ function cameraPanel(cameras) {
   return panel("Sightings by camera", cameras.length ? bars(cameras.map(row)) : none);
 }
 
-function accuracyPanel({ rank1, probes, gallery_people: people }) {
-  const row = ([name, percent]) => [h("span", name), percent / 100, `${percent.toFixed(1)}%`];
+function accuracyPanel({ bundle }) {
+  const { rank1, probes, gallery_people: people } = bundle.accuracy;
+  const title = (name) => (name in bundle.methods ? methodTitle(name) : "All together");
+  const row = ([name, percent]) => [
+    h("span", title(name)),
+    percent / 100,
+    `${percent.toFixed(1)}%`,
+  ];
   const method =
     `How often the right person came first among ${number(people)}, in ${number(probes)} searches ` +
     "for people held out of the bundle's own training data. Expect less in a larger gallery, or on other cameras.";
   return panel("Accuracy", bars(Object.entries(rank1).map(row)), h("p.muted.note", method));
 }
 
-function bundlePanel({ id, calibration, methods, sources }) {
+function bundlePanel({ bundle: { id, calibration, methods, sources } }) {
   const source = ({ dataset, used_for: use, people, crops, terms }) =>
     h(
       "div.source",
@@ -98,14 +134,14 @@ function bundlePanel({ id, calibration, methods, sources }) {
       terms !== "" && h("small", `Terms: ${terms}`),
     );
   const advice = [
-    "To get verdicts, answer some pairs in review and run ",
-    h("code", "resight train --from-gallery"),
+    "To get verdicts, answer some pairs in Review, and then run this on the server, in its own folder: ",
+    h("code", "resight train --from-gallery --out site"),
   ];
   return panel(
     "Bundle",
     facts([
       ["Id", h("code", id)],
-      ["Methods", Object.keys(methods).join(", ")],
+      ["Methods", Object.keys(methods).map(methodTitle).join(", ")],
       [
         "Verdicts for",
         calibration?.cameras.map((name) => h("span.pill", named(name))) ?? "No camera yet",
@@ -116,12 +152,20 @@ function bundlePanel({ id, calibration, methods, sources }) {
   );
 }
 
-function reembedding({ pending, embedded, sightings, error }) {
-  const header = h("header", h("h2", "Re-embedding"));
-  if (!pending)
-    return [header, h("p.muted", "None is in progress. Every sighting is on the bundle in use.")];
-  return [
-    header,
+function starterPanel({ bundle, progress }) {
+  if (!bundle.better_starter || progress.pending) return null;
+  const advice =
+    "Searches go on while the gallery is embedded again, and the switch can be reverted. Run ";
+  return panel(
+    "A better starter is one switch away",
+    h("p.muted", advice, h("code", "resight bundle switch --starter")),
+  );
+}
+
+function switchPanel({ progress: { pending, embedded, sightings, error } }) {
+  if (!pending) return null;
+  return panel(
+    "Changing the bundle",
     h("progress", { max: Math.max(sightings, 1), value: embedded, ariaLabel: "Re-embedding" }),
     h(
       "p.muted.note",
@@ -130,5 +174,5 @@ function reembedding({ pending, embedded, sightings, error }) {
       ". Searches use the present bundle until all are.",
     ),
     error && complaint(error),
-  ];
+  );
 }

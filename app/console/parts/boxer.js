@@ -1,75 +1,97 @@
 // Marking one person in a frame. A box is [x1, y1, x2, y2] in the picture's own pixels.
+// A mouse drags one out, and a tap places one. Either can then move it or pull its corners.
+// A finger that starts anywhere else scrolls the page.
 
 import { h } from "../lib/dom.js";
 
 const SMALLEST_DRAG = 6;
 const KEY_STEPS = 50;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-/** People stand upright, so a picture that is wider than it is tall is more than one person. */
-export function isFrame(image) {
-  return image.naturalWidth > image.naturalHeight;
-}
-
-/** A copy of the boxed part of a picture, or of all of it. */
-export function cutOut(image, box) {
-  const [x1, y1, x2, y2] = box ?? [0, 0, image.naturalWidth, image.naturalHeight];
-  const canvas = h("canvas", { width: x2 - x1, height: y2 - y1 });
-  canvas.getContext("2d").drawImage(image, -x1, -y1);
-  return h("span.crop", canvas);
-}
+/** Which of the box's four numbers each handle pulls. */
+const CORNERS = { nw: [0, 1], ne: [2, 1], sw: [0, 3], se: [2, 3] };
 
 export function boxer(image, box, onBox) {
   const size = [image.naturalWidth, image.naturalHeight];
-  const outline = h("div.outline");
-  const clamp = (value, axis) => Math.round(Math.min(Math.max(value, 0), size[axis % 2]));
-  const usable = ([x1, y1, x2, y2]) => x2 > x1 && y2 > y1;
+  const handles = new Map(
+    Object.entries(CORNERS).map(([name, sides]) => [h(`span.${name}`), sides]),
+  );
+  const outline = h("div.outline", [...handles.keys()]);
+  const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
   let start;
+
+  function tidy(corners) {
+    const [a, b, c, d] = corners.map((value, side) => Math.round(clamp(value, 0, size[side % 2])));
+    return a !== c && b !== d && [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)];
+  }
+
+  function moved(from, by) {
+    const step = (axis) => clamp(by[axis], -from[axis], size[axis] - from[axis + 2]);
+    return tidy(from.map((value, side) => value + step(side % 2)));
+  }
+
+  function pulled(from, sides, by) {
+    return tidy(from.map((value, side) => value + (sides.includes(side) ? by[side % 2] : 0)));
+  }
+
+  /** The box, or else one of a person's shape, with its middle on a point. */
+  function placed(point) {
+    const from = box ?? [0, 0, Math.min(size[0], size[1] / 4), 0.6 * size[1]];
+    return moved(
+      from,
+      point.map((value, axis) => value - (from[axis] + from[axis + 2]) / 2),
+    );
+  }
+
+  function pointOf({ clientX, clientY }) {
+    const { left, top, width, height } = stage.getBoundingClientRect();
+    return [((clientX - left) / width) * size[0], ((clientY - top) / height) * size[1]];
+  }
+
+  /** What the gesture has made of the box so far, if anything. */
+  function dragged(event) {
+    const far = ["clientX", "clientY"].map(
+      (name) => Math.abs(event[name] - start.event[name]) >= SMALLEST_DRAG,
+    );
+    const [from, to] = [start.point, pointOf(event)];
+    const by = to.map((value, axis) => value - from[axis]);
+    if (handles.has(start.target)) return pulled(box, handles.get(start.target), by);
+    if (start.target === outline) return moved(box, by);
+    const finger = event.pointerType === "touch";
+    if (far.some(Boolean)) return !finger && far.every(Boolean) && tidy([...from, ...to]);
+    return event.type === "pointerup" && (finger || !box) && placed(to);
+  }
 
   function draw(corners) {
     outline.hidden = !corners;
     if (!corners) return;
-    const [x1, y1, x2, y2] = corners.map((value, axis) => (100 * value) / size[axis % 2]);
+    const [x1, y1, x2, y2] = corners.map((value, side) => (100 * value) / size[side % 2]);
     outline.style.inset = `${y1}% ${100 - x2}% ${100 - y2}% ${x1}%`;
   }
 
-  function dragged(event) {
-    const { left, top, width, height } = stage.getBoundingClientRect();
-    const ends = (name) => [start[name], event[name]].sort((a, b) => a - b);
-    const [x1, x2] = ends("clientX").map((x) => clamp(((x - left) / width) * size[0], 0));
-    const [y1, y2] = ends("clientY").map((y) => clamp(((y - top) / height) * size[1], 1));
-    return [x1, y1, x2, y2];
-  }
-
   function onpointerdown(event) {
-    if (event.button !== 0) return;
-    start = event;
+    if (event.button !== 0 || !event.isPrimary) return;
+    start = { event, target: event.target, point: pointOf(event) };
     stage.setPointerCapture(event.pointerId);
   }
 
   function onpointerup(event) {
-    if (!start) return;
-    const far = (name) => Math.abs(event[name] - start[name]) >= SMALLEST_DRAG;
-    const corners = dragged(event);
-    if (far("clientX") && far("clientY") && usable(corners)) onBox((box = corners));
+    const corners = start && dragged(event);
+    if (corners && String(corners) !== String(box)) onBox((box = corners));
+    onpointercancel();
   }
 
-  function onlostpointercapture() {
+  function onpointercancel() {
     start = null;
     draw(box);
   }
 
   function onkeydown(event) {
+    const by = ARROWS[event.key]?.map((step, axis) => (step * size[axis]) / KEY_STEPS);
     if (event.key === "Enter" && box) onBox(box);
-    const step = ARROWS[event.key];
-    if (!step) return;
+    if (!by) return;
     event.preventDefault();
-    const from = box ?? [0.45, 0.25, 0.55, 0.75].map((share, axis) => share * size[axis % 2]);
-    const moved = from.map((value, axis) => {
-      const held = event.shiftKey && axis < 2;
-      return clamp(value + (held ? 0 : (step[axis % 2] * size[axis % 2]) / KEY_STEPS), axis);
-    });
-    if (usable(moved)) draw((box = moved));
+    const from = box ?? placed(size.map((side) => side / 2));
+    draw((box = (event.shiftKey ? pulled(from, CORNERS.se, by) : moved(from, by)) || box));
   }
 
   const stage = h(
@@ -79,10 +101,10 @@ export function boxer(image, box, onBox) {
       role: "application",
       ariaLabel: "Frame. Arrows move the box, Shift and arrows resize it, and Enter uses it.",
       style: { width: `min(100%, ${size[0] / size[1]} * var(--frame-height))` },
-      onpointermove: (event) => start && draw(dragged(event)),
+      onpointermove: (event) => start && draw(dragged(event) || box),
       onpointerdown,
       onpointerup,
-      onlostpointercapture,
+      onpointercancel,
       onkeydown,
     },
     image,

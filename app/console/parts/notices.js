@@ -1,8 +1,8 @@
 // Telling the user that something is awaited, missing, done or wrong.
 
-import { h } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
+import { h, withCode } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { sentence } from "../lib/wording.js";
 import { button } from "./controls.js";
 
 const TOAST_MS = 6000;
@@ -17,12 +17,12 @@ export function empty(symbol, title, advice, ...actions) {
 
 export function failure(error, retry) {
   const again = retry && button("Try again", retry);
-  const notice = empty("alert", "That did not work", sentence(error.message), again);
+  const notice = empty("alert", "That did not work", withCode(sentence(error.message)), again);
   return h("div.failure", { role: "alert" }, notice);
 }
 
 export function complaint(message) {
-  return h("p.complaint", { role: "alert" }, icon("alert"), sentence(message));
+  return h("p.complaint", { role: "alert" }, icon("alert"), h("span", withCode(sentence(message))));
 }
 
 export function complain(error) {

@@ -36,7 +36,7 @@ export function pictureFields(pictures) {
 }
 
 /** The boxed part of a picture, or all of it. */
-export function preview({ file, box }) {
+function preview({ file, box }) {
   return lazyPicture(async () => {
     const image = await imageOf(file);
     const [x1, y1, x2, y2] = box ?? [0, 0, image.naturalWidth, image.naturalHeight];
@@ -87,7 +87,11 @@ export function tray(pictures, onChange) {
       button("Use all of it", whole, { kind: "quiet" }),
       button("Done", finish()),
     );
-    const title = h("div", h("h3", "Mark the person"), h("small", named(picture.file.name)));
+    const title = h(
+      "div",
+      h("h3", "Mark the person"),
+      h("small", named(picture.file.name), " · Drag a box, or tap the person"),
+    );
     fill(stage, h("header", title, actions), boxer(image, picture.box, onBox));
   }
 
@@ -95,7 +99,7 @@ export function tray(pictures, onChange) {
     pictures.find((one) => one.unboxed) ??
       (pictures.length === 1 && pictures[0].box && pictures[0]),
   );
-  return { previews, stage };
+  return { previews, stage, first: () => preview(pictures[0]) };
 }
 
 export function dropZone(title, advice, onFiles) {

@@ -10,6 +10,8 @@ import { button, facts } from "./controls.js";
 import { closeDialogs, openDialog } from "./dialogs.js";
 import { complain } from "./notices.js";
 
+const CONDITIONS = { grey: "Grey or infrared", tiny: "Very small", blank: "Blank" };
+
 /**
  * `onChange` follows a labelling or deletion. `only` is the person to whom the page keeps, and so
  * must any change. `beside` is a picture to compare with.
@@ -35,7 +37,7 @@ export async function openSighting(id, onChange, { only, beside, more = [] } = {
         ["Camera", inGallery(camera, { camera })],
         ["Track", track && inGallery(track, { view: "sightings", camera, track })],
         ["Time", exact(sighting.captured_at)],
-        ["Picture", condition !== "colour" && condition],
+        ["Picture", CONDITIONS[condition]],
         ...more,
       ]),
     ),

@@ -55,16 +55,17 @@ def choose(page, *images):
     page.locator("[type=file]").set_input_files(files)
 
 
-def hand_over(page, how, image):
-    """Paste or drop a picture."""
-    script = """([how, bytes]) => {
+def hand_over(page, how, *images):
+    """Paste or drop pictures."""
+    script = """([how, files]) => {
         const data = new DataTransfer();
-        data.items.add(new File([new Uint8Array(bytes)], "picture.png"));
+        for (const bytes of files) data.items.add(new File([new Uint8Array(bytes)], "picture.png"));
         document.querySelector("main").dispatchEvent(how === "paste"
             ? new ClipboardEvent(how, { bubbles: true, clipboardData: data })
             : new DragEvent(how, { bubbles: true, dataTransfer: data }));
     }"""
-    page.evaluate(script, [how, list(image)])
+    expect(page.locator(".invitation, .search")).to_be_visible()
+    page.evaluate(script, [how, [list(one) for one in images]])
 
 
 def drag_box(page, start, end):

@@ -1,4 +1,7 @@
+import hashlib
+
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from models.fusion import FUSIONS
@@ -8,6 +11,7 @@ from tests.app.console.acts import (
     CAMERA,
     FRAME,
     PERSON,
+    START,
     TRACK,
     choose,
     closed,
@@ -30,12 +34,12 @@ def test_searching_by_crop_frame_and_sighting(page, site):
     hand_over(page, "paste", picture(0, 0, 5))
     expect(fused.first).to_contain_text(PERSON)
     expect(fused).to_have_count(6)
-    expect(page.locator(".verdict.uncalibrated")).to_contain_text("not calibrated")
-    fused.nth(2).hover()
-    expect(page.locator(".card.linked")).to_have_count(2)
+    expect(page.locator(".verdict.uncalibrated")).to_contain_text("no verdict")
+    expect(page.locator(".scope")).to_have_text("Searched all 12 sightings")
 
-    fusion = page.get_by_label("Fusion")
-    assert [one.get_attribute("value") for one in fusion.locator("option").all()] == [*FUSIONS]
+    page.get_by_text("Ranking").click()
+    fusion = page.get_by_label("Combine the methods")
+    assert {one.get_attribute("value") for one in fusion.locator("option").all()} == {*FUSIONS}
     with page.expect_response("**/v1/search*") as reply:
         fusion.select_option("stuart")
     assert reply.value.json()["fused"]["rule"] == "stuart"
@@ -52,7 +56,85 @@ def test_searching_by_crop_frame_and_sighting(page, site):
     expect(fused.first).to_contain_text("visitor-2")
     fused.first.click()
     page.get_by_role("link", name="Search from this").click()
-    expect(fused).to_have_count(2)  # Its own track is left out.
+    expect(fused).to_have_count(5)  # Its own track is left out.
+    expect(page.locator(".verdict h2")).to_contain_text(f"Closest elsewhere: {CAMERA}")
+    page.go_back()
+    expect(fused.locator("strong")).to_have_text(["door"] * 3)
+    expect(fused.first).to_contain_text("visitor-2")
+
+
+def test_a_search_outlasts_a_reload_but_its_picture_does_not(page, site):
+    fused, scope = page.locator(".fused .card"), page.locator(".scope")
+    go(page, "search", sighting=listed(site)[0]["id"], group_by="sighting")
+    press(page, "Show more")
+    set_time(page, "From", "2027-01-01", "09:30")
+    expect(scope).to_contain_text("Searched 6 sightings")
+    page.get_by_role("link", name="Persons").click()
+    expect(page.locator(".tile")).to_have_count(2)
+    page.get_by_role("link", name="Search", exact=True).click()
+    page.reload()
+    expect(fused).to_have_count(6)
+    assert "limit=30" in page.url
+
+    with page.expect_response("**/v1/search*"):
+        hand_over(page, "drop", picture(1, 0, 5), picture(1, 0, 6))
+    digest = hashlib.sha256(picture(1, 0, 5) + picture(1, 0, 6)).hexdigest()
+    assert digest in [one["probe"] for one in site.get("/v1/audit?order=newest").json()["entries"]]
+    page.reload()
+    expect(page.get_by_text("was not kept")).to_be_visible()
+    assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+    choose(page, picture(1, 0, 5))
+    scope.get_by_role("link", name="From Jan 1, 2027").click()
+    expect(scope).to_have_text("Searched all 12 sightings")
+
+
+def test_a_box_is_placed_moved_and_resized_and_a_scroll_leaves_it(visit, server, site):
+    phone = {"viewport": {"width": 380, "height": 700}, "has_touch": True, "is_mobile": True}
+    with visit(server.url, **phone) as page:
+        touches, outline = page.context.new_cdp_session(page), page.locator(".outline")
+
+        def corners():
+            sides = "({ style }) => [style.top, style.right, style.bottom, style.left]"
+            return [float(side.removesuffix("%")) for side in outline.evaluate(sides)]
+
+        def swipe(target, across, down, share=0.5):
+            target.scroll_into_view_if_needed()
+            area = target.bounding_box()
+            x, y = area["x"] + share * area["width"], area["y"] + area["height"] / 2
+            for kind, part in [("Start", 0), ("Move", 0.5), ("Move", 1), ("End", None)]:
+                points = [] if part is None else [{"x": x + part * across, "y": y + part * down}]
+                event = {"type": f"touch{kind}", "touchPoints": points}
+                touches.send("Input.dispatchTouchEvent", event)
+
+        go(page, "search")
+        choose(page, FRAME)
+        page.locator(".boxer").tap()
+        expect(page.locator(".fused")).to_be_visible()
+        top, right, bottom, left = corners()
+        swipe(outline, 40, 0)
+        moved = corners()
+        assert moved[3] > left + 5
+        assert moved[1] + moved[3] == pytest.approx(right + left, abs=0.01)
+        swipe(page.locator(".se"), 30, 20)
+        pulled = corners()
+        assert (pulled[0], pulled[3]) == (top, moved[3])
+        assert pulled[1] < moved[1]
+        assert pulled[2] < bottom
+        swipe(page.locator(".boxer"), 20, -80, share=0.1)
+        page.wait_for_function("() => scrollY > 0")
+        assert corners() == pulled
+
+
+def test_the_timeline_puts_a_mark_at_its_time(page, api):
+    for seconds in (0, 120, 233):
+        enrol(api, [picture(1)], person="Ann Lee", captured_at=START + seconds)
+    go(page, "gallery", person="lee")
+    page.get_by_role("link", name="Ann Lee").click()
+    expect(page.locator(".card").first).to_contain_text("2027")
+    go(page, "person", name="Ann Lee")
+    mark = page.locator(".mark").nth(1).bounding_box()
+    label = page.locator(".axis small", has_text="9:02").bounding_box()
+    assert mark["x"] + mark["width"] / 2 == pytest.approx(label["x"] + label["width"] / 2, abs=1)
 
 
 def test_browsing_naming_and_deleting(page, site):
@@ -121,13 +203,13 @@ def test_renaming_merging_splitting_and_erasing_a_person(page, site):
     expect(page.locator(".timeline strong")).to_have_text(["door", CAMERA])
     press(page, "Rename")
     submit(page, "Rename", name="visitor-2")
-    expect(page.get_by_role("alert")).to_contain_text("already a person")
+    expect(page.get_by_role("alert")).to_contain_text("use Merge")
     submit(page, "Rename", name="<s>")
     expect(title).to_have_text("<s>")
 
     press(page, "Merge")
     submit(page, "Merge", into="misspelt")
-    expect(page.get_by_role("alert")).to_contain_text("no person")
+    expect(page.get_by_role("alert")).to_contain_text("Nobody is named “misspelt”")
     submit(page, "Merge", into="visitor-2")
     expect(page.locator(".mark")).to_have_count(4)
 
@@ -148,6 +230,12 @@ def test_renaming_merging_splitting_and_erasing_a_person(page, site):
     assert names(site) == ["visitor-2", "visitor-2", None, None] * 2
 
 
+def change_answer(page):
+    expect(page.locator(".answer")).to_contain_text("Different")
+    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+    press(page, "Change")
+
+
 def test_reviewing_from_the_keyboard(page, api):
     for camera, name in enumerate(["door", CAMERA]):
         enrol(api, [picture(1, camera)], name, track=TRACK)
@@ -159,7 +247,7 @@ def test_reviewing_from_the_keyboard(page, api):
         expect(finished).to_be_visible()
         assert len(set(names(api))) == 1
         assert all(names(api)) == labelled
-        strike(page, "z")
+        strike(page, "z") if labelled else change_answer(page)
         expect(question).to_be_visible()
         assert names(api) == [None, None]
     strike(page, "s")
@@ -175,14 +263,19 @@ def test_status_follows_a_switch_and_a_lost_server_is_explained(page, site):
     expect(page.locator(".figures strong")).to_have_text(["12", "2", "2", "1"])
     expect(page.get_by_text("5 of 12 sightings are ready")).to_be_visible()
     page.unroute_all()
-    expect(page.get_by_text("None is in progress")).to_be_visible()
+    enrol(site, [picture(3)], "yard", person="new")
+    expect(page.locator(".figures strong")).to_have_text(["13", "3", "3", "1"])
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    page.route("**/v1/**", lambda _: None)
+    expect(page.locator(".health")).to_have_text("Not answering")
+    expect(page.get_by_role("alert")).to_contain_text("These figures are from")
 
     page.route("**/v1/**", lambda route: route.abort())
     go(page, "gallery")
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     page.unroute_all()
     press(page, "Try again")
-    expect(page.locator(".card")).to_have_count(6)
+    expect(page.locator(".card")).to_have_count(7)
 
 
 def test_every_page_fits_a_phone_in_the_dark(visit, server, site):
