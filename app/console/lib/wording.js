@@ -35,6 +35,10 @@ const PHRASES = [
   [/^no sighting is eligible$/, "no sighting passes the filters"],
   [/^there is no sighting with .*/, "those sightings have been changed or deleted meanwhile"],
   [/^there is no (sighting \d+)$/, "$1 is no longer in the gallery"],
+  [
+    /^the name (.+) has been used for (\S+) tracks.*/,
+    "$2 tracks have the name $1. Give dates, or open one and follow its Track link",
+  ],
   [/^there is no answer \d+$/, "that answer is gone already"],
   [/^there is no person /, "nobody is named "],
   [

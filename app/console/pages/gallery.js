@@ -21,7 +21,8 @@ const VIEWS = [
 export async function gallery(params, signal) {
   const { cameras } = await get("cameras", {}, signal);
   const chosen = { camera: params.getAll("camera") };
-  for (const name of ["since", "until", "person", "track"]) chosen[name] = params.get(name) ?? "";
+  for (const name of ["since", "until", "person", "track", "track_id"])
+    chosen[name] = params.get(name) ?? "";
   let view = params.get("view") === "sightings" ? "sightings" : "tracks";
 
   const [summary, filtered, list] = [h("span", "\u00a0"), h("div.actions"), h("div")];
@@ -38,7 +39,11 @@ export async function gallery(params, signal) {
   async function count() {
     const { total } = await get("sightings", { ...filters(), limit: 1 }, request);
     const deletable = can("admin") && total > 0 && (!chosen.track || chosen.camera.length > 0);
-    fill(summary, counted(total, "sighting"), narrowed() && " with these filters");
+    fill(
+      summary,
+      counted(total, "sighting"),
+      chosen.track_id ? " of one track" : narrowed() && " with these filters",
+    );
     fill(filtered, narrowed() && [clear(), deletable && deleteAll(filters())]);
   }
 
@@ -79,18 +84,16 @@ export async function gallery(params, signal) {
     return element;
   }
 
-  async function redraw({ id, camera, track }) {
-    const own = [...list.querySelectorAll(".card")].filter((element) => {
-      const other = shown.get(element);
-      return other.id === id || (track && other.track === track && other.camera === camera);
-    });
+  async function redraw({ track_id }) {
+    const own = [...list.querySelectorAll(".card")].filter(
+      (one) => shown.get(one).track_id === track_id,
+    );
     try {
       for (const element of own) {
-        const old = shown.get(element);
-        const asked = view === "tracks" && track ? { camera, track } : { after: old.id - 1 };
+        const { id } = shown.get(element);
+        const asked = view === "tracks" ? { track_id } : { after: id - 1 };
         const [item] = (await get(view, { ...filters(), ...asked, limit: 1 }, signal))[view];
-        const same = item && (asked.track || (item.id ?? item.cover) === old.id);
-        element.replaceWith(...(same ? [cardFor(item)] : []));
+        element.replaceWith(...(item?.id === (asked.track_id ?? id) ? [cardFor(item)] : []));
       }
       if (list.querySelector(".card")) await count();
       else refresh();

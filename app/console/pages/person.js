@@ -6,7 +6,7 @@ import { fill, h, named } from "../lib/dom.js";
 import { clock, counted, date, day, exact, number, period } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { card, coverOf } from "../parts/cards.js";
-import { askToDeleteAll, change, personField, wholeTrack } from "../parts/changes.js";
+import { askToDeleteAll, change, personField } from "../parts/changes.js";
 import { button, heading, nameField, personNames } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
 import { empty, toast } from "../parts/notices.js";
@@ -193,7 +193,7 @@ function askToSplit(name, tracks) {
     verb: "Split",
     async submit({ person: other }) {
       for (const track of tracks) {
-        await change("PATCH", { ...wholeTrack(track), person: name }, { person: other });
+        await change("PATCH", { track_id: track.id, person: name }, { person: other });
         tracks.delete(track); // If a later one fails, trying again goes on from there.
       }
       toast(other.trim() ? ["Moved to ", named(other)] : "Split off, with no name");

@@ -16,11 +16,17 @@ const SOURCES = {
   bundle: (signal) => get("bundle", {}, signal),
   progress: (signal) => get("bundle/switch", {}, signal),
   listed: (signal) => can("search") && get("cameras", {}, signal),
-  persons: (signal) => can("search") && get("persons", { limit: 1 }, signal),
+  work: (signal) => get("jobs", {}, signal),
+  // A page past the last name has the total and shows nobody, so it adds nothing to the audit log.
+  persons: (signal) => can("search") && get("persons", { after: "\u{10FFFF}" }, signal),
 };
 
 /** The top of the page, and its two columns. Each panel is a function of all the sources. */
-const PANELS = [[figures], [cameraPanel, accuracyPanel], [switchPanel, starterPanel, bundlePanel]];
+const PANELS = [
+  [figures],
+  [cameraPanel, accuracyPanel],
+  [troublePanel, switchPanel, starterPanel, bundlePanel],
+];
 
 export function status(_, signal) {
   const [health, trouble] = [h("span.health", "Checking"), h("div.trouble")];
@@ -150,6 +156,12 @@ function bundlePanel({ bundle: { id, calibration, methods, sources } }) {
     ]),
     !calibration && h("p.muted.note", advice),
   );
+}
+
+function troublePanel({ work: { jobs } }) {
+  const stuck = jobs.filter(({ error }) => error);
+  const cause = ({ name, error }) => complaint(`the ${name} job keeps failing: ${error}`);
+  return stuck.length > 0 && panel("Background work is held up", stuck.map(cause));
 }
 
 function starterPanel({ bundle, progress }) {

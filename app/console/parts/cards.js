@@ -26,8 +26,8 @@ export function card({ id, camera, person, captured_at: time }, onclick, badge) 
 }
 
 /** The sighting that stands for a track, as far as the track tells of it. */
-export function coverOf({ cover, camera, track, person, first_seen }) {
-  return { id: cover, camera, track, person, captured_at: first_seen };
+export function coverOf({ id, cover, camera, person, first_seen }) {
+  return { id: cover, track_id: id, camera, person, captured_at: first_seen };
 }
 
 /**

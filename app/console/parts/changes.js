@@ -10,11 +10,6 @@ import { complain, toast } from "./notices.js";
 
 const NAMES_READ = 1000;
 
-/** The target that is a whole track, or a lone sighting. */
-export function wholeTrack({ camera, track, id, cover }) {
-  return track === null ? { id: id ?? cover } : { camera, track };
-}
-
 export function change(method, { id, ...params }, json) {
   return call(method, id ? `sightings/${id}` : "sightings", { params, json });
 }
@@ -81,8 +76,7 @@ async function unchanged({ target, total }) {
 }
 
 async function countTrack(sighting, person) {
-  if (sighting.track === null) return { total: 1 };
-  const track = await count({ ...wholeTrack(sighting), person }, NAMES_READ);
+  const track = await count({ track_id: sighting.track_id, person }, NAMES_READ);
   const others = new Set(track.sightings.map((one) => one.person));
   for (const own of [null, sighting.person]) others.delete(own);
   const words = [

@@ -23,13 +23,14 @@ export function times(chosen) {
 }
 
 /** Pairs of the name of each filter that is set, and what it asks for. */
-export function inWords({ camera = [], since, until, person, track }) {
+export function inWords({ camera = [], since, until, person, track, track_id }) {
   const words = {
     camera: camera.length > 0 && ["At ", named(camera.join(", "))],
     since: since && `From ${exact(since)}`,
     until: until && `Before ${exact(until)}`,
     person: person && ["Named ", named(person)],
     track: track && ["Track ", named(track)],
+    track_id: track_id && "One track",
   };
   return Object.entries(words).filter(([, text]) => text);
 }

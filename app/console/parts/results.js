@@ -121,9 +121,8 @@ export function rankings({ fused, methods }, groupBy, onOpen, footer) {
 }
 
 /** Methods may show one track or person by different sightings. */
-function groupOf({ id, camera, track, person }, groupBy) {
-  const label = { track: track && [camera, track], person }[groupBy];
-  return JSON.stringify(label ?? id);
+function groupOf({ id, track_id, person }, groupBy) {
+  return JSON.stringify({ track: track_id, person: person ?? [track_id] }[groupBy] ?? id);
 }
 
 function reveal(element) {

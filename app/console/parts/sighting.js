@@ -4,7 +4,7 @@ import { link } from "../lib/address.js";
 import { can, get } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { h, named } from "../lib/dom.js";
-import { exact } from "../lib/format.js";
+import { exact, number } from "../lib/format.js";
 import { askForName, askToDeleteOne } from "./changes.js";
 import { button, facts } from "./controls.js";
 import { closeDialogs, openDialog } from "./dialogs.js";
@@ -19,7 +19,7 @@ const CONDITIONS = { grey: "Grey or infrared", tiny: "Very small", blank: "Blank
 export async function openSighting(id, onChange, { only, beside, more = [] } = {}) {
   const sighting = await get(`sightings/${id}`).catch(complain);
   if (!sighting) return;
-  const { camera, track, person, condition } = sighting;
+  const { camera, track, track_id, person, condition, recording, offset } = sighting;
   const inGallery = (text, filters) => h("a", { href: link("gallery", filters) }, named(text));
   const change = (ask) => () => ask(sighting, only, onChange);
   closeDialogs();
@@ -35,8 +35,12 @@ export async function openSighting(id, onChange, { only, beside, more = [] } = {
           person ? h("a", { href: link("person", { name: person }) }, named(person)) : "Not named",
         ],
         ["Camera", inGallery(camera, { camera })],
-        ["Track", track && inGallery(track, { view: "sightings", camera, track })],
+        ["Track", track && inGallery(track, { view: "sightings", track_id })],
         ["Time", exact(sighting.captured_at)],
+        [
+          "Recording",
+          recording && [named(recording), offset !== null && `, ${number(offset)} s in`],
+        ],
         ["Picture", CONDITIONS[condition]],
         ...more,
       ]),

@@ -112,6 +112,17 @@ def test_a_persons_page_leaves_anothers_part_of_a_track(page, api):
     assert names(api) == ["bob", "bob"]
 
 
+def test_a_track_is_told_from_another_with_the_same_number(page, api):
+    for day in (0, 8):
+        enrol(api, crops(2, day), track="7", captured_at=START + day * DAY)
+    go(page, "gallery")
+    page.locator(".card").first.click()
+    press(page, "Name")
+    submit(page, "Save", person="ann")
+    expect(page.locator(".card .tag")).to_have_text(["ann"])
+    assert names(api) == [None, None, "ann", "ann"]
+
+
 def test_review_answers_and_undoes_only_what_was_seen(page, api):
     for person in range(3):
         for camera, name in enumerate(["door", "yard"]):

@@ -258,10 +258,16 @@ def test_reviewing_from_the_keyboard(page, api):
 def test_status_follows_a_switch_and_a_lost_server_is_explained(page, site):
     progress = site.get("/v1/bundle/switch").json() | {"pending": "next", "embedded": 5}
     page.route("**/v1/bundle/switch*", lambda route: route.fulfill(json=progress))
+    bundle = site.get("/v1/bundle").json() | {"better_starter": True}
+    page.route(
+        lambda url: url.rstrip("?").endswith("v1/bundle"), lambda route: route.fulfill(json=bundle)
+    )
     go(page, "status")
     expect(page.get_by_role("link", name=CAMERA)).to_be_visible()
     expect(page.locator(".figures strong")).to_have_text(["12", "2", "2", "1"])
     expect(page.get_by_text("5 of 12 sightings are ready")).to_be_visible()
+    progress["pending"] = None
+    expect(page.get_by_text("A better starter is one switch away")).to_be_visible()
     page.unroute_all()
     enrol(site, [picture(3)], "yard", person="new")
     expect(page.locator(".figures strong")).to_have_text(["13", "3", "3", "1"])
