@@ -23,3 +23,7 @@ class BundleError(ResightError):
 
 class ChoiceError(ResightError):
     """A method or fusion that the bundle does not have."""
+
+
+class DetectorError(ResightError):
+    """A person detector that is missing, damaged or of an unknown layout."""

@@ -1,8 +1,6 @@
 """`resight add-network`."""
 
-import re
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +9,6 @@ import typer
 from models.errors import ResightError
 
 MAX_BYTES = 500_000_000
-_HUB = re.compile(r"hf:(?P<repo>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?/(?P<file>.+)")
 
 
 def add_network(
@@ -34,6 +31,7 @@ def add_network(
     from models.bundle import STARTER, Bundle
     from models.bundle_files import check_vacant
     from models.features.embedder import Embedder, read_whole
+    from models.hub import download
     from models.manifest import EmbedderInput
     from offline import own_network
 
@@ -53,10 +51,10 @@ def add_network(
         raise ResightError(f"--{(*fault['loc'], 'mean')[0]}: {fault['msg']}") from None
     file = Path(source)
     if source.startswith("hf:"):
-        file = _download(source)
+        file = download(source)
         for suffix in (".data", "_data"):  # Where torch and Optimum put the weights, if apart.
             with suppress(ResightError):
-                _download(source + suffix)
+                download(source + suffix)
     if file.stat().st_size > MAX_BYTES or len(onnx := read_whole(file)) > MAX_BYTES:
         raise ResightError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB")
     embedder = Embedder(onnx, stated)
@@ -65,16 +63,3 @@ def add_network(
     methods = ", ".join(added.bundle.methods)
     typer.echo(f"Wrote bundle {added.bundle.manifest.id} to {out}, with the methods {methods}.")
     typer.echo(f"To weigh them on labelled people and get verdicts: resight train --base {out}")
-
-
-def _download(source: str) -> Path:
-    if not (parts := _HUB.fullmatch(source)):
-        raise ResightError(f"{source} must name a file in the repository: hf:OWNER/REPO/FILE")
-    if not find_spec("huggingface_hub"):
-        raise ResightError('a hf: source needs the "hub" extra: pip install ".[hub]"')
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(parts["repo"], parts["file"], revision=parts["revision"]))
-    except (ValueError, OSError) as error:
-        raise ResightError(f"{source}: {error}") from None
