@@ -53,7 +53,7 @@ format: .venv/dev.stamp
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	$(LOCK) $(ARGS) --all-extras --group dev -c requirements/constraints.txt -o requirements/dev.txt
-	$(LOCK) --no-annotate --extra frigate --extra postgres -c requirements/dev.txt -o requirements/runtime.txt
+	$(LOCK) --no-annotate --extra frigate --extra postgres --extra video -c requirements/dev.txt -o requirements/runtime.txt
 
 .venv/%.stamp: requirements/%.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet -r $<

@@ -64,6 +64,33 @@ services:
       resight: { condition: service_healthy }
     healthcheck: { disable: true }
 
+  follow:
+    <<: *service
+    profiles: [follow]
+    build: .
+    command: [resight, follow, /etc/cameras.toml]
+    environment:
+      RESIGHT_URL: http://resight:8000
+      RESIGHT_KEY: ${RESIGHT_FOLLOW_KEY:-}
+      # Without a file of your own, the default detector is downloaded into the volume.
+      RESIGHT_DETECTOR: ${RESIGHT_DETECTOR_FILE:+/etc/detector.onnx}
+      RESIGHT_DETECTOR_CHANNELS:
+      HF_HOME: /data
+    volumes:
+      - detector:/data
+      - type: bind
+        source: ./cameras.toml
+        target: /etc/cameras.toml
+        read_only: true
+        bind: { create_host_path: false }
+      - type: bind
+        source: ${RESIGHT_DETECTOR_FILE:-/dev/null}
+        target: /etc/detector.onnx
+        read_only: true
+    depends_on:
+      resight: { condition: service_healthy }
+    healthcheck: { disable: true }
+
   # Two replicas on PostgreSQL, in place of `resight`. With POSTGRES_PASSWORD in .env:
   #   docker compose up --build --wait proxy
   proxy:
@@ -128,6 +155,7 @@ configs:
 
 volumes:
   data:
+  detector:
   first-key:
   frigate-state:
   postgres:

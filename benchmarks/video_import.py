@@ -1,9 +1,9 @@
-"""Time a video's import against decoding plus enrolment, and its memory: video_import --help"""
+"""Time imports and live streams with the built-in tracker: video_import --help. Needs mediamtx."""
 
+import re
 import subprocess
 import time
-from contextlib import closing
-from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,76 +11,97 @@ import av
 import psutil
 import typer
 
-from app.clients.client import Client
-from app.clients.enrolment import enrol_all
-from app.clients.video.recording import Recording, open_frames
-from app.clients.video.shortlist import Shortlist
-from app.clients.video.tracks import read_tracks
-from app.schemas import Sighting
-from offline.datasets.drawn import HEIGHT
-from tests.harness.filmed import FPS, write_recording
+from tests.harness.rtsp import Cameras
 from tests.harness.server import RESIGHT, Server
 
-START = datetime(2027, 1, 1, tzinfo=UTC)
-CROSSING_SECONDS, SHOTS, JOBS = 10, 4, 3
+STREAMS, CLIP_SECONDS, REPEATS = 4, 10, 4
 
 
-def main(seconds: int = 60, longer: int = 4, width: int = 1280, height: int = 720) -> None:
-    """Import a drawn recording, and one that is several times longer."""
-    with TemporaryDirectory() as folder, Server(Path(folder, "data")) as server:
-        url = server.url
-        warm_up = Path(folder, "warm-up.mp4")
-        _enrol_only(warm_up, write_recording(warm_up, range(8)), url)
-        print("| Video | Crops | Decoding | Enrolment | Import | Ratio | Peak memory |")
-        print("|---" * 7 + "|")
-        for length in (seconds, seconds * longer):
-            video = Path(folder, f"{length}.mp4")
-            people = range(length // CROSSING_SECONDS * (height // HEIGHT))
-            tracks = write_recording(video, people, 0, (width, height), CROSSING_SECONDS * FPS)
-            decoding = _decode_only(video)
-            crops, enrolment = _enrol_only(video, tracks, url)
-            whole, memory = _import(video, tracks, url)
-            print(
-                f"| {length} s | {crops} | {decoding:.1f} s | {enrolment:.1f} s | {whole:.1f} s "
-                f"| {whole / (decoding + enrolment):.2f} | {memory / 2**20:.0f} MiB |"
-            )
+def main(video: Path, detector: Path, seconds: int = 50) -> None:
+    """Use VIDEO as it is, enlarged to 1080p at 25 frames a second, and stilled."""
+    with TemporaryDirectory() as name, Server(Path(name, "data"), light=True) as server:
+        folder, options = Path(name), ["--url", server.url, "--detector", str(detector)]
+        with av.open(str(video)) as container:
+            stream = container.streams.video[0]
+            size, rate = (stream.width, stream.height), round(stream.guessed_rate or 25)
+            length = (container.duration or 0) / av.time_base
+        own = _encode(video, folder / "own.ts", size, rate, length)
+        large = _encode(video, folder / "1080p.ts", (1920, 1080), 25, CLIP_SECONDS)
+        still = _encode(video, folder / "still.ts", (1920, 1080), 25, CLIP_SECONDS, still=True)
+
+        print(
+            "| Import | Tracks | Times real time | CPU seconds | Peak memory |\n" + "|---" * 5 + "|"
+        )
+        print(_import(video, length, server, options))
+        for clip in (large, still):
+            clip.write_bytes(clip.read_bytes() * REPEATS)
+            print(_import(clip, CLIP_SECONDS * REPEATS, server, options))
+
+        columns = "Frames decoded | Looked at | Cores | Memory, halfway and at the end"
+        print(f"\n| {STREAMS} streams | {columns} |\n" + "|---" * 5 + "|")
+        for clip, duration in ((own, seconds), (large, seconds // 3), (still, seconds // 5)):
+            print(_follow(clip, duration, options))
 
 
-def _decode_only(video: Path) -> float:
-    """The least that decoding can cost: on every core, and with no conversion to RGB."""
-    began = time.perf_counter()
-    with av.open(str(video)) as container:
-        container.streams.video[0].thread_type = "AUTO"
-        for _ in container.decode(video=0):
-            pass
-    return time.perf_counter() - began
+def _encode(
+    video: Path, out: Path, size: tuple[int, int], rate: int, seconds: float, still: bool = False
+) -> Path:
+    """Write H.264 as a camera would, repeating frames to reach the rate."""
+    settings = {"preset": "superfast", "bf": "0", "g": str(2 * rate)}
+    with av.open(str(video)) as source, av.open(str(out), "w") as container:
+        stream = container.add_stream("h264", rate, settings)
+        stream.width, stream.height = size
+        repeats = rate / float(source.streams.video[0].guessed_rate or rate)
+        written, picture = 0, None
+        for number, frame in enumerate(
+            islice(source.decode(video=0), int(seconds * rate / repeats))
+        ):
+            if picture is None or not still:
+                picture = frame.reformat(*size, "yuv420p").to_ndarray()
+            while written < (number + 1) * repeats:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "yuv420p")))
+                written += 1
+        container.mux(stream.encode())
+    return out
 
 
-def _enrol_only(video: Path, tracks: Path, url: str) -> tuple[int, float]:
-    """Enrol the crops that the import will choose, from memory, and time only that."""
-    with (
-        closing(open_frames(video, None)) as frames,
-        closing(Shortlist(read_tracks(tracks, 1), frames.size, SHOTS)) as shortlist,
-    ):
-        uploads = list(Recording(frames, "ready-made", START).best_crops(shortlist))
-    with closing(Client(url)) as client:
-        began = time.perf_counter()
-        enrolled = sum(isinstance(each, Sighting) for each in enrol_all(client, uploads, JOBS))
-        return enrolled, time.perf_counter() - began
-
-
-def _import(video: Path, tracks: Path, url: str) -> tuple[float, int]:
-    """Return the whole command's seconds, start-up included, and its peak resident bytes."""
-    options = ["--tracks", tracks, "--camera", "imported", "--start", START, "--url", url]
-    command = [*RESIGHT, "enrol", *map(str, [video, *options, "--shots", SHOTS, "--jobs", JOBS])]
-    began, peak = time.perf_counter(), 0
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+def _import(video: Path, length: float, server: Server, options: list[str]) -> str:
+    """The time is the whole command's, start-up included."""
+    command = [*RESIGHT, "enrol", str(video), "--camera", video.stem, *options]
+    began, peak, cpu = time.perf_counter(), 0, 0.0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.02)
+            peak, cpu = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
+            time.sleep(0.05)
+    speed = length / (time.perf_counter() - began)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - began, peak
+    tracks = server.client.get("/v1/tracks", params={"camera": video.stem, "limit": 1000}).json()
+    return (
+        f"| {video.stem} | {len(tracks['tracks'])} | {speed:.1f} | {cpu:.1f} | {peak >> 20} MiB |"
+    )
+
+
+def _follow(clip: Path, seconds: int, options: list[str]) -> str:
+    """Frames are counted a second, for each stream, from when it connected."""
+    with Cameras(clip.parent, clip, STREAMS) as cameras:
+        lines = [f'{clip.stem}-{at} = "{address}"' for at, address in enumerate(cameras.addresses)]
+        (file := clip.with_suffix(".toml")).write_text("\n".join(["[cameras]", *lines]))
+        command = [*RESIGHT, "follow", str(file), *options]
+        with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            next(
+                islice((line for line in process.stderr if "connected" in line), STREAMS - 1, None)
+            )
+            process.cpu_percent()
+            memory = []
+            for _ in range(2):
+                time.sleep(seconds / 2)
+                memory.append(f"{process.memory_info().rss >> 20} MiB")
+            cores = process.cpu_percent() / 100
+            process.terminate()
+            counts = re.findall(r"looked at (\d+) of (\d+)", process.stderr.read())
+    looked, decoded = (min(map(int, each)) / seconds for each in zip(*counts, strict=True))
+    return f"| {clip.stem} | {decoded:.1f}/s | {looked:.1f}/s | {cores:.2f} | {', '.join(memory)} |"
 
 
 if __name__ == "__main__":

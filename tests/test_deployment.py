@@ -42,3 +42,7 @@ def test_the_bounds_admit_the_tested_release_and_not_one_known_to_fail(name, unf
     bounds = next(each.specifier for each in declared if each.name == name)
     assert version(name) in bounds
     assert unfit not in bounds
+
+
+def test_no_extra_brings_a_second_opencv():
+    assert "opencv-python==" not in (ROOT / "requirements/dev.txt").read_text()

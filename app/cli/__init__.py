@@ -4,9 +4,13 @@ import sys
 
 import typer
 
-from app.cli import clients, operations
+from app.cli import operations
 from app.cli.add_network import add_network
+from app.cli.enrol import enrol
 from app.cli.evaluate import evaluate
+from app.cli.follow import follow
+from app.cli.frigate import frigate
+from app.cli.search import search
 from app.cli.train import train, train_network
 from models.errors import ResightError
 
@@ -18,7 +22,8 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(operations.commands)
-cli.add_typer(clients.commands)
+for client in (enrol, follow, search, frigate):
+    cli.command(rich_help_panel="Use a server")(client)
 for command in (train, train_network, add_network, evaluate):
     cli.command(rich_help_panel="Train and measure")(command)
 

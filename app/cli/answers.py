@@ -1,6 +1,6 @@
 """A search's answer, as a table or a contact sheet."""
 
-from datetime import UTC, tzinfo
+from datetime import UTC, timedelta, tzinfo
 from pathlib import Path
 
 import typer
@@ -9,8 +9,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from app.clients.client import Client
-from app.clients.text import printable
-from app.schemas import Answer, FusedMatch
+from app.clients.errors import printable
+from app.schemas import Answer, FusedMatch, Sighting
 from models.boxes import parse_box
 from models.crops import decode
 
@@ -62,6 +62,12 @@ def write_sheet(
     typer.echo(f"Wrote {printable(str(path))}", err=True)
 
 
+def _footage(sighting: Sighting) -> str:
+    if sighting.recording is None or sighting.offset is None:
+        return sighting.recording or ""
+    return f"{sighting.recording} at {timedelta(seconds=int(sighting.offset))}"
+
+
 def _verdict(answer: Answer) -> str:
     return _VERDICTS[answer.verdict] if answer.fused.matches else "No sightings to compare with."
 
@@ -75,6 +81,7 @@ def _cells(match: FusedMatch, zone: tzinfo | None) -> dict[str, str]:
         "Captured": f"{sighting.captured_at.astimezone(zone or UTC):%Y-%m-%d %H:%M:%S %Z}",
         "Person": sighting.person or "",
         "Track": sighting.track or "",
+        "Recording": _footage(sighting),
         "Distance": f"{match.distance:.3f}",
         "Probability": "" if match.probability is None else f"{match.probability:.0%}",
     }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.client_options import DEFAULT_URL, UrlOption, connect
-from app.clients.text import printable
+from app.clients.errors import printable
 from models.errors import ResightError
 
 if TYPE_CHECKING:

@@ -1,79 +1,142 @@
 """`resight enrol`."""
 
-from contextlib import closing
-from itertools import chain
+import re
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from app.cli.client_options import DEFAULT_URL, DateOrderOption, TimezoneOption, UrlOption, connect
+from app.cli.client_options import (
+    DEFAULT_URL,
+    ChannelsOption,
+    DateOrderOption,
+    DetectorOption,
+    ShotsOption,
+    TimezoneOption,
+    UrlOption,
+    connect,
+    open_detector,
+)
 from app.clients.errors import SourceError
 
 
-def _video_option(help: str, **rules: Any) -> Any:
-    return typer.Option(help=help, rich_help_panel="Video", **rules)
+def _video(help: str, *names: str, **rules: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Video", **rules)
+
+
+def _tracks(help: str, *names: str, **rules: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Another tracker's output", **rules)
 
 
 def enrol(
     path: Annotated[
         Path,
-        typer.Argument(
-            exists=True,
-            help="A folder of crops, a benchmark or a CSV manifest; with --tracks, a recording.",
-        ),
+        typer.Argument(help="A recording, a folder of recordings or of crops, or a CSV manifest."),
     ],
     url: UrlOption = DEFAULT_URL,
     camera: Annotated[
         str | None, typer.Option(help="The camera, where no folder or column names it.")
     ] = None,
+    folders: Annotated[
+        str | None,
+        typer.Option(
+            help="What each level names: person, camera, track or -, joined by /; or none."
+        ),
+    ] = None,
+    only: Annotated[
+        Literal["images", "videos"] | None, typer.Option(help="For a folder that holds both.")
+    ] = None,
     timezone: TimezoneOption = None,
     date_order: DateOrderOption = None,
     jobs: Annotated[int, typer.Option(min=1, max=64, help="Requests to send at once.")] = 3,
-    tracks: Annotated[
-        Path | None,
-        _video_option("MOTChallenge rows for PATH's frames.", exists=True, dir_okay=False),
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how PATH is read, and send nothing.")
+    ] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Delete what came from PATH, so it can be enrolled anew.")
+    ] = False,
+    start: Annotated[
+        str | None, _video("The time of the first frame.", show_default="from its name or metadata")
     ] = None,
-    start: Annotated[str | None, _video_option("The time of the first frame.")] = None,
     fps: Annotated[
-        float | None, _video_option("Frames a second.", min=0.001, show_default="the recording's")
+        float | None, _video("Frames a second.", min=0.001, show_default="the recording's")
     ] = None,
-    shots: Annotated[int, _video_option("The most crops of one track.", min=1, max=1000)] = 4,
-    first_frame: Annotated[int, _video_option("What --tracks counts from.", min=0, max=1)] = 1,
+    shots: ShotsOption = 4,
+    detector: DetectorOption = None,
+    channels: ChannelsOption = None,
+    save_tracks: Annotated[
+        Path | None, _video("Write MOTChallenge rows to this file; for many recordings, folder.")
+    ] = None,
+    tracks: Annotated[
+        Path | None, _tracks("MOTChallenge rows for PATH's frames.", exists=True, dir_okay=False)
+    ] = None,
+    first_frame: Annotated[int, _tracks("What --tracks counts from.", min=0, max=1)] = 1,
+    classes: Annotated[
+        list[str] | None, _tracks("The number or name that means people, or all.", "--class")
+    ] = None,
+    boxes: Annotated[
+        Literal["size", "corners", "centre"] | None, _tracks("What the four numbers of a box are.")
+    ] = None,
 ) -> None:
-    """Enrol images, or the best crops of a recording's tracks. Safe to interrupt and repeat."""
-    from app.cli.importing import run_import
+    """Enrol the people in recordings, or crops. Safe to interrupt and repeat."""
+    from app.cli.importing import run_import, say, take_back
+    from app.cli.listed_files import list_files, with_camera
+    from app.cli.recordings import Recordings, Tracker, find_recordings, key_prefixes, start_times
     from app.clients.times import TimeReader
+    from app.clients.video.recording import open_frames
+    from app.clients.video.track_file import TrackFile
 
+    if not path.exists():
+        if re.match(r"\w{2,}:/", str(path)):  # Not quoted, since it may hold a password.
+            raise SourceError("enrol takes files; for a camera's address, use resight follow")
+        raise SourceError(f"{path} does not exist")
     times = TimeReader(timezone, date_order)
     camera = camera and camera.strip()
-    if tracks is None:
-        from app.cli.listed_files import listed_files
-        from app.clients.files import read_files
-
-        if start or fps:
-            raise SourceError("--start and --fps describe a recording, which also needs --tracks")
-        files, faults = listed_files(path, camera, times)
-        with connect(url) as client:
-            run_import(client, chain(faults, read_files(files)), len(faults) + len(files), jobs)
-        return
-
-    from app.clients.uploads import Skipped
-    from app.clients.video.recording import Recording, open_frames
-    from app.clients.video.shortlist import Shortlist
-    from app.clients.video.tracks import read_tracks
-
-    if not camera or not start:
-        raise SourceError("tracks have no camera and no clock; give --camera and --start")
-    first_time = times.read(start)
-    with (
-        connect(url) as client,
-        closing(open_frames(path, fps)) as frames,
-        closing(Shortlist(read_tracks(tracks, first_frame), frames.size, shots)) as shortlist,
+    videos = find_recordings(path, only or ("images" if folders else None), bool(tracks or fps))
+    if (classes or boxes) and not tracks:
+        raise SourceError("--class and --boxes describe the file that --tracks names")
+    if not videos and (start or fps or save_tracks):
+        raise SourceError(f"--start, --fps and --save-tracks are for recordings; {path} has none")
+    if len(videos) > 1 and (start or tracks):
+        raise SourceError(f"--start and --tracks are for one recording; {path} holds several")
+    if (
+        save_tracks
+        and save_tracks.is_file()
+        and any(map(save_tracks.samefile, [tracks or path, *videos]))
     ):
-        outside = "no box of it covers any of the {}x{} frame".format(*frames.size)
-        faults = [Skipped(f"track {track}: {outside}") for track in shortlist.unseen_tracks()]
-        if not (total := len(faults) + shortlist.stretches()):
-            raise SourceError(f"{tracks} marks every row as ignored, or as not a person")
-        crops = Recording(frames, camera, first_time).best_crops(shortlist)
-        run_import(client, chain(faults, crops), total, jobs)
+        raise SourceError(f"--save-tracks would overwrite {save_tracks}")
+
+    with connect(url) as client, ExitStack() as stack:
+        if undo:
+            keys = key_prefixes(videos) if videos else list_files(path, None, times, "none").keys()
+            take_back(client, keys, camera, dry_run)
+            return
+        if not videos:
+            listing = with_camera(list_files(path, camera, times, folders), path, camera)
+            say(*listing.summary())
+            source = listing.uploads
+        elif not camera:
+            raise SourceError("a recording does not name its camera; give --camera")
+        else:
+            starts = start_times(videos, start, times)
+            tracker: Tracker
+            if tracks:
+                with closing(open_frames(videos[0], fps)) as frames:
+                    size = frames.size
+                given = TrackFile(tracks, size, first_frame, classes or [], boxes)
+                say(*stack.enter_context(closing(given)).summary())
+                tracker = given.steps
+            elif dry_run:
+                return
+            else:
+                model = open_detector(detector, channels)
+                from app.clients.video.tracking import track_recording
+
+                tracker = partial(track_recording, model)
+            source = Recordings(
+                path, starts, camera, fps, shots, tracker, save_tracks, client
+            ).uploads
+        if not dry_run:
+            run_import(client, source, jobs)

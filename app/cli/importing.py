@@ -1,40 +1,57 @@
-"""Showing an import's progress, and accounting for everything in it at the end."""
+"""Running an import and accounting for everything in it, or taking one back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import typer
+from rich.progress import Progress
 
 from app.clients.client import Client
 from app.clients.enrolment import enrol_all
-from app.clients.text import printable
-from app.clients.uploads import Skipped, Upload, Warned
+from app.clients.errors import printable
+from app.clients.uploads import Item, Skipped, Warned
 from offline.progress import progress_bars
 
+Source = Callable[[Progress], Iterable[Item]]
+"""Yields what is to be enrolled, and shows how far it has come."""
 
-def run_import(client: Client, items: Iterable[Upload | Skipped], total: int, jobs: int) -> None:
-    """Enrol the items. The exit status is 0 only if all of them are in the gallery."""
-    enrolled = 0
-    skipped: list[Skipped] = []
+
+def say(*lines: str) -> None:
+    for line in lines:
+        typer.echo(printable(line), err=True)
+
+
+def run_import(client: Client, source: Source, jobs: int) -> None:
+    """Enrol a source's items. The exit status is 0 only if all of them are in the gallery."""
+    enrolled, finished = 0, False
+    skipped: list[str] = []
     warnings: list[str] = []
     try:
         with progress_bars() as bars:
-            bar = bars.add_task("Enrolling", total=total)
-            for outcome in enrol_all(client, items, jobs):
+            for outcome in enrol_all(client, source(bars), jobs):
                 if isinstance(outcome, Warned):
-                    warnings.append(outcome.message)
-                    continue
-                bars.advance(bar)
-                if isinstance(outcome, Skipped):
-                    skipped.append(outcome)
+                    warnings.append(f"Warning: {outcome.message}")
+                elif isinstance(outcome, Skipped):
+                    skipped.append(f"Skipped {outcome.message}")
                 else:
                     enrolled += 1
+        finished = True
     finally:
-        for warning in warnings:
-            typer.echo(f"Warning: {printable(warning)}", err=True)
-        for each in skipped:
-            typer.echo(f"Skipped {printable(each.message)}", err=True)
-        typer.echo(f"Enrolled {enrolled:,} of {total:,} images; skipped {len(skipped):,}.")
-        if enrolled + len(skipped) < total:
-            typer.echo("Stopped early. Repeat the command to enrol the rest.", err=True)
+        say(*warnings, *skipped)
+        total = f" of {enrolled + len(skipped):,}" if finished else ""
+        typer.echo(f"Enrolled {enrolled:,}{total} images; skipped {len(skipped):,}.")
+        if not finished:
+            say("Stopped early. Repeat the command to enrol the rest.")
     if skipped:
         raise typer.Exit(1)
+
+
+def take_back(client: Client, sources: Collection[str], camera: str | None, dry_run: bool) -> None:
+    """Delete the sightings with these keys, or from the recordings with these digests."""
+    ids = [
+        sighting.id
+        for sighting in client.sightings(camera)
+        if (key := sighting.key) and (key in sources or f"{key.partition('/')[0]}/" in sources)
+    ]
+    if not dry_run:
+        client.take_back(ids)
+    typer.echo(f"{'Would take' if dry_run else 'Took'} back {len(ids):,} sightings.")

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.client_options import DEFAULT_URL, DateOrderOption, TimezoneOption, UrlOption, connect
-from app.clients.errors import SourceError
-from app.clients.text import printable
+from app.clients.errors import SourceError, printable
 
 
 def search(
@@ -17,7 +16,11 @@ def search(
     ] = None,
     url: UrlOption = DEFAULT_URL,
     sighting: Annotated[
-        int | None, typer.Option(help="An enrolled id, in place of IMAGES.")
+        list[int] | None, typer.Option(help="An enrolled id, in place of IMAGES. Repeats.")
+    ] = None,
+    probe: Annotated[
+        Literal["track", "sighting", "person"] | None,
+        typer.Option(help="How much of --sighting to search with.", show_default="track"),
     ] = None,
     box: Annotated[
         str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The person, in a whole frame.")
@@ -57,6 +60,7 @@ def search(
         answer = client.search(
             probes,
             sighting=sighting,
+            probe=probe,
             box=box,
             camera=camera,
             cameras=cameras,
@@ -74,5 +78,5 @@ def search(
         else:
             print_table(answer, timezone)
         if sheet:
-            shown = list(probes.values()) if sighting is None else [client.crop(sighting)]
+            shown = [*probes.values(), *map(client.crop, sighting or [])]
             write_sheet(sheet, shown, box, answer, client, timezone)

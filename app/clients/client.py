@@ -1,8 +1,9 @@
 """Resight's HTTP API, as its own commands call it."""
 
 import re
+import ssl
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -11,27 +12,28 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from app.clients.connection import connect, place
-from app.clients.errors import RefusedError, SourceError, UnavailableError
-from app.clients.text import printable
+from app.clients.errors import RefusedError, SourceError, UnavailableError, printable
 from app.clients.uploads import Upload
-from app.schemas import Answer, Enrolled, Problem, Switch
+from app.limits import MAX_LIMIT
+from app.schemas import Answer, Enrolled, KeyStates, Page, Problem, Sighting, Switch
 from models.crops import Box
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
 
+_TIMEOUT = httpx.Timeout(120, connect=10)
 _PAUSES = (0.5, 1, 2, 4, 8, 15, 30)  # Seconds between tries, when the server names no time.
 _PATIENCE = 600  # Seconds that one request waits in all, when it does.
 _PASSING = {429, 502, 503, 504}
 _REFUSALS = {409, 410, 413, 415, 422}
-_PER_IMAGE = ("key", "person", "track", "captured_at", "box")
+_PER_IMAGE = ("key", "person", "track", "captured_at", "box", "recording", "offset")
+_KEYS_AT_ONCE, _IDS_AT_ONCE = 1000, 200
 _NUMBERED = re.compile(r"^image (\d+) \(upload\)")
 
 
 class Client:
-    """Waits out a busy or restarting server. Threads may share one."""
+    """Waits out a busy or restarting server, if it is `patient`. Threads may share one."""
 
-    def __init__(self, url: str, key: str | None = None) -> None:
+    def __init__(self, url: str, key: str | None = None, *, patient: bool = True) -> None:
         if key and not (key.isascii() and key.isprintable()):
             raise SourceError("RESIGHT_KEY holds characters that no key has")
         self._http = connect(url)
@@ -39,6 +41,7 @@ class Client:
             self._http.headers["Authorization"] = f"Bearer {key}"
         self._name = f"Resight at {place(self._http)}"
         self._has_answered = False
+        self._patience = _PATIENCE if patient else 0
         self._closed = threading.Event()
 
     def close(self) -> None:
@@ -48,10 +51,9 @@ class Client:
 
     def enrol(self, uploads: Sequence[Upload]) -> Enrolled:
         """Enrol all of one camera's uploads, or none. Warnings name them by their origins."""
-        camera = quote(uploads[0].camera, safe="").replace(".", "%2E")  # httpx would resolve "..".
         reply = self._request(
             "POST",
-            f"/v1/cameras/{camera}/sightings",
+            f"{_camera_path(uploads[0].camera)}/sightings",
             files=[("images", ("upload", upload.image)) for upload in uploads],
             data={name: [_text(getattr(each, name)) for each in uploads] for name in _PER_IMAGE},
         )
@@ -61,6 +63,34 @@ class Client:
             for warning in enrolled.warnings
         ]
         return enrolled
+
+    def is_erased(self, camera: str, keys: Sequence[str]) -> bool:
+        """Whether some of these keys were enrolled, and all of those have been erased."""
+        erased = False
+        for at in range(0, len(keys), _KEYS_AT_ONCE):
+            asked = {"keys": keys[at : at + _KEYS_AT_ONCE]}
+            reply = self._request("POST", f"{_camera_path(camera)}/keys", json=asked)
+            known = self._parse(reply, KeyStates)
+            if known.enrolled:
+                return False
+            erased = erased or bool(known.erased)
+        return erased
+
+    def sightings(self, camera: str | None) -> Iterator[Sighting]:
+        """Yield those of one camera, or of all."""
+        query: dict[str, object] = {"limit": MAX_LIMIT, **({"camera": camera} if camera else {})}
+        while True:
+            page = self._parse(self._request("GET", "/v1/sightings", params=query), Page)
+            yield from page.sightings
+            if page.next is None:
+                return
+            query["after"] = page.next
+
+    def take_back(self, ids: Sequence[int]) -> None:
+        """Delete sightings in such a way that they can be enrolled again."""
+        for at in range(0, len(ids), _IDS_AT_ONCE):
+            query = {"id": ids[at : at + _IDS_AT_ONCE], "undo": True}
+            self._request("DELETE", "/v1/sightings", params=query)
 
     def search(self, images: Mapping[str, bytes], **fields: object) -> Answer:
         """Search for images, given by name. A list repeats its field, and None leaves it out."""
@@ -102,7 +132,11 @@ class Client:
                 fault = self._fault(reply)
                 passing = reply.status_code in _PASSING
                 pause = (_retry_after(reply) or next(pauses, None)) if passing else None
-            if pause is None or (waited := waited + pause) > _PATIENCE or self._closed.wait(pause):
+            if (
+                pause is None
+                or (waited := waited + pause) > self._patience
+                or self._closed.wait(pause)
+            ):
                 raise fault
 
     def _fault(self, reply: httpx.Response) -> RefusedError | UnavailableError:
@@ -121,6 +155,27 @@ class Client:
             return model.model_validate_json(reply.content)
         except ValidationError:
             raise UnavailableError(f"{place(self._http)} does not answer like Resight") from None
+
+
+def connect(url: str, tls: ssl.SSLContext | None = None) -> httpx.Client:
+    """Open a direct connection: a proxy from the environment would be sent pictures of people."""
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise SourceError(f"{url!r} is not a URL: {error}") from None
+    if address.scheme not in ("http", "https") or not address.host:
+        raise SourceError(f"{url!r} is not a URL that starts with http:// or https://")
+    verify = tls or ssl.create_default_context()
+    return httpx.Client(base_url=address, verify=verify, timeout=_TIMEOUT, trust_env=False)
+
+
+def place(http: httpx.Client) -> str:
+    """A server's address for a message, without any password."""
+    return f"{http.base_url.scheme}://{http.base_url.netloc.decode()}"
+
+
+def _camera_path(camera: str) -> str:
+    return "/v1/cameras/" + quote(camera, safe="").replace(".", "%2E")  # httpx would resolve "..".
 
 
 def _retry_after(reply: httpx.Response) -> int | None:

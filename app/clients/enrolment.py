@@ -7,29 +7,30 @@ from http import HTTPStatus
 
 from app.clients.client import Client
 from app.clients.errors import RefusedError
-from app.clients.uploads import Skipped, Upload, Warned
+from app.clients.uploads import Item, Skipped, Upload, Warned
 from app.schemas import Sighting
 
 Outcome = Sighting | Skipped | Warned
 
 BATCH_IMAGES = 32
+ERASED = "it was enrolled before and then erased, and stays erased"
 _WAITING_BYTES = 16 * 2**20
 _KEY_FAULTS: dict[int, str] = {
     HTTPStatus.CONFLICT: "another image was enrolled under its key",
-    HTTPStatus.GONE: "it was enrolled before and then erased, and stays erased",
+    HTTPStatus.GONE: ERASED,
 }
 
 
-def enrol_all(client: Client, items: Iterable[Upload | Skipped], jobs: int) -> Iterator[Outcome]:
+def enrol_all(client: Client, items: Iterable[Item], jobs: int) -> Iterator[Outcome]:
     """Yield each item's outcome and any warnings, reading only a few batches ahead."""
     pool = ThreadPoolExecutor(jobs)
     sent: deque[Future[list[Outcome]]] = deque()
     try:
         for batch in _batches(items):
-            if isinstance(batch, Skipped):
+            if not isinstance(batch, list):
                 yield batch
                 continue
-            sent.append(pool.submit(_send, client, batch))
+            sent.append(pool.submit(send, client, batch))
             while sent and (sent[0].done() or len(sent) > jobs):
                 yield from sent.popleft().result()
         for future in sent:
@@ -38,12 +39,12 @@ def enrol_all(client: Client, items: Iterable[Upload | Skipped], jobs: int) -> I
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _batches(items: Iterable[Upload | Skipped]) -> Iterator[list[Upload] | Skipped]:
+def _batches(items: Iterable[Item]) -> Iterator[list[Upload] | Skipped | Warned]:
     """Group uploads by camera, since a request is for one."""
     waiting: defaultdict[str, list[Upload]] = defaultdict(list)
     size = 0
     for item in items:
-        if isinstance(item, Skipped):
+        if not isinstance(item, Upload):
             yield item
             continue
         waiting[item.camera].append(item)
@@ -55,7 +56,7 @@ def _batches(items: Iterable[Upload | Skipped]) -> Iterator[list[Upload] | Skipp
     yield from waiting.values()
 
 
-def _send(client: Client, batch: list[Upload]) -> list[Outcome]:
+def send(client: Client, batch: list[Upload]) -> list[Outcome]:
     """The server takes all of a batch or none, so narrow a refusal down to its uploads."""
     if not batch:
         return []
@@ -65,12 +66,12 @@ def _send(client: Client, batch: list[Upload]) -> list[Outcome]:
     except RefusedError as refusal:
         if named := [upload for upload in batch if upload.key in refusal.keys]:
             skipped = [Skipped(f"{each.origin}: {_KEY_FAULTS[refusal.status]}") for each in named]
-            return [*skipped, *_send(client, [each for each in batch if each not in named])]
+            return [*skipped, *send(client, [each for each in batch if each not in named])]
         if len(batch) == 1:
             cause = str(refusal).removeprefix("image 1 (upload): ")
             return [Skipped(f"{batch[0].origin}: {cause}")]
     middle = len(batch) // 2
-    return _send(client, batch[:middle]) + _send(client, batch[middle:])
+    return send(client, batch[:middle]) + send(client, batch[middle:])
 
 
 def _confirm(upload: Upload, sighting: Sighting) -> Outcome:
@@ -79,5 +80,6 @@ def _confirm(upload: Upload, sighting: Sighting) -> Outcome:
         wanted, kept = getattr(upload, label), getattr(sighting, label)
         if wanted not in (None, kept):
             has = f"no {label}" if kept is None else f"the {label} {kept}"
-            return Skipped(f"{upload.origin}: it is already sighting {sighting.id}, with {has}")
+            cause = f"it is already sighting {sighting.id}, with {has}; see --undo"
+            return Skipped(f"{upload.origin}: {cause}")
     return sighting

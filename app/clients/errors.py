@@ -1,4 +1,4 @@
-"""What goes wrong between a source and the server."""
+"""What goes wrong between a source and the server, and how to quote it safely."""
 
 from collections.abc import Sequence
 
@@ -19,3 +19,8 @@ class RefusedError(ResightError):
     def __init__(self, detail: str, status: int, keys: Sequence[str]) -> None:
         super().__init__(detail)
         self.status, self.keys = status, keys
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey or could not encode."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

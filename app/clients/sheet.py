@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
-from app.clients.text import printable
+from app.clients.errors import printable
 from models.crops import KEPT_HEIGHT, KEPT_WIDTH, Crop, resize
 
 _COLUMNS, _GAP, _LINE = 11, 12, 15

@@ -1,6 +1,7 @@
 """Times as people and spreadsheets write them. One with two meanings is never guessed at."""
 
 import re
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,11 @@ from app.clients.errors import SourceError
 
 DateOrder = Literal["dmy", "mdy"]
 
-_UNIX = re.compile(r"(?P<seconds>\d{9,10}([.,]\d+)?)|(?P<milliseconds>\d{12,13})")
+_UNIX = re.compile(r"(?P<seconds>\d{9,10}([.,]\d+)?)|(?P<milliseconds>\d{13})")
+_COMPACT = re.compile(
+    r"(?P<day>(19|20)\d{6})(?P<time>\d{4}|\d{6}([.,]\d+)?)?(?P<offset>Z|[+-][\d:]+)?"
+)
+_LIKE_A_DATE = 2_000_000_000  # Unix seconds from 2033 on, which begin as 2027010109 does.
 _SPELT = re.compile(
     r"(?P<day>.+?)([\sT,]+(?P<time>\d\d?:\d\d(:\d\d([.,]\d+)?)?)\s*(?P<half>[AP]M)?"
     r"\s*(?P<offset>Z|UTC|GMT|[+-]\d\d(:?\d\d)?)?)?"
@@ -45,7 +50,15 @@ class TimeReader:
     def _as_written(self, text: str) -> datetime:
         if unix := _UNIX.fullmatch(text):
             number = float(text.replace(",", "."))
-            return datetime.fromtimestamp(number if unix["seconds"] else number / 1000, UTC)
+            seconds = number if unix["seconds"] else number / 1000
+            if seconds >= max(_LIKE_A_DATE, time.time() + 86_400):
+                raise ValueError(text)
+            return datetime.fromtimestamp(seconds, UTC)
+        if compact := _COMPACT.fullmatch(text):
+            clock = (compact["time"] or "00") + (compact["offset"] or "")
+            return datetime.fromisoformat(f"{compact['day']}T{clock}")
+        if re.fullmatch(r"\d+([.,]\d+)?", text):  # Python would take any digit for the T.
+            raise ValueError(text)
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         if not (parts := _SPELT.fullmatch(text)):

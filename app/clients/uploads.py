@@ -1,9 +1,14 @@
-"""What a source hands over to be enrolled."""
+"""What a source hands over to be enrolled, and image files as such a source."""
 
+import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from models.crops import Box
+
+_MAX_BYTES = 120 * 2**20  # The most pixels that the server decodes, uncompressed.
 
 
 @dataclass(frozen=True)
@@ -13,6 +18,8 @@ class Upload:
     Attributes:
         origin: How a message names it.
         key: The same whenever this crop is sent, and that of no other crop.
+        captured_at: Only ever the real time. The server learns travel times from it.
+        offset: Seconds into the recording.
     """
 
     origin: str
@@ -23,6 +30,8 @@ class Upload:
     track: str | None = None
     captured_at: datetime | None = None
     box: Box | None = None
+    recording: str | None = None
+    offset: float | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,52 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Warned:
-    """The server's remark on something that it did enrol."""
+    """A remark on something that was enrolled."""
 
     message: str
+
+
+Item = Upload | Skipped | Warned
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """An upload that has not been read yet. Its camera is empty until something names one."""
+
+    origin: str
+    path: Path
+    camera: str = ""
+    person: str | None = None
+    track: str | None = None
+    captured_at: datetime | None = None
+    box: Box | None = None
+
+
+def read_files(files: Iterable[ImageFile]) -> Iterator[Upload | Skipped]:
+    """Read each file in turn. Of a camera's identical crops, only the first is kept."""
+    first: dict[tuple[str, str], ImageFile] = {}
+    for file in files:
+        item = _read(file)
+        if isinstance(item, Upload):
+            original = first.setdefault((item.camera, item.key), file)
+            if original is not file:
+                item = Skipped(f"{file.origin}: it is a copy of {original.origin}")
+        yield item
+
+
+def content_key(file: ImageFile) -> str | None:
+    """A file's key, if it can be read. Moving the file does not change it."""
+    item = _read(file)
+    return item.key if isinstance(item, Upload) else None
+
+
+def _read(file: ImageFile) -> Upload | Skipped:
+    try:
+        if not file.path.is_file() or file.path.stat().st_size > _MAX_BYTES:
+            return Skipped(f"{file.origin}: not a file of at most {_MAX_BYTES >> 20} MiB")
+        image = file.path.read_bytes()
+    except OSError as error:
+        return Skipped(f"{file.origin}: {error.strerror}")
+    key = "/".join(map(str, [hashlib.sha256(image).hexdigest(), *(file.box or ())]))
+    labels = file.person, file.track, file.captured_at, file.box
+    return Upload(file.origin, image, file.camera, key, *labels)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import RootModel, ValidationError
 
-from app.clients.connection import connect, place
+from app.clients.client import connect, place
 from app.clients.errors import SourceError, UnavailableError
 from app.clients.frigate.events import Listed, Stored
 from app.errors import describe

@@ -12,12 +12,11 @@ from urllib.parse import urlsplit
 import aiomqtt
 from pydantic import ValidationError
 
-from app.clients.errors import RefusedError, SourceError, UnavailableError
+from app.clients.errors import RefusedError, SourceError, UnavailableError, printable
 from app.clients.frigate.api import Frigate, FrigateError, MissingError, next_page
 from app.clients.frigate.events import Event, Message, Unreadable
 from app.clients.frigate.inbox import Inbox
 from app.clients.frigate.matcher import Matcher
-from app.clients.text import printable
 from app.errors import describe
 from models.errors import CropError
 

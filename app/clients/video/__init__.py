@@ -1,1 +1,1 @@
-"""A recording and its tracker's output, reduced to the few best crops of each track."""
+"""Recordings and streams, reduced to the few best crops of each track."""

@@ -1,15 +1,34 @@
-"""What a video file and a folder of frames have in common."""
+"""Frames, and a folder of numbered images as a recording of them."""
 
+import configparser
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from models.crops import Crop
+import numpy as np
+
+from app.clients.errors import SourceError
+from models.crops import Crop, upright
+from models.errors import CropError
+
+_NUMBERED = re.compile(r"(?!\.).*?(\d+)\.(jpe?g|png|webp|bmp)", re.IGNORECASE)
 
 
 class Frame(NamedTuple):
-    """Upright RGB pixels, and the seconds since the first frame."""
+    """One picture of a recording or a stream.
 
-    pixels: Crop
+    Attributes:
+        number: Counted from 1.
+        seconds: Since the first frame.
+        pixels: Gives upright RGB, converting it only once, or raises `SourceError`.
+    """
+
+    number: int
     seconds: float
+    pixels: Callable[[], Crop]
 
 
 class Frames(Protocol):
@@ -17,13 +36,74 @@ class Frames(Protocol):
 
     Attributes:
         size: Width and height.
+        length: Its frames, or 0 if that is not known.
         digest: Of the contents, so the same for a copy and different for any other recording.
+        remarks: What had to be put right in reading it.
     """
 
     size: tuple[int, int]
+    length: int
     digest: str
+    remarks: set[str]
 
-    def read(self, number: int) -> Frame:
-        """Return a frame, counted from 1, or raise `SourceError`. Numbers must not go down."""
+    def __iter__(self) -> Iterator[Frame]:
+        """The numbers of frames that are lost are passed over."""
 
     def close(self) -> None: ...
+
+
+class FrameFolder:
+    """Images whose names end in their number, or a MOTChallenge sequence with those in `img1`."""
+
+    def __init__(self, folder: Path, fps: float | None) -> None:
+        self._folder = folder / "img1" if (folder / "img1").is_dir() else folder
+        self._names = dict(sorted(_numbered(self._folder).items()))
+        self._fps = fps or _frame_rate(self._folder.resolve().parent / "seqinfo.ini")
+        height, width, _ = next(iter(self)).pixels().shape
+        self.size, self.length = (width, height), max(self._names)
+        self.remarks: set[str] = set()
+        digest = hashlib.sha256()
+        for name in self._names.values():
+            digest.update((self._folder / name).read_bytes())
+        self.digest = digest.hexdigest()
+
+    def __iter__(self) -> Iterator[Frame]:
+        for number, name in self._names.items():
+            yield Frame(
+                number, (number - 1) / self._fps, cache(partial(_read, self._folder / name))
+            )
+
+    def close(self) -> None:
+        """No file stays open."""
+
+
+def _read(path: Path) -> Crop:
+    try:
+        return np.asarray(upright(path.read_bytes()).convert("RGB"))
+    except (OSError, CropError) as error:
+        raise SourceError(f"{path} cannot be read ({error})") from None
+
+
+def _numbered(folder: Path) -> dict[int, str]:
+    """Map frames, counted from 1, to file names, which may count from 0."""
+    names: dict[int, str] = {}
+    for path in folder.iterdir():
+        if match := _NUMBERED.fullmatch(path.name):
+            other = names.setdefault(int(match[1]), path.name)
+            if other != path.name:
+                raise SourceError(f"{other} and {path.name} in {folder} have the same number")
+    if not names:
+        raise SourceError(f"{folder} holds no numbered images, such as 000001.jpg")
+    return {number + 1: name for number, name in names.items()} if 0 in names else names
+
+
+def _frame_rate(seqinfo: Path) -> float:
+    settings = configparser.ConfigParser()
+    try:
+        settings.read(seqinfo, encoding="utf-8-sig")
+        rate = settings.getfloat("Sequence", "frameRate")
+    except (configparser.Error, ValueError):
+        rate = 0
+    if not rate > 0:
+        raise SourceError(f"give --fps, since there is no frameRate in {seqinfo}")
+    return rate

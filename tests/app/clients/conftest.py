@@ -33,6 +33,7 @@ def server(tmp_path_factory):
         Daemon(command, folder / "log", ready) as server,
     ):
         server.url, server.http, server.key = url, http, key
+        server.admin = admin
         yield server
 
 

@@ -6,12 +6,8 @@ import sys
 import threading
 
 import numpy as np
-import pytest
 from PIL import Image
 
-from app.cli.listed_files import listed_files
-from app.clients.errors import SourceError
-from app.clients.times import TimeReader
 from offline.datasets.drawn import draw_person, write_people
 from tests.app.calls import encode, picture
 from tests.app.clients.processes import RESIGHT, best_match, environment, resight
@@ -126,20 +122,19 @@ def test_an_import_that_is_told_to_wait_can_be_interrupted(tmp_path):
     assert process.returncode == 130
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "camera", "cause"),
-    [
-        ("m.csv", "path\na.png", None, "names no camera"),
-        ("m.csv", "path,camera\na.png,yard", "door", "leave out --camera"),
-        ("m.csv", "path,captured_at\na.png,2027-01-31 09:00", "door", "line 2 .*--timezone"),
-        ("door.mp4", "", "door", "needs --tracks"),
-    ],
-)
-def test_a_wrong_option_stops_the_import_before_it_starts(tmp_path, name, text, camera, cause):
-    (tmp_path / "a.png").touch()
-    (tmp_path / name).write_text(text)
-    with pytest.raises(SourceError, match=cause):
-        listed_files(tmp_path / name, camera, TimeReader())
+def test_a_mistaken_import_is_taken_back_and_put_right(tmp_path, server, url, gallery, door):
+    for number, name in enumerate(["kept/a.png", "shop/monday/a.png", "shop/monday/b.png"]):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(picture(number))
+    resight("enrol", tmp_path / "kept", "--camera", door, "--url", url)
+    enrol = ["enrol", tmp_path / "shop", "--camera", door, "--url", url]
+    assert "People: monday." in resight(*enrol, "--dry-run").stderr
+    assert len(gallery()) == 1
+    resight(*enrol)
+
+    assert resight(*enrol, "--undo", RESIGHT_KEY=server.admin).stdout == "Took back 2 sightings.\n"
+    assert resight(*enrol, "--folders", "none").returncode == 0
+    assert [each["person"] for each in gallery()] == [None] * 3
 
 
 def test_a_search_is_shown_as_a_table_a_sheet_or_json(tmp_path):
@@ -175,7 +170,7 @@ def test_a_refused_search_names_the_file(tmp_path, url):
 def test_the_commands_load_only_what_they_need():
     check = (
         "import sys, app.cli; assert not {'numpy', 'httpx'} & set(sys.modules);"
-        "import app.cli.listed_files, app.cli.importing, app.cli.answers;"
+        "import app.cli.listed_files, app.cli.recordings, app.cli.importing, app.cli.answers;"
         "assert not {'numba', 'scipy', 'av', 'aiomqtt', 'fastapi'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", check], env=environment()).returncode == 0

@@ -25,6 +25,9 @@ BERLIN = ZoneInfo("Europe/Berlin")
         "1/31/2027 2:05 PM",
         "31-Jan-2027 14:05",
         "January 31, 2027, 2:05pm",
+        "20270131140500",
+        "202701311405",
+        "20270131130500Z",
         "1801400700",
         "1801400700,0",
         "1801400700000",
@@ -32,6 +35,13 @@ BERLIN = ZoneInfo("Europe/Berlin")
 )
 def test_spellings_of_one_time_agree(text):
     assert TimeReader(BERLIN).read(text) == datetime(2027, 1, 31, 13, 5, tzinfo=UTC)
+
+
+def test_digits_that_spell_a_date_are_never_unix_time():
+    assert TimeReader(UTC).read("20270101") == datetime(2027, 1, 1, tzinfo=UTC)
+    for text in ("2027010109", "2701010900", "270101090000", "2027010109000", "20270101109"):
+        with pytest.raises(SourceError, match="is not a time"):
+            TimeReader(UTC).read(text)
 
 
 def test_the_hour_after_midnight_on_a_twelve_hour_clock():

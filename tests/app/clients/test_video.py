@@ -1,17 +1,18 @@
+import hashlib
 import re
-from contextlib import closing
+import shlex
+from datetime import datetime
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
 
-from app.clients.errors import SourceError
-from app.clients.video.recording import open_frames
+from app.clients.uploads import Upload
 from models.crops import decode
 from offline.datasets.drawn import draw_person
 from tests.app.calls import picture
 from tests.app.clients.processes import ROOT, best_match, resight
+from tests.harness.detector import SIZE, write_detector
 from tests.harness.filmed import film, write_recording
 
 START = "2027-01-31T09:00:00Z"
@@ -57,51 +58,93 @@ def test_a_sequence_gives_exact_crops_and_lists_what_it_lacks(tmp_path, url, gal
     assert np.array_equal(decode(api.crop(sighting["id"])), draw_person(5))
 
 
-def test_a_video_is_read_upright_by_its_own_timestamps(tmp_path):
-    with av.open(str(tmp_path / "phone.mp4"), "w") as container:
-        stream = container.add_stream("h264", 10)
-        stream.width, stream.height = 64, 32
-        stream.set_display_rotation(90)
-        for tick in (0, 1, 7):
-            pixels = np.zeros((32, 64, 3), np.uint8)
-            pixels[:, 32:] = 255
-            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
-            frame.pts = tick
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-
-    with closing(open_frames(tmp_path / "phone.mp4", None)) as frames:
-        pixels, seconds = frames.read(3)
-        assert (frames.size, seconds) == ((32, 64), pytest.approx(0.7))
-        assert pixels[:30].min() > 200  # A quarter turn anticlockwise brings the right to the top.
-        with pytest.raises(SourceError, match="after frame 3"):
-            frames.read(4)
+@pytest.fixture
+def enrol(tmp_path, url, door):
+    """Import a recording of two people."""
+    tracks = write_recording(tmp_path / "door.mp4", [0, 1], crossing=40)
+    command = ["enrol", tmp_path / "door.mp4", "--camera", door, "--url", url]
+    return lambda *more, **variables: resight(*command, "--tracks", tracks, *more, **variables)
 
 
-def test_a_folder_may_count_from_zero_without_padding(tmp_path):
-    for number in range(11):
-        Image.new("L", (4, 4), number).save(tmp_path / f"cam2_frame{number}.PNG")
-    pixels, seconds = open_frames(tmp_path, 5).read(11)
-    assert (pixels.max(), seconds) == (10, 2)
+def test_an_erased_track_stays_erased_whatever_the_options(enrol, server, gallery, door):
+    enrol("--start", START, "--shots", 1)
+    erased, kept = gallery()
+    server.http.delete("/v1/sightings", params={"camera": door, "track": erased["track"]})
+
+    run = enrol("--start", "2027-02-01T09:00:00Z")
+
+    assert "stays erased" in run.stderr
+    assert {each["track"] for each in gallery()} == {kept["track"]}
 
 
-@pytest.mark.parametrize(
-    ("names", "inside", "cause"),
-    [
-        (["a.mp4"], "a.mp4", "not a video"),
-        (["a.png"], "", "no numbered images"),
-        (["a1.png", "b1.png"], "", "the same number"),
-        (["1.png"], "", "give --fps"),
-    ],
-)
-def test_what_is_not_a_recording_is_refused(tmp_path, names, inside, cause):
-    for name in names:
-        (tmp_path / name).write_text("text")
-    with pytest.raises(SourceError, match=cause):
-        open_frames(tmp_path / inside, None)
+def test_a_track_of_which_only_an_erased_key_is_known_stays_erased(
+    enrol, tmp_path, server, api, gallery, door
+):
+    """That is all that schema 001 kept."""
+    digest = hashlib.sha256((tmp_path / "door.mp4").read_bytes()).hexdigest()
+    (old,) = api.enrol([Upload("", picture(0), door, f"{digest}/40/96/0/160/128")]).sightings
+    server.http.delete(f"/v1/sightings/{old.id}")
+    enrol("--start", START)
+    assert {each["track"][:2] for each in gallery()} == {"2@"}
 
 
-def test_the_documented_live_feed(server, url, monkeypatch, door, yard):
+def test_a_wrong_start_can_be_put_right(enrol, server, gallery):
+    enrol("--start", "2026-01-31T09:00:00Z", "--shots", 1)
+    assert enrol("--undo", RESIGHT_KEY=server.admin).stdout == "Took back 2 sightings.\n"
+    assert enrol("--start", START, "--shots", 1).returncode == 0
+    for each in gallery():
+        since = datetime.fromisoformat(each["captured_at"]) - datetime.fromisoformat(START)
+        assert (each["recording"], each["offset"]) == ("door.mp4", since.total_seconds())
+
+
+def test_the_readmes_recording_becomes_searchable(tmp_path, url, gallery, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_recording(tmp_path / "door.mp4", [0, 1, 2], size=SIZE, crossing=60)
+    (tmp_path / "probe.jpg").write_bytes(picture(1, camera=1))
+    settings = {"RESIGHT_URL": url, "RESIGHT_DETECTOR": str(write_detector(tmp_path / "a.onnx"))}
+    readme = (ROOT / "README.md").read_text()
+    for start in ("enrol door.mp4", "search probe.jpg"):
+        line = re.search(rf"^(\.venv/bin/)?resight ({start}[^#\n]*)", readme, re.MULTILINE)
+        run = resight(*shlex.split(line[2]), **settings)
+        assert run.returncode == 0, run.stderr
+    assert len({each["track"] for each in gallery()}) == 3
+    assert re.search(r" 2@\w+ +door.mp4 at 0:00:0[234] ", run.stdout.splitlines()[1])
+
+
+def test_a_folder_of_recordings_is_tracked_repeated_and_erased(
+    tmp_path, server, url, gallery, door
+):
+    (tmp_path / "day").mkdir()
+    for person, name in enumerate(["20270131T090000Z.mp4", "undated.mp4"]):
+        write_recording(tmp_path / "day" / name, [person], size=SIZE, crossing=60)
+    (tmp_path / "day/broken.mp4").write_text("text")
+    options = ["--camera", door, "--url", url]
+    enrol = ["enrol", tmp_path / "day", *options, "--detector", write_detector(tmp_path / "a.onnx")]
+
+    run = resight(*enrol, "--save-tracks", tmp_path / "rows")
+
+    assert (run.returncode, run.stdout) == (1, "Enrolled 8 of 9 images; skipped 1.\n")
+    assert "starts at 2027-01-31T09:00:00+00:00, by its name" in run.stderr
+    assert "undated.mp4 has no start time" in run.stderr
+    before = gallery()
+    assert before[0]["captured_at"].startswith("2027-01-31T09:00:0")
+    server.http.delete("/v1/sightings", params={"camera": door, "track": before[-1]["track"]})
+    assert "stays erased" in resight(*enrol).stderr
+    saved = ["--tracks", tmp_path / "rows/undated.mp4.txt", "--shots", 9]
+    assert "stays erased" in resight("enrol", tmp_path / "day/undated.mp4", *saved, *options).stderr
+    assert gallery() == before[:4]
+
+
+def test_a_failed_download_says_how_to_supply_a_detector(tmp_path):
+    write_recording(tmp_path / "a.mp4", [0])
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "cache")}
+    run = resight("enrol", tmp_path / "a.mp4", "--camera", "door", **offline)
+    assert run.returncode == 1
+    assert "Downloading the person detector" in run.stderr
+    assert "name it with --detector" in run.stderr
+
+
+def test_the_documented_live_feed(server, url, gallery, monkeypatch, door, yard):
     monkeypatch.setenv("RESIGHT_URL", url)
     monkeypatch.setenv("RESIGHT_KEY", server.key)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -112,8 +155,11 @@ def test_the_documented_live_feed(server, url, monkeypatch, door, yard):
     def feed(camera, view, people):
         ((frame, boxes),) = film(people, view, (100, 384), 1)
         rows = np.array([[*box, track] for track, box in boxes.items()], np.float32)
-        return [page["enrol"](camera, frame[..., ::-1], row[4], row[:4]) for row in rows]
+        return [
+            page["enrol"](camera, frame[..., ::-1], 1801386000.5, row[4], row[:4]) for row in rows
+        ]
 
     with page["resight"]:
         at_the_door, (in_the_yard,) = feed(door, 0, [1, 2, 3]), feed(yard, 1, [2])
         assert page["seen_elsewhere"](in_the_yard)[0]["sighting"]["id"] == at_the_door[1]
+    assert gallery()[0]["captured_at"] == "2027-01-31T09:00:00.500000Z"

@@ -1,0 +1,168 @@
+"""Following cameras: each track is enrolled at once, and again as better views of it come."""
+
+import logging
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from operator import attrgetter
+
+from app.clients.client import Client
+from app.clients.enrolment import BATCH_IMAGES, send
+from app.clients.errors import UnavailableError, printable
+from app.clients.uploads import Skipped, Upload, Warned
+from app.clients.video.appearance import Motion
+from app.clients.video.selection import Selector, Shot
+from app.clients.video.streams import Stream
+from app.clients.video.tracking import INTERVAL, LEAST_SCORE, Tracker
+from models.crops import encode
+from models.detector import Detector
+
+_log = logging.getLogger(__name__)
+
+MOST_WAITING = 1000
+_RETRY_SECONDS = 2
+_FIRST_WAIT, _LATER_WAIT = 0.3, 2  # Seconds before a track's first crop, and between later ones.
+_BETTER = 1.2
+
+
+class LiveTrack(Selector):
+    """Gives up at most `shots` crops: one early, clearly better ones, and the rest at its end."""
+
+    def __init__(self, shots: int, began: float) -> None:
+        super().__init__(shots)
+        self._due = began + _FIRST_WAIT
+        self._sent: list[Shot] = []
+
+    def early(self, now: float) -> list[Shot]:
+        if now < self._due or len(self._sent) >= max(self._shots - 1, 1):
+            return []
+        bar = _BETTER * max((shot.score for shot in self._sent), default=-1)
+        best = [shot for shot in self._unsent()[:1] if shot.score > bar]
+        if best:
+            self._due, self._sent = now + _LATER_WAIT, self._sent + best
+        return best
+
+    def rest(self) -> list[Shot]:
+        return self._unsent()[: self._shots - len(self._sent)]
+
+    def _unsent(self) -> list[Shot]:
+        sent = {shot.frame for shot in self._sent}
+        shots = [shot for shot in self.choose() if shot.frame not in sent]
+        return sorted(shots, key=attrgetter("score"), reverse=True)
+
+
+class Outbox:
+    """Crops on their way to Resight. While it is away they wait, and then the oldest give way."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._waiting: deque[Upload] = deque()
+        self._changed = threading.Condition()
+        self._closed, self._dropped = threading.Event(), 0
+        self._fault: str | None = None
+
+    def put(self, upload: Upload) -> None:
+        with self._changed:
+            if len(self._waiting) == MOST_WAITING:
+                self._waiting.popleft()
+                self._dropped += 1
+                if self._dropped == 1:
+                    _log.warning("%d crops are waiting; dropping the oldest", MOST_WAITING)
+            self._waiting.append(upload)
+            self._changed.notify()
+
+    def close(self) -> None:
+        """Let `run` end, once it has sent what it can."""
+        with self._changed:
+            self._closed.set()
+            self._changed.notify()
+
+    def run(self) -> None:
+        while batch := self._take():
+            while not self._send(batch):
+                if self._closed.is_set():
+                    _log.warning("%d crops were not sent", len(batch) + len(self._waiting))
+                    return
+                self._closed.wait(_RETRY_SECONDS)
+
+    def _take(self) -> list[Upload]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
+            batch = [each for each in self._waiting if each.camera == self._waiting[0].camera]
+            for upload in batch[:BATCH_IMAGES]:
+                self._waiting.remove(upload)
+            return batch[:BATCH_IMAGES]
+
+    def _send(self, batch: list[Upload]) -> bool:
+        try:
+            outcomes = send(self._client, batch)
+        except UnavailableError as error:
+            if str(error) != self._fault:
+                _log.warning("%s; keeping crops until it answers", error)
+            self._fault = str(error)
+            return False
+        if self._fault or self._dropped:
+            _log.info("Resight is taking crops again; %d were dropped", self._dropped)
+            self._fault, self._dropped = None, 0
+        for outcome in outcomes:
+            if isinstance(outcome, Skipped | Warned):
+                _log.warning("%s", printable(outcome.message))
+        return True
+
+
+def follow(
+    streams: Sequence[Stream], detector: Detector, client: Client, shots: int, stop: threading.Event
+) -> None:
+    """Enrol what the streams show until `stop` is set. A fault in any thread ends them all."""
+    outbox = Outbox(client)
+    with ThreadPoolExecutor(2 * len(streams) + 1) as pool:
+        watchers = [pool.submit(_watch, each, detector, outbox, shots, stop) for each in streams]
+        jobs = [*watchers, pool.submit(outbox.run), *(pool.submit(s.run, stop) for s in streams)]
+        try:
+            while not stop.is_set() and not wait(jobs, 0.2, FIRST_EXCEPTION).done:
+                pass
+        finally:
+            stop.set()
+            wait(watchers)
+            outbox.close()
+    for job in jobs:
+        job.result()
+
+
+def _watch(
+    stream: Stream, detector: Detector, outbox: Outbox, shots: int, stop: threading.Event
+) -> None:
+    tracker, motion, numbers = Tracker(), Motion(), count(1)
+    tracks: dict[str, LiveTrack] = {}
+    run = uuid.uuid4().hex[:12]  # Tracks are numbered anew at each start.
+
+    def put(number: str, chosen: list[Shot]) -> None:
+        for shot in chosen:
+            track, camera = f"{number}@{run}", stream.camera
+            taken = datetime.now(UTC) - timedelta(seconds=time.monotonic() - shot.seconds)
+            origin, key = f"{camera}, track {track}", f"{track}/{shot.frame}"
+            outbox.put(Upload(origin, encode(shot.crop), camera, key, None, track, taken))
+
+    due = 0.0
+    while not stop.wait(due - time.monotonic()):
+        if frame := stream.take(timeout=_FIRST_WAIT):
+            due = time.monotonic() + INTERVAL
+            frame, pixels = frame._replace(number=next(numbers)), frame.pixels()
+            found = detector(pixels, LEAST_SCORE) if motion.moved(pixels) else None
+            _, views, ended = tracker.update(frame, found)
+            for view in views:
+                tracks.setdefault(view.track, LiveTrack(shots, frame.seconds)).see(frame, view)
+        else:
+            ended = tracker.end(time.monotonic())
+        for number in ended:
+            put(number, tracks.pop(number).rest())
+        for number, track in tracks.items():
+            put(number, track.early(time.monotonic()))
+    for number, track in tracks.items():
+        put(number, track.rest())
+    _log.info("%s: looked at %d of %d frames", stream.camera, next(numbers) - 1, stream.received)

@@ -1,0 +1,136 @@
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from app.cli.recordings import start_times
+from app.clients.errors import SourceError
+from app.clients.times import TimeReader
+from app.clients.video.recording import open_frames, time_in_name
+
+NINE = datetime(2027, 1, 31, 9, tzinfo=UTC)
+
+
+def write(path, ticks, codec="h264", rotation=(), options=None, **metadata):
+    """Ten ticks a second. The top right corner is white, and the rest tells the tick."""
+    with av.open(str(path), "w") as container:
+        container.metadata.update(metadata)
+        stream = container.add_stream(codec, 10, options or {})
+        stream.width, stream.height = 64, 32
+        if rotation:
+            stream.set_display_rotation(*rotation)
+        for tick in ticks:
+            pixels = np.full((32, 64, 3), tick % 40 * 5, np.uint8)
+            pixels[:8, 48:] = 255
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts = tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def seconds(path):
+    with closing(open_frames(path, None)) as frames:
+        return [frame.seconds for frame in frames]
+
+
+def test_a_video_is_timed_by_its_own_timestamps(tmp_path):
+    assert seconds(write(tmp_path / "a.mp4", [0, 1, 7])) == pytest.approx([0, 0.1, 0.7])
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_video_is_turned_and_mirrored_as_a_player_would(tmp_path, turns, mirrored):
+    plain = write(tmp_path / "a.mp4", [0])
+    turned = write(tmp_path / "b.mp4", [0], rotation=(90 * turns, mirrored))
+    with closing(open_frames(plain, None)) as before, closing(open_frames(turned, None)) as after:
+        expected = np.rot90(next(iter(before)).pixels(), turns)[:, :: -1 if mirrored else 1]
+        assert np.array_equal(next(iter(after)).pixels(), expected)
+        assert after.size == expected.shape[1::-1]
+
+
+@pytest.mark.parametrize("first", [0, 36_000])
+def test_joined_segments_whose_clock_resets_follow_one_another(tmp_path, first):
+    parts = [write(tmp_path / "a.ts", range(at, at + 20)).read_bytes() for at in (first, 0)]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    assert seconds(tmp_path / "a.ts") == pytest.approx(np.arange(40) / 10, abs=1e-3)
+
+
+@pytest.mark.parametrize("reordered", "03")
+def test_a_program_stream_need_not_stamp_every_frame(tmp_path, reordered):
+    times = seconds(write(tmp_path / "a.mpg", range(30), options={"bf": reordered}))
+    assert times == pytest.approx(np.arange(30) / 10, abs=1e-3)
+
+
+def test_a_title_in_another_encoding_is_no_obstacle(tmp_path):
+    video = write(tmp_path / "a.avi", range(3), "mpeg4", title="abcdef")
+    video.write_bytes(video.read_bytes().replace(b"abcdef", "摄像机".encode("gbk")))
+    assert len(seconds(video)) == 3
+
+
+@pytest.mark.parametrize("bad", [5, 14])
+@pytest.mark.parametrize("reordered", "02")
+def test_the_frames_after_a_bad_packet_keep_their_numbers(tmp_path, bad, reordered):
+    video = write(tmp_path / "a.mp4", range(40), options={"g": "10", "bf": reordered})
+    with av.open(str(video)) as container:
+        at = list(container.demux(video=0))[bad].pos
+    with video.open("r+b") as file:
+        file.seek(at)
+        file.write(b"\xff" * 8)
+    with closing(open_frames(video, None)) as frames:
+        shown = {frame.number: round(frame.pixels()[20, 8, 0] / 5) + 1 for frame in frames}
+        assert "damaged" in str(frames.remarks)
+    assert [shown[number] for number in range(21, 41)] == list(range(21, 41))
+
+
+def test_a_folder_may_count_from_zero_without_padding(tmp_path):
+    for number in range(11):
+        Image.new("L", (4, 4), number).save(tmp_path / f"cam2_frame{number}.PNG")
+    *_, last = open_frames(tmp_path, 5)
+    assert (last.number, last.pixels().max(), last.seconds) == (11, 10, 2)
+
+
+@pytest.mark.parametrize(
+    ("names", "inside", "cause"),
+    [
+        (["a.mp4"], "a.mp4", "not a video"),
+        (["a.png"], "", "no numbered images"),
+        (["a1.png", "b1.png"], "", "the same number"),
+        (["1.png"], "", "give --fps"),
+    ],
+)
+def test_what_is_not_a_recording_is_refused(tmp_path, names, inside, cause):
+    for name in names:
+        (tmp_path / name).write_text("text")
+    with pytest.raises(SourceError, match=cause):
+        open_frames(tmp_path / inside, None)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "door_20270131_100000",
+        "ch01_20270131100000_20270131103000",
+        "2027-01-31 10.00.00",
+        "door 2027-01-31T09-00-00Z",
+        "20270131T110000+0200",
+        "20270131-100000-1030",
+        "Recording 2027-01-31 at 10.00.00 AM",
+    ],
+)
+def test_a_name_gives_the_start(name):
+    assert time_in_name(Path(f"{name}.mp4"), TimeReader(ZoneInfo("Europe/Berlin"))) == NINE
+
+
+def test_a_start_is_never_invented(tmp_path, capsys):
+    tagged = write(tmp_path / "a.mp4", [0], creation_time="2027-01-31T09:00:00Z")
+    bare = write(tmp_path / "20270131.mp4", [0])
+    assert start_times([tagged, bare], None, TimeReader()) == {tagged: NINE, bare: None}
+    assert "starts at 2027-01-31T09:00:00+00:00, by its metadata" in capsys.readouterr().err
+    with pytest.raises(SourceError, match="--timezone"):
+        time_in_name(Path("20270131_100000.mp4"), TimeReader())
