@@ -1,4 +1,4 @@
-"""Taking times, and printing them beside what they are compared with."""
+"""Starting servers, taking times, and printing them beside what they are compared with."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -6,9 +6,16 @@ from typing import TypeVar
 
 import numpy as np
 
+from app.settings import Settings
 from models.arrays import Floats
+from tests.harness.server import Server
 
 _Item = TypeVar("_Item")
+
+
+def serve(settings: Settings) -> Server:
+    """A server with the settings' data folder and bundle."""
+    return Server(settings.data, bundle=settings.bundle, light=settings.light)
 
 
 def milliseconds(call: Callable[[_Item], object], items: Iterable[_Item]) -> Floats:

@@ -1,6 +1,5 @@
 """Search time, start-up, memory and disk as one gallery grows, beside the peer."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,17 +7,19 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.large_gallery import CAMERAS, LargeGallery
-from benchmarks.measuring import median, milliseconds, p95, show, show_limit
+from app.settings import Settings
+from benchmarks.measuring import median, milliseconds, p95, serve, show, show_limit
 from benchmarks.peer import Peer
 from benchmarks.photographs import Photographs
 from benchmarks.throughput import BATCH, CLIENTS
 from models.arrays import Floats
 from models.crops import decode
+from models.ranking import EXHAUSTIVE
 from tests.harness import calls
-from tests.harness.server import Server
+from tests.harness.synthetic import CAMERAS, SyntheticGallery
 
 REFERENCE = 10_000
 """Larger galleries are compared with one of this size, if it is among the sizes."""
@@ -39,12 +40,12 @@ class Scale:
     """Measures a gallery at one size after another."""
 
     def __init__(
-        self, data: Path, bundle: Path | None, photographs: Photographs, peer: Peer, searches: int
+        self, settings: Settings, photographs: Photographs, peer: Peer, searches: int
     ) -> None:
-        self._server, self._peer = Server(data, bundle=bundle), peer
-        self._gallery = LargeGallery(data, bundle, photographs)
+        self._server, self._peer = serve(settings), peer
+        self._target = 1 if settings.light else 2.5
+        self._gallery = SyntheticGallery(settings, photographs.crops)
         self._probes, self._batch = photographs.at_many_sizes(searches), photographs.files[:BATCH]
-        self._oldest = itertools.count(1, _DELETED_AT_ONCE)
         self._points: dict[int, Point] = {}
 
     def measure(self, size: int) -> None:
@@ -57,9 +58,10 @@ class Scale:
         )
         crops = [decode(file) for file in self._probes]
         embedding = median(milliseconds(lambda crop: self._peer.embed([crop]), crops))
-        theirs = milliseconds(self._peer.search, crops)
+        theirs = milliseconds(self._peer.search, crops[:40])
         with self._server as server:
             show_limit("Ready after start", server.seconds_to_ready, "s", 30)
+            calls.settle(server.client)
             point = self._points[size] = Point(size, self._searches(), theirs, server.megabytes())
             show_limit("Memory", point.megabytes, "MB", 500 + size / 1000)
             self._show_idle(point, embedding)
@@ -89,8 +91,14 @@ class Scale:
 
     def _show_idle(self, point: Point, embedding: float) -> None:
         size, slow = point.size, p95(point.ours)
-        target = "at most 1x" if size == REFERENCE else ""
-        show("Search, median", median(point.ours), "ms", embedding, "the peer's embedding", target)
+        target, against = f"at most {self._target}x" * (size == REFERENCE), "the peer's embedding"
+        show("Search, median", median(point.ours), "ms", embedding, against, target)
+        for unit in ("track", "person"):
+            grouped = median(self._searches(group_by=unit))
+            show(f"Search by {unit}, median", grouped, "ms", embedding, against, target)
+        if size <= EXHAUSTIVE:
+            fresh, target = median(self._after_enrolments()), f"at most {self._target + 0.5}x"
+            show("Search just after an enrolment, median", fresh, "ms", embedding, against, target)
         target = "at most 0.5x" if size >= 1_000_000 else ""
         show("Search, 95th percentile", slow, "ms", p95(point.theirs), "the peer's search", target)
         if size > REFERENCE and REFERENCE in self._points:
@@ -108,8 +116,9 @@ class Scale:
         client = self._server.client
 
         def delete() -> None:
-            until = next(self._oldest) + _DELETED_AT_ONCE
-            client.delete("/v1/sightings", params={"until": until}).raise_for_status()
+            page = client.get("/v1/sightings", params={"limit": _DELETED_AT_ONCE}).json()
+            ids = [one["id"] for one in page["sightings"]]
+            client.delete("/v1/sightings", params={"id": ids}).raise_for_status()
 
         def enrol() -> None:
             calls.enrol(client, CAMERAS[0], self._batch)
@@ -119,12 +128,22 @@ class Scale:
                 busy = p95(self._searches())
             show(f"Search during {name}, 95th percentile", busy, "ms", idle, "idle", "at most 3x")
 
-    def _searches(self, **filters: object) -> Floats:
-        def search(file: bytes) -> None:
-            calls.search(self._server.client, [file], camera=CAMERAS[1], **filters)
+    def _after_enrolments(self) -> Floats:
+        """A sighting is deleted before each, so that the gallery is still ranked whole."""
+        client, times = self._server.client, []
+        for number, file in enumerate(self._probes):
+            oldest = client.get("/v1/sightings?limit=1").json()["sightings"][0]["id"]
+            client.delete(f"/v1/sightings/{oldest}").raise_for_status()
+            calls.enrol(client, CAMERAS[number % 19], [self._batch[number % len(self._batch)]])
+            times.append(milliseconds(self._search, [file]))
+        return np.concatenate(times)
 
-        search(self._probes[0])
-        return milliseconds(search, self._probes)
+    def _search(self, file: bytes, **fields: object) -> None:
+        calls.search(self._server.client, [file], camera=CAMERAS[1], **fields)
+
+    def _searches(self, **filters: object) -> Floats:
+        self._search(self._probes[0], **filters)
+        return milliseconds(lambda file: self._search(file, **filters), self._probes)
 
 
 @contextmanager

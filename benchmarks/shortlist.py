@@ -8,7 +8,7 @@ import numpy as np
 
 from app.api.service import open_service
 from app.settings import Settings
-from benchmarks.measuring import show
+from benchmarks.measuring import serve, show
 from benchmarks.several_crops import measure_several
 from benchmarks.throughput import BATCH
 from models.adaptation import CameraMode
@@ -24,19 +24,19 @@ from tests.harness.server import Server
 _DEFAULT_LIMIT, _TOP, _SEVERAL = 10, 100, 100
 
 
-def measure_accuracy(data: Path, bundle: Path | None, folder: Path, probes: int | None) -> None:
+def measure_accuracy(settings: Settings, folder: Path, probes: int | None) -> None:
     """Enrol a data set's gallery, and search for its probes or an even sample of them."""
     dataset = load_dataset(folder)
     (split,) = make_splits(dataset, 1)
     asked = split.probes[:: max(len(split.probes) // probes, 1) if probes else 1]
     samples = [dataset.samples[row] for row in asked]
     gallery = split.gallery[np.argsort(dataset.cameras[split.gallery], kind="stable")]
-    with Server(data, bundle=bundle) as server:
+    with serve(settings) as server:
         ids = enrol_samples(server, [dataset.samples[row] for row in gallery])
         served = {limit: _served(server, samples, limit) for limit in (_DEFAULT_LIMIT, _TOP)}
         rows = dict(zip(ids, gallery.tolist(), strict=True))
         measure_several(server, dataset, asked[:: -(-len(asked) // _SEVERAL)], rows)
-    whole = _exhaustive(data, samples, ids)
+    whole = _exhaustive(settings.data, samples, ids)
     print(f"\n{len(asked):,} probes among {len(gallery):,} sightings of {dataset.name}")
     for limit, lists in served.items():
         ours, exact = (
@@ -59,6 +59,7 @@ def enrol_samples(server: Server, samples: Sequence[Sample]) -> list[int]:
             # Market-1501's distractors are all numbered 0, but are nobody in particular.
             tracks = [sample.person if sample.person.strip("0") else "" for sample in some[rows]]
             ids += calls.enrol(server.client, camera, files, track=tracks)
+    calls.settle(server.client)
     return ids
 
 

@@ -14,12 +14,12 @@ _SETTLED = 5  # By this reading, caches and threads have reached their size.
 _MB_PER_SIGHTING, _NOISE_MB = 0.001, 50
 
 
-def main(minutes: float = 20, bundle: Path | None = None) -> None:
+def main(minutes: float = 20, bundle: Path | None = None, light: bool = False) -> None:
     """Fails on any error, or if memory grows by more than the gallery accounts for."""
-    traffic, unexplained = Traffic(), []
+    traffic, unexplained = Traffic(kept=2**31), []
     with (
         tempfile.TemporaryDirectory() as folder,
-        Server(Path(folder, "data"), bundle=bundle) as server,
+        Server(Path(folder, "data"), bundle=bundle, light=light) as server,
     ):
         with traffic.running(server):
             for reading in range(1, _READINGS + 1):

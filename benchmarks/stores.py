@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks.large_gallery import CAMERAS, LargeGallery
+from app.settings import Settings
 from benchmarks.measuring import median, p95, show
 from benchmarks.photographs import Photographs
 from benchmarks.shortlist import enrol_samples, scores
@@ -23,6 +23,7 @@ from offline.datasets import load_dataset, make_splits
 from tests.harness import calls
 from tests.harness.postgres import Postgres
 from tests.harness.server import Server, resight
+from tests.harness.synthetic import CAMERAS, SyntheticGallery
 
 _MEMORY = {"shared_buffers": "2GB", "maintenance_work_mem": "1GB", "max_wal_size": "8GB"}
 _PHOTOGRAPHS, _ENROLLED = 512, 128
@@ -58,7 +59,7 @@ def measure_scale(data: Path, postgres: Postgres, folder: Path, size: int, count
     """Time searches in a large gallery, and take the database's share of each kind of work."""
     photographs = Photographs(folder, _PHOTOGRAPHS)
     if not data.exists():
-        LargeGallery(data, None, photographs).grow(size)
+        SyntheticGallery(Settings(data=data), photographs.crops).grow(size)
     probes, since = photographs.at_many_sizes(count), size // 2
     windows: dict[str, dict[str, Any]] = {
         "Search": {},

@@ -16,7 +16,9 @@ BATCH = 32
 CLIENTS = 2
 
 
-def measure_enrolment(server: Server, photographs: Photographs, peer: Peer, count: int) -> None:
+def measure_enrolment(
+    server: Server, photographs: Photographs, peer: Peer, count: int, target: float
+) -> None:
     """Enrol `count` crops of each kind into an empty gallery."""
     theirs = max(_peer_rate(peer, photographs.crops[: min(count, 96)], n) for n in (1, BATCH))
     kinds = {
@@ -26,7 +28,15 @@ def measure_enrolment(server: Server, photographs: Photographs, peer: Peer, coun
     }
     for number, (kind, uploads) in enumerate(kinds.items()):
         ours = _rate(server, f"camera-{number}", uploads)
-        show(f"Enrolment over HTTP, {kind}", ours, "crops/s", theirs, "the peer", "at least 4x")
+        calls.settle(server.client)
+        show(
+            f"Enrolment over HTTP, {kind}",
+            ours,
+            "crops/s",
+            theirs,
+            "the peer",
+            f"at least {target}x",
+        )
 
     folder = server.data.with_name("crops")
     folder.mkdir()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints, squared_distances, unit
 from models.bundle import Bundle
@@ -22,10 +23,12 @@ SAMPLE = 256
 ALIKE = 0.15  # Of the distance between strangers. Closer sightings count as one person.
 MEAN_PEOPLE = 8  # A mean counts for half once it rests on this many people.
 WHITENING = 0.7  # The most that a camera's own covariance counts, against an even spread.
-AXES = 32  # Of each metric, whitening damps this many directions.
+AXES = 64  # Of each metric, whitening damps at most this many directions.
+DAMPING_UNIT = 2**15 - 1  # They are kept in 16 bits, since a site may have thousands of cameras.
 CROWD, CROWD_PEOPLE = 512, 60
 _OWN, _NEIGHBOURS = 2, 0.04  # Of the crowd, the nearest may be the same person; the next are not.
 _USUAL = 64  # About this many of the crowd set the scale of its distances.
+_NO_DAMPING = np.empty((0, 0), np.int16)
 
 
 class CameraMode(NamedTuple):
@@ -44,8 +47,8 @@ class Moments(NamedTuple):
 
     mean: Floats
     """The mean vector, followed by the mean codes."""
-    damping: Floats
-    """(AXES, d). Whitening takes x to x - A.T @ A @ x, with each metric's columns as A."""
+    damping: NDArray[np.int16]
+    """(axes, d). Whitening takes x to x - A.T @ A @ x, with each metric's columns as A."""
     distinct: Floats
     """The vectors of some people who are not alike."""
 
@@ -73,8 +76,9 @@ def summarise(bundle: Bundle, sample: Embeddings, crowd: int = CROWD) -> Statist
         centre = shares @ embedding.vectors
         centred = (embedding.vectors - centre) * np.sqrt(shares)[:, None]
         damping = np.hstack([_damping(centred[:, span], people) for span in method.spans])
+        whole = np.rint(damping[: len(centred)] * DAMPING_UNIT).astype(np.int16)
         mean = np.concatenate([centre, np.einsum("i,ij->j", shares, embedding.codes)])
-        return Moments(mean, damping, embedding.vectors[distinct])
+        return Moments(mean, whole, embedding.vectors[distinct])
 
     return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
 
@@ -138,7 +142,7 @@ class _Corrector:
     def _whitened(self, vectors: Floats, rows: Mapping[CameraMode, Ints]) -> Floats:
         out = np.array(vectors, np.float32, order="C")
         for mode, own in rows.items():
-            damping = self._moments[mode].damping if mode in self._moments else out[:0]
+            damping = self._moments[mode].damping if mode in self._moments else _NO_DAMPING
             _whiten(out, own, self._mean(mode), damping, self._ends)
         return self._method.normalise(out)
 
@@ -210,15 +214,20 @@ def _damping(centred: Floats, people: float) -> Floats:
 
 
 @compiled
-def _whiten(vectors: Floats, rows: Ints, mean: Floats, damping: Floats, ends: Ints) -> None:
+def _whiten(
+    vectors: Floats, rows: Ints, mean: Floats, damping: NDArray[np.int16], ends: Ints
+) -> None:
     """Centre and whiten some rows in place. The axes are orthogonal, so they can take turns."""
     for row in rows:
         for i in range(vectors.shape[1]):
             vectors[row, i] -= mean[i]
         for axis in range(len(damping)):
             for part in range(len(ends) - 1):
+                if axis >= ends[part + 1] - ends[part]:
+                    continue
                 along = np.float32(0)
                 for i in range(ends[part], ends[part + 1]):
-                    along += damping[axis, i] * vectors[row, i]
+                    along += np.float32(damping[axis, i]) * vectors[row, i]
+                along *= np.float32(DAMPING_UNIT**-2.0)
                 for i in range(ends[part], ends[part + 1]):
-                    vectors[row, i] -= along * damping[axis, i]
+                    vectors[row, i] -= along * np.float32(damping[axis, i])

@@ -14,8 +14,8 @@ from models.ranking import EXHAUSTIVE
 
 FIRST_CODES = 12
 """The codes of at least this many candidates show how much the others' could add."""
-_DEVIATIONS = 3.5
-_CODE_SHARE = 0.5  # Of the distance between codes that have nothing in common.
+_LEAST_OF_MEAN = 0.6  # Of those first parts' mean. On real crops, no other's has been less.
+_CODE_SHARE, _CODE_DOUBT = 0.7, 0.25  # Of a code metric's weight: its usual part, and how far less.
 
 
 @dataclass(frozen=True)
@@ -29,32 +29,36 @@ class Lookup:
     vectors: dict[str, Floats]
     bases: Floats
     weights: Floats
+    doubt: float
+    """How much closer by the fusion a row's codes could bring it."""
     depth: int
     """How many of the nearest to keep by each method. The fusion keeps twice as many."""
 
     @classmethod
     def of(cls, bundle: Bundle, probe: Embeddings, depth: int) -> "Lookup":
         vectors: dict[str, Floats] = {}
-        bases = []
+        bases, coded = [], []
         for name, one in probe.items():
             factors = np.ones(len(one), np.float32) if one.hubness is None else one.hubness
             vectors[name] = factors @ one.vectors / len(one)
             whole = sum(metric.weight for metric in bundle.methods[name].metrics)
             length = float(one.vectors[0] @ one.vectors[0])
             bases.append(factors.mean() * (2 * length + _CODE_SHARE * (whole - length)))
-        return cls(vectors, np.array(bases), fusion_weights(bundle, probe), depth)
+            coded.append(factors.mean() * _CODE_DOUBT * (whole - length))
+        weights = fusion_weights(bundle, probe)
+        return cls(vectors, np.array(bases), weights, float(weights @ coded), depth)
 
     def keep(self, distances: Floats, error: float = 0) -> Ints:
         """Of (methods, n) rough distances, the columns to measure exactly, best first.
 
         Near-copies can outnumber any fixed depth. So beyond it, those are kept too that are close
-        enough to the first for an index's `error` to have put them behind.
+        enough to the first for their codes, or an index's `error`, to put them ahead.
         """
         fused = self.weights.astype(distances.dtype) @ distances
         if len(fused) <= 2 * self.depth:
             return np.argsort(fused, kind="stable")
         best, usual = float(fused.min()), float(self.weights @ self.bases) / 2
-        doubtful = best + error * (max(best, usual / 100) * usual) ** 0.5
+        doubtful = best + self.doubt + error * (max(best, usual / 100) * usual) ** 0.5
         wanted = min(int(np.count_nonzero(fused <= doubtful)), EXHAUSTIVE)
         nearest = [_least(fused, max(wanted, 2 * self.depth))]
         kept = np.unique(np.concatenate(nearest + [_least(row, self.depth) for row in distances]))
@@ -107,8 +111,8 @@ def exact_distances(
                 bare = Embedding(ours.vectors[:, :0], ours.codes)
                 parts[:, rows], read[rows] = bundle.methods[name].distances(bare, theirs), True
             known = parts[:, read]
-            least = np.minimum(known.mean(1) - _DEVIATIONS * known.std(1), known.min(1))
-            parts[:, ~read] = least.clip(0)[:, None]
+            least = np.minimum(_LEAST_OF_MEAN * known.mean(1), known.min(1))
+            parts[:, ~read] = least[:, None]
             distances[name] = vectors + factors * parts
         # The rest lie beyond the bar even with the least part. The usual one keeps them there.
         parts[:, ~read] = parts[:, read].mean(1, keepdims=True)

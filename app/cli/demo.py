@@ -41,6 +41,7 @@ def demo(
             tracks = list(demo_site.tracks(datetime.now(UTC)))
             for camera, entries in progress.track(tracks, description="Gallery"):
                 enrol(app.state.service.gallery, camera, entries)
+            app.state.service.jobs.settle()
         app.dependency_overrides[console.samples] = demo_site.samples
         typer.echo(f"Open http://127.0.0.1:{listener.getsockname()[1]} in a browser.")
         typer.echo("Ctrl+C stops the demo and deletes its gallery.")

@@ -11,9 +11,8 @@ from app.errors import SettingsError, describe
 from app.limits import Scope
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from app.settings import Settings
+    from app.store.database import Connection
 
 commands = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 

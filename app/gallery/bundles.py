@@ -5,15 +5,13 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection
-
 from app.errors import GalleryError
 from app.gallery.matcher import Matcher, crops
 from app.monitoring import stage
 from app.schemas import Sighting
 from app.settings import Settings
 from app.store import bundles, embeddings, sightings
-from app.store.database import Database
+from app.store.database import Connection, Database
 from app.store.selection import Cursor, Selection
 from models.bundle import STARTER, starter_files
 from models.bundle_files import check_files

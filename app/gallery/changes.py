@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.errors import ConflictError, NotFoundError
 from app.gallery.gallery import Gallery
 from app.monitoring import stage
 from app.schemas import Action
 from app.store import erasures, sightings, tracks
+from app.store.database import Connection
 from app.store.selection import Selection
 from models.parallel import batches
 

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.errors import KeyConflictError, KeyErasedError, LimitError
 from app.gallery.gallery import Gallery
@@ -14,8 +13,8 @@ from app.gallery.pictures import Picture
 from app.monitoring import stage
 from app.schemas import Sighting
 from app.store import cameras, erasures, sightings
+from app.store.database import Connection, Record, microseconds
 from app.store.embeddings import Stored
-from app.store.tables import Record, microseconds
 from models.adaptation import CameraMode
 from models.crops import decode
 from models.embedding import take

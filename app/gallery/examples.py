@@ -3,13 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from sqlalchemy import Connection
-
 from app.errors import GalleryError
 from app.schemas import Action
 from app.store import answers, audit, bundles, cameras, sightings
 from app.store.audit import Event
-from app.store.database import Database
+from app.store.database import Connection, Database
 from app.store.tracks import spread
 from models.adaptation import SAMPLE
 

@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
-from sqlalchemy import Connection
-
 from app.gallery.matcher import Matcher
 from app.gallery.site import Site
 from app.schemas import Action
 from app.settings import Settings
 from app.store import audit, bundles
 from app.store.audit import Event
-from app.store.database import Database
+from app.store.database import Connection, Database
 
 _log = logging.getLogger(__name__)
 

@@ -5,12 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.gallery.site import Site, SiteLearner
 from app.settings import Settings
 from app.store import embeddings, sightings, tracks
-from app.store.database import Database
+from app.store.database import Connection, Database
 from app.store.embeddings import Shelf, Stored
 from app.store.selection import Selection
 from models.adaptation import Adaptation, CameraMode, summarise
@@ -36,6 +35,8 @@ class Matcher:
         self.site = Site(Adaptation(self.bundle, {}), {})
         self.damaged: set[int] = set()
         """Sightings whose stored embeddings were found damaged. A job stores them anew."""
+        self.unpooled: set[int] = set()
+        """Likewise, tracks whose vector was found damaged or missing."""
         self._database = database
         self._learner = settings.adaptation and SiteLearner(database, self.bundle, self.read)
         self._compile()
@@ -104,7 +105,8 @@ class Matcher:
         stored, sound = self.shelf.read_pooled(connection, ids)
         if sound.all():
             return stored
-        pooled, means = self._means(connection, stored.ids[~sound].tolist())
+        pooled, means = self._means(connection, lacking := stored.ids[~sound].tolist())
+        self.unpooled.update(tracks.with_several(connection, lacking))
         rows = np.searchsorted(stored.ids, pooled)
         _overwrite(stored.embeddings, rows.tolist(), means)
         sound[rows] = True

@@ -29,7 +29,7 @@ class Picture:
     def of(cls, crop: Crop, image: Image.Image, upload: bytes) -> "Picture":
         """Keep the upload's own compression if the crop is its whole image, or else make a PNG."""
         whole = upload.startswith(_START) and crop.shape[:2] == (image.height, image.width)
-        own = _own_jpeg(crop, upload) if whole else None
+        own = _own_jpeg(crop, image, upload) if whole else None
         return cls(crop, condition(crop), own or encode(crop))
 
 
@@ -43,9 +43,12 @@ def as_png(file: bytes) -> bytes:
     return encode(decode(file)) if file.startswith(_START) else file
 
 
-def _own_jpeg(crop: Crop, jpeg: bytes) -> bytes | None:
+def _own_jpeg(crop: Crop, image: Image.Image, jpeg: bytes) -> bytes | None:
     """Metadata can turn or recolour an image, so the pixels are compared once it is gone."""
     bare = _without_metadata(jpeg)
+    only_jfif = jpeg[2:6] == b"\xff\xe0\x00\x10" and bare[2:] == jpeg[20:]
+    if only_jfif and getattr(image, "layer", [[0]])[0][0] == 1:  # Without it, still luma first.
+        return bare
     with suppress(CropError):
         if np.array_equal(np.asarray(upright(bare).convert("RGB")), crop):
             return bare

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.errors import ConflictError
 from app.gallery.gallery import Gallery, View
 from app.schemas import Action, Pair, Recorded, Sighting
 from app.store import answers, cameras, sightings, tracks
+from app.store.database import Connection
 from app.store.embeddings import Stored
 from app.store.selection import Cursor, Selection
 from models.ranking import EXHAUSTIVE

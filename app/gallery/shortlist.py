@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.gallery.gallery import View
 from app.gallery.probe import Probe, Query, Unit
 from app.monitoring import stage
 from app.store import sightings, tracks
+from app.store.database import Connection
 from app.store.embeddings import Stored
 from app.store.selection import Selection
 from models.arrays import Ints

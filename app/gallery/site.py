@@ -5,10 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection
-
 from app.store import cameras, sightings
-from app.store.database import Database, Marks
+from app.store.database import Connection, Database, Marks
 from app.store.embeddings import Stored
 from app.store.selection import Selection
 from models.adaptation import CROWD, Adaptation, CameraMode, Statistics, summarise

@@ -3,14 +3,13 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import Connection
-
 from app.errors import ConflictError
 from app.gallery.changes import ERASED_AT_ONCE, Reason, remove
 from app.gallery.gallery import Gallery
 from app.schemas import Action
 from app.store import cameras, sightings
 from app.store.cameras import Retention
+from app.store.database import Connection
 from app.store.selection import Selection
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import Connection
-
 from app.errors import ConflictError
 from app.gallery.bundles import finish_and_activate, reembed_batch
 from app.gallery.gallery import Gallery
@@ -11,6 +9,7 @@ from app.gallery.matcher import Matcher
 from app.schemas import Action, Switch
 from app.store import audit, bundles, cameras, embeddings, sightings
 from app.store.audit import Event
+from app.store.database import Connection
 
 _DROPPED_AT_ONCE = 500
 

@@ -59,6 +59,11 @@ class _Pooling:
 def _repair(gallery: Gallery) -> int:
     """Store anew the embeddings that reads found damaged, and their tracks' vectors."""
     matcher = gallery.matcher
+    if some := sorted(matcher.unpooled.copy())[:_POOLED_AT_ONCE]:
+        with gallery.change() as (connection, current, _):
+            current.pool(connection, some)
+        matcher.unpooled.difference_update(some)
+        return 1 + len(matcher.unpooled)
     if not (ids := sorted(matcher.damaged.copy())[:_REPAIRED_AT_ONCE]):
         return 0
     with gallery.database.read() as connection:

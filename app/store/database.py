@@ -8,10 +8,13 @@ from sqlalchemy import Connection
 
 from app.store.embeddings import Stored
 from app.store.selection import Selection
+from app.store.tables import Record, microseconds
 from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
 from models.bundle import Bundle
 from models.shortlist import Lookup
+
+__all__ = ["Connection", "Database", "Index", "Marks", "Record", "microseconds"]
 
 Marks = Mapping[CameraMode, float]
 """For each camera mode, a number that moves as far as its statistics may have. The default is 0."""

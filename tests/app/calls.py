@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from offline.datasets.drawn import draw_person
+from tests.harness import calls
 
 
 def encode(image, format="PNG", **options):
@@ -44,7 +45,7 @@ def settle(client):
     if hasattr(client, "app"):
         client.app.state.service.jobs.settle()
     else:
-        eventually(lambda: not any(j["busy"] for j in client.get("/v1/jobs").json()["jobs"]))
+        calls.settle(client)
 
 
 def search(client, images=(), **fields):

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from app.api.main import create_app
 from app.settings import Settings
 from app.store.opening import open_database
-from tests.fixtures.tiny import write_tiny_bundle
+from tests.fixtures.tiny import write_small_bundle, write_tiny_bundle
 from tests.harness.postgres import MISSING, Postgres, programs
 from tests.harness.server import Server
 
@@ -23,10 +23,15 @@ def other_bundle(tmp_path_factory):
     return write_tiny_bundle(tmp_path_factory.mktemp("other"), dimensions=21)
 
 
+@pytest.fixture(scope="session")
+def small_bundle(tmp_path_factory):
+    return write_small_bundle(tmp_path_factory.mktemp("small"))
+
+
 @pytest.fixture
-def bundle(tiny_bundle):
+def bundle(small_bundle):
     """A module that needs every method overrides this with the starter."""
-    return tiny_bundle
+    return small_bundle
 
 
 @pytest.fixture(scope="session")

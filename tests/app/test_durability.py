@@ -11,15 +11,15 @@ from app.api.main import create_app
 from app.errors import GalleryError
 from app.settings import Settings
 from app.store.sqlite.backup import back_up, restore
-from benchmarks.crashes import crash
 from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search, try_enrol
+from tests.harness.disasters import crash
 from tests.harness.server import Server, resight
 from tests.harness.traffic import Traffic
 
 
 def test_nothing_acknowledged_is_lost_to_a_kill(tmp_path, bundle):
     traffic = Traffic()
-    assert list(crash(tmp_path / "data", traffic, 3, bundle)) == [[], [], []]
+    assert list(crash(tmp_path / "data", traffic, 3, bundle=bundle)) == [[], [], []]
     with closing(sqlite3.connect(tmp_path / "data" / "gallery.db")) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
@@ -43,7 +43,7 @@ def test_a_full_disk_stops_only_writes_and_only_while_it_lasts(tmp_path, bundle)
 
 
 def test_a_busy_server_is_backed_up_and_stops_gracefully(tmp_path, bundle):
-    traffic, backup = Traffic(), tmp_path / "nightly ?#.db"
+    traffic, backup = Traffic(kept=2**31), tmp_path / "nightly ?#.db"
     with Server(tmp_path / "data", bundle=bundle) as server:
         assert "another server" in resight("serve", "--data", server.data, "--port", 0).stderr
         with traffic.running(server, may_die=True):

@@ -9,6 +9,7 @@ from offline.evaluation.searches import search_split
 from offline.foundation import load_foundation
 from offline.progress import progress_bars
 from offline.training import train_bundle
+from tests.app.calls import settle
 
 
 def test_a_real_server_gives_the_evaluators_rankings(shared_data, serve, tmp_path):
@@ -29,6 +30,7 @@ def test_a_real_server_gives_the_evaluators_rankings(shared_data, serve, tmp_pat
             rows[reply.json()["sightings"][0]["id"]] = row
         for row in split.probes:
             client.post("/v1/cameras/cam_a/sightings", files=upload(row))
+        settle(client)
         fields = {"camera": "cam_a", "cameras": "cam_b"}
         replies = [
             client.post("/v1/search", files=upload(row), data=fields).json() for row in split.probes

@@ -14,7 +14,6 @@ from app.errors import GalleryError
 from app.gallery import bundles, shortlist
 from app.jobs.runner import Jobs
 from app.settings import Settings
-from benchmarks.outages import outages
 from models.bundle_files import read_files
 from tests.app.calls import (
     enrol,
@@ -29,6 +28,7 @@ from tests.app.calls import (
 )
 from tests.app.stores import on_postgres
 from tests.app.test_switch import begin, finish, id_of, progress
+from tests.harness.disasters import outages
 from tests.harness.postgres import Postgres
 from tests.harness.server import free_port, resight
 from tests.harness.traffic import Traffic
@@ -157,7 +157,7 @@ def test_replicas_that_start_together_migrate_install_and_expire_once(postgres, 
 @pytest.mark.usefixtures("postgres")
 def test_nothing_acknowledged_is_lost_to_a_kill_and_a_crash_of_the_database(tmp_path, bundle):
     with Postgres(fsync="off") as own:  # The system's cache outlives a process.
-        assert list(outages(tmp_path, own, Traffic(), 1, bundle)) == [[]]
+        assert list(outages(tmp_path, own, Traffic(), 1, bundle=bundle)) == [[]]
         assert own.url().split(":")[2].split("@")[0] not in (tmp_path / "survivor.log").read_text()
 
 

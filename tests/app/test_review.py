@@ -178,3 +178,10 @@ def test_a_large_gallery_is_sampled_until_every_pair_is_found(client, monkeypatc
         answer(client, [a], [b])
     assert pairs(client) == []
     assert len(set(labels(client))) == 20
+
+
+def test_undoing_keeps_a_name_that_was_typed_since(client):
+    recorded = answer(client, track(client, 1, "door"), track(client, 1, "yard"))
+    client.patch(f"/v1/persons/{recorded['person']}", json={"name": "visitor-1"})
+    assert undo(client, recorded).status_code == 204
+    assert labels(client) == ["visitor-1"] * 4

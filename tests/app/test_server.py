@@ -68,7 +68,7 @@ def test_metrics_time_each_stage_and_name_no_camera(client):
     enrol(client, [picture(1)], "private-camera")
     search(client, [picture(1)])
     text = client.get("/metrics").text
-    for stage in ("enrol_embed", "enrol_store", "search_nearest", "search_rank"):
+    for stage in ("enrol_embed", "enrol_store", "search_embed", "search_nearest", "search_rank"):
         assert f'resight_stage_seconds_count{{stage="{stage}"}}' in text
     assert 'resight_request_seconds_count{route="enrol",status="201"}' in text
     assert "resight_sightings 1.0" in text

@@ -1,6 +1,7 @@
 """The requests that load a real server."""
 
 import io
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,15 +35,21 @@ def matches(client: httpx.Client, files: Iterable[bytes], **fields: Any) -> dict
     return {match["sighting"]["id"]: match["distance"] for match in reply["fused"]["matches"]}
 
 
-def listed(client: httpx.Client) -> list[dict[str, Any]]:
-    """Every sighting."""
+def listed(client: httpx.Client, kind: str = "sightings") -> list[dict[str, Any]]:
+    """Every sighting, or every track."""
     sightings, after = [], 0
     while after is not None:
-        reply = client.get("/v1/sightings", params={"after": after, "limit": 1000})
+        reply = client.get(f"/v1/{kind}", params={"after": after, "limit": 1000})
         page = reply.raise_for_status().json()
-        sightings += page["sightings"]
+        sightings += page[kind]
         after = page["next"]
     return sightings
+
+
+def settle(client: httpx.Client) -> None:
+    """Wait until the server's jobs have caught up."""
+    while any(job["busy"] for job in client.get("/v1/jobs").raise_for_status().json()["jobs"]):
+        time.sleep(0.02)
 
 
 def _post(client: httpx.Client, path: str, files: Iterable[bytes], fields: dict[str, Any]) -> Any:

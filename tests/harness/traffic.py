@@ -16,6 +16,7 @@ from tests.harness import calls
 from tests.harness.server import Server
 
 _CAMERAS, _PEOPLE, _LARGEST_BATCH = 3, 40, 6
+_KEPT = 100  # Batches. Beyond this many the oldest are deleted, so that a check stays quick.
 
 
 @dataclass
@@ -33,13 +34,15 @@ class Batch:
 class Traffic:
     """It can be run against several servers of one gallery, in turn or at once."""
 
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self, seed: int = 0, kept: int = _KEPT) -> None:
         self.answered: Counter[str] = Counter()
         self._random = random.Random(seed)
         self._files = [calls.jpeg(draw_person(person)) for person in range(_PEOPLE)]
         self._numbers = itertools.count(1)
         self._batches: list[Batch] = []
         self._deletable: deque[Batch] = deque()
+        self._kept: deque[Batch] = deque()
+        self._most_kept = kept
 
     @contextmanager
     def running(
@@ -81,9 +84,15 @@ class Traffic:
             for gauge in ("resight_sightings", "resight_indexed_sightings")
             if (value := server.gauge(gauge)) != total
         ]
+        tracks = calls.listed(server.client, "tracks")
+        if sorted(one["sightings"] for one in tracks) != sorted(map(len, stored.values())):
+            faults.append("the tracks are not the batches")
         for batch in self._batches:
+            unsure = batch.present is None
             if fault := _fault(server.client, batch, stored.pop(batch.number, [])):
                 faults.append(f"batch {batch.number} {fault}")
+            if unsure and batch.present:
+                self._deletable.append(batch)
         return faults + [f"batch {number} was never sent" for number in stored]
 
     def _enrol(self, client: httpx.Client, _: Event) -> None:
@@ -96,6 +105,10 @@ class Traffic:
         self.answered["enrolments"] += 1
         if batch.number % 2:
             self._deletable.append(batch)
+        else:
+            self._kept.append(batch)
+        if len(self._kept) > self._most_kept:
+            self._deletable.append(self._kept.popleft())
 
     def _search(self, client: httpx.Client, _: Event) -> None:
         grouping = self._random.choice(["sighting", "track"])

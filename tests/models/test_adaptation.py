@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.adaptation import AXES, WHITENING, Adaptation, CameraMode, summarise
+from models.adaptation import AXES, DAMPING_UNIT, WHITENING, Adaptation, CameraMode, summarise
 from models.arrays import unit
 from models.bundle import STARTER, Bundle
 from models.embedding import Embedding, join, take
@@ -72,10 +72,11 @@ def test_whitening_agrees_with_the_plain_version(bundle, people):
     statistics = summarise(bundle, door)
     for span in method.spans:
         variances, axes = np.linalg.eigh(np.cov(door["ffn"].vectors[:, span].T, bias=True))
-        variances[:-AXES] = variances[:-AXES].mean()
+        rest = slice(max(len(variances) - AXES, 1))
+        variances[rest] = variances[rest].mean()
         share = WHITENING * (people / (people + len(variances))) ** 2
         scales = (1 - share + share * variances / variances.mean()) ** -0.5
-        damping = statistics.methods["ffn"].damping[:, span]
+        damping = statistics.methods["ffn"].damping[:, span] / DAMPING_UNIT
         ours = np.eye(len(scales)) - damping.T @ damping
         np.testing.assert_allclose(ours, axes * (scales / scales[0]) @ axes.T, atol=1e-4)
 

@@ -49,9 +49,12 @@ from models.bundle import Bundle
 from models.hash_order import hash_order
 from models.shortlist import Lookup
 
-DRIFT = 1.4
-"""A row is corrected again once its camera mode's mark has moved this far: linking is costly."""
-ERROR = 0.12
+DRIFT, EARLY_DRIFT = 1.4, 0.3
+"""A row is corrected again once its camera mode's mark has moved this far, since linking is costly.
+
+In a gallery small enough to scan, the statistics are young and there are few rows to replace.
+"""
+ERROR = 0.16
 """What that drift calls for in `Lookup.keep`."""
 SCANNED = 4000
 """A scan is about as quick as the walks up to this many rows, or more in a large gallery."""
@@ -150,7 +153,8 @@ class GraphIndex:
             .table_valued("camera", "grey", "mark")
             .render_derived()
         )
-        moved = (c.mark < now.c.mark - DRIFT) | (c.mark > now.c.mark + DRIFT)
+        drift = DRIFT if sightings.count(connection, Selection()) > SCANNED else EARLY_DRIFT
+        moved = (c.mark < now.c.mark - drift) | (c.mark > now.c.mark + drift)
         own = select(c.id).where(c.camera == now.c.camera, c.grey == now.c.grey, moved)
         some = own.limit(most).lateral()
         return list(connection.scalars(select(some).join_from(now, some, true()).limit(most)))

@@ -1,0 +1,91 @@
+"""Galleries that release 0.1.0 wrote, on each store, with the tiny bundle inside.
+
+Sightings 1 to 3 and, eight days later, 4 and 5 have the track name 7 at the door, and 6 has it in
+the yard. 8 has a name that normalising doubled. Answer 1 joined 9 and 11. Answer 2 joined 10 and 7,
+which were then renamed. 12 was erased.
+"""
+
+import lzma
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import text
+
+from app.api.main import create_app
+from app.gallery import shortlist
+from app.settings import Settings
+from app.store.opening import open_database
+from tests.app.calls import enrol, found, listed, picture, refusal, search, settle, try_enrol
+from tests.app.stores import both_stores
+from tests.fixtures.make import FOLDER
+
+pytestmark = both_stores
+
+KILLED = """
+import os, sys, sqlalchemy
+from app.settings import Settings
+from app.store.opening import open_database
+
+@sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_cursor_execute")
+def kill(connection, cursor, statement, *_):
+    if statement.startswith("UPDATE alembic_version"):
+        os.kill(os.getpid(), 9)
+
+open_database(Settings(database=sys.argv[1]))
+"""
+
+
+@pytest.fixture
+def released(request, store, tmp_path):
+    if store == "sqlite":
+        file = tmp_path / "gallery.db"
+        file.write_bytes(lzma.decompress((FOLDER / "schema-001.sqlite.xz").read_bytes()))
+        return Settings(database=f"sqlite:///{file}")
+    postgres = request.getfixturevalue("postgres")
+    url = postgres.create()
+    postgres.execute(lzma.decompress((FOLDER / "schema-001.pgsql.xz").read_bytes()).decode(), url)
+    return Settings(database=url)
+
+
+def test_it_opens_whole_even_after_a_kill_in_the_migration(released, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
+    assert subprocess.run([sys.executable, "-c", KILLED, released.database]).returncode == -9
+    with TestClient(create_app(released)) as client:
+        assert [one["track_id"] for one in listed(client)] == [1, 1, 1, 4, 4, 6, 7, 8, 9, 10, 11]
+        assert found(search(client, [picture(2)], camera="door", group_by="track"))[0] == 4
+        settle(client)
+        assert not client.app.state.service.gallery.matcher.damaged
+        assert found(search(client, [picture(3)], camera="door"))[0] == 8
+        with client.app.state.service.database.read() as connection:
+            query = "SELECT id, sightings, timed FROM tracks JOIN track_vectors USING (id)"
+            assert sorted(connection.execute(text(query))) == [(1, 3, False), (4, 2, False)]
+
+        refusal(try_enrol(client, [picture(9)], "yard", key="erased"), 410)
+        assert enrol(client, [picture(1, 0, 0)], key="a")[0]["id"] == 1
+        [joined] = enrol(client, [picture(1, 0, 5)], track="7", captured_at="1798794009")
+        assert (joined["id"], joined["track_id"]) == (13, 1)
+        assert enrol(client, [picture(6)])[0]["track_id"] == 13
+
+        for answer in (2, 1):
+            assert client.delete(f"/v1/review/answers/{answer}").status_code == 204
+        persons = {one["id"]: one["person"] for one in listed(client) if one["person"]}
+        assert persons == {7: "typed", 10: "typed", 8: "\u0915\u093c" * 200}
+        assert client.get("/v1/export", params={"person": persons[8]}).is_success
+        assert client.delete(f"/v1/persons/{persons[8]}").status_code == 204
+
+
+def test_a_vector_that_has_no_checksum_is_still_known_to_be_damaged(released):
+    with closing(open_database(released)) as database, database.write() as connection:
+        query = text("SELECT data FROM vectors WHERE id = 8")
+        sound = connection.scalar(query)
+        damage = {"data": sound[:4] + bytes(8) + sound[12:]}
+        connection.execute(text("UPDATE vectors SET data = :data WHERE id = 8"), damage)
+    with TestClient(create_app(released)) as client:
+        best = search(client, [picture(3)], camera="door")["fused"]["matches"][0]
+        assert (best["sighting"]["id"], best["distance"]) == (8, pytest.approx(0, abs=1e-3))
+        settle(client)
+        with client.app.state.service.database.read() as connection:
+            assert connection.scalar(query) != damage["data"]
