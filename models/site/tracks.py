@@ -1,0 +1,144 @@
+"""Tracks as the site sees them: how they look, where and when they were, and who is known."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.arrays import Bools, Floats, Ints, squared_distances
+from models.embedding import Embeddings, take
+
+NOBODY = -1
+Names = NDArray[np.str_]
+Weights = Mapping[str, float]
+"""The default fusion's weight for each method in use."""
+_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """n tracks. A sighting with no track, or a probe, is a track of its own."""
+
+    embeddings: Embeddings
+    """One corrected vector for each track, with its hubness. Codes are not read."""
+    cameras: Names
+    """Empty where the camera is not known."""
+    first: Floats
+    """Unix seconds, as float64. NaN unless the caller gave the time."""
+    last: Floats
+    qualities: Names
+    """From `quality`. A track has the commonest of its crops'."""
+    people: Ints
+    """A number for each confirmed person, and `NOBODY` for the rest."""
+    rejected: Collection[tuple[int, int]] = ()
+    """Pairs of rows that the operator says are two people."""
+
+    def __len__(self) -> int:
+        return len(self.cameras)
+
+    def __getitem__(self, rows: Ints) -> "Tracks":
+        places = {row: place for place, row in enumerate(rows.tolist())} if self.rejected else {}
+        return Tracks(
+            take(self.embeddings, rows),
+            self.cameras[rows],
+            self.first[rows],
+            self.last[rows],
+            self.qualities[rows],
+            self.people[rows],
+            [(places[a], places[b]) for a, b in self.rejected if a in places and b in places],
+        )
+
+    def looking(self, embeddings: Embeddings) -> "Tracks":
+        return replace(self, embeddings=embeddings)
+
+    @cached_property
+    def camera_names(self) -> Names:
+        return np.unique(self.cameras)
+
+    @cached_property
+    def views(self) -> Ints:
+        """Each track's camera, as an index into `camera_names`."""
+        return np.searchsorted(self.camera_names, self.cameras)
+
+    @cached_property
+    def by_time(self) -> Ints:
+        """The rows that have a time, earliest first."""
+        return np.argsort(self.first, kind="stable")[: np.isfinite(self.first).sum()]
+
+    def gaps(self, a: Ints, b: Ints) -> Floats:
+        """The seconds from rows `a` to rows `b`, which broadcast."""
+        return gaps(self.first[a], self.last[a], self.first[b], self.last[b])
+
+    def same_person(self, a: Ints, b: Ints) -> Bools:
+        return np.asarray((self.people[a] == self.people[b]) & (self.people[a] != NOBODY))
+
+    def two_people(self, a: Ints, b: Ints) -> Bools:
+        """Which pairs have two names, were rejected, or were in one camera's view together."""
+        named = (self.people[a] != NOBODY) & (self.people[b] != NOBODY)
+        together = (self.first[a] < self.last[b]) & (self.first[b] < self.last[a])
+        two = named | (together & (self.views[a] == self.views[b]))
+        if self.rejected:
+            two |= np.isin(np.minimum(a, b) * len(self) + np.maximum(a, b), self._rejected)
+        return np.asarray(two & ~self.same_person(a, b) & (a != b))
+
+    @cached_property
+    def _rejected(self) -> Ints:
+        return np.array([min(pair) * len(self) + max(pair) for pair in self.rejected])
+
+
+def gaps(first: Floats, last: Floats, then_first: Floats, then_last: Floats) -> Floats:
+    """From leaving one track to starting another: 0 if they overlap, negative if it came before."""
+    return np.asarray(np.maximum(then_first - last, 0) - np.maximum(first - then_last, 0))
+
+
+class Points(NamedTuple):
+    """The default fusion's distance, less the patch term, as one inner product."""
+
+    vectors: Floats
+    """Each method's vector and its squared length and a 1, all times its hubness and weight."""
+    order: Ints
+    factors: Floats
+
+    @classmethod
+    def of(cls, embeddings: Embeddings, weights: Weights) -> "Points":
+        parts, order, factors = [], list[int](), []
+        for name, weight in weights.items():
+            vectors, hubness = embeddings[name].vectors, embeddings[name].hubness
+            lengths = np.einsum("ij,ij->i", vectors, vectors)
+            part = np.column_stack([vectors, lengths, np.ones_like(lengths)]).astype(np.float32)
+            parts.append(part if hubness is None else part * hubness[:, None].astype(np.float32))
+            end = len(order) + vectors.shape[1]
+            order += [*range(len(order), end), end + 1, end]
+            factors += [-2 * weight] * vectors.shape[1] + [weight, weight]
+        return cls(np.hstack(parts), np.array(order), np.array(factors, np.float32))
+
+    def turned(self, vectors: Floats) -> Floats:
+        """The other side of the inner product, for some of `vectors` or means of them."""
+        return np.asarray(vectors[..., self.order] * self.factors)
+
+    def distances(self, a: Ints | slice, b: Ints | slice) -> Floats:
+        return np.asarray(self.turned(self.vectors[a]) @ self.vectors[b].T)
+
+
+def distances(probes: Embeddings, gallery: Embeddings, weights: Weights) -> Floats:
+    """The (probes, gallery) distances that `Points` gives, with no copy of either side."""
+    total = np.zeros((), np.float32)
+    for name, weight in weights.items():
+        ours, theirs = probes[name], gallery[name]
+        part = squared_distances(ours.vectors, theirs.vectors) * np.float32(weight)
+        if ours.hubness is not None and theirs.hubness is not None:
+            part *= np.outer(ours.hubness, theirs.hubness)
+        total = total + part
+    return total
+
+
+def windows(first: Floats, last: Floats, reach: float) -> Iterator[tuple[slice, slice]]:
+    """Cut tracks in order of time into blocks, each with all that lie within `reach` seconds."""
+    latest = np.maximum.accumulate(last)
+    for start in range(0, len(first), _BLOCK):
+        rows = slice(start, min(start + _BLOCK, len(first)))
+        low = np.searchsorted(latest, first[start] - reach)
+        yield rows, slice(low, np.searchsorted(first, last[rows].max() + reach, "right"))

@@ -1,0 +1,214 @@
+"""How long people take between cameras, learned from appearance alone.
+
+Two tracks that are each other's nearest between their cameras are often one person. Where such
+matches pile up at some gap in time, beyond their share of all pairs with that gap, there is a walk.
+No shape is assumed and gaps are signed, so wrong clocks, overlaps and several routes all fit.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+
+from models.arrays import Bools, Floats, Ints
+from models.site.tracks import Names, Points, Tracks, Weights, gaps, windows
+
+REACH = 4000
+"""No walk is longer than this many seconds, with clocks that may be an hour apart."""
+MOST_EVIDENCE = 7.0
+"""The most that a time can add to the log odds of a match."""
+USUAL = 3.0
+"""With this much evidence, a gap counts as a usual walk."""
+STRAYING = 0.1  # The share of people who are taken to keep to no walk.
+_STEP = 2
+_BINS = 2 * REACH // _STEP + 1
+_WIDTHS = np.array([2, 6, 18, 54, 162]) / _STEP
+_FOLDS, _RUNS = 5, 20
+_LEAST_GAIN = 16.0  # In held-out log-likelihood, which counts each coincidence twice.
+
+
+class Walk(NamedTuple):
+    """One direction between two cameras, for people to read."""
+
+    origin: str
+    destination: str
+    seconds: float
+    """The median, by the cameras' own clocks."""
+    pairs: int
+
+
+@dataclass(frozen=True)
+class Walks:
+    cameras: Names
+    """Sorted."""
+    links: Ints
+    """(w, 2) positions in `cameras`, the lower first. A camera can be linked to itself."""
+    tables: Floats
+    """(w, bins) the evidence at each gap from the first camera to the second."""
+    usual: Floats
+    """(w, 2, 2) the median seconds and the number of matches: forwards, then backwards."""
+    crowds: Floats
+    """(cameras,) the sum of exp(evidence) - 1 over the tracks around a typical track there."""
+
+    def __len__(self) -> int:
+        return len(self.links)
+
+    def __iter__(self) -> Iterator[Walk]:
+        for (a, b), both in zip(self.cameras[self.links].tolist(), self.usual, strict=True):
+            for ends, (seconds, pairs) in zip(((a, b), (b, a)), both.tolist(), strict=True):
+                if a != b and pairs >= max(1, 0.1 * both[:, 1].sum()):
+                    yield Walk(*ends, seconds, round(pairs))
+
+    def places(self, cameras: Names) -> Ints:
+        """Number cameras for `at`. Those that no walk was learned for share the last number."""
+        places = np.searchsorted(self.cameras, cameras)
+        return np.where(np.append(self.cameras, "")[places] == cameras, places, len(self.cameras))
+
+    def at(self, origins: Ints, destinations: Ints, seconds: Floats) -> Floats:
+        """The evidence, from 0 to `MOST_EVIDENCE`, for arrays that broadcast. NaN gives 0."""
+        rows, table = self._lookup
+        return np.asarray(table[rows[origins, destinations], _bins(seconds)])
+
+    def evidence(self, probes: Tracks, gallery: Tracks) -> Floats:
+        """Return the (probes, gallery) evidence for a search, which counts none within a camera.
+
+        It would favour whoever stood near the probe, and the question is where else they went.
+        """
+        seconds = gaps(probes.first[:, None], probes.last[:, None], gallery.first, gallery.last)
+        ours, theirs = self.places(probes.cameras)[:, None], self.places(gallery.cameras)
+        return np.asarray(self.at(ours, theirs, seconds) * (ours != theirs))
+
+    def among(self, tracks: Tracks, a: Ints, b: Ints) -> Floats:
+        """The evidence between rows that broadcast, within a camera too."""
+        places = self.places(tracks.camera_names)
+        return self.at(places[tracks.views[a]], places[tracks.views[b]], tracks.gaps(a, b))
+
+    def apart(self, tracks: Tracks, a: Ints, b: Ints) -> Bools:
+        """Which pairs cannot be one person: known to be two, or in unconnected places at once."""
+        at_once = (tracks.gaps(a, b) == 0) & (tracks.views[a] != tracks.views[b])
+        unconnected = at_once & (self.among(tracks, a, b) < 1) & ~tracks.same_person(a, b)
+        return np.asarray(unconnected | tracks.two_people(a, b))
+
+    @cached_property
+    def _lookup(self) -> tuple[Ints, Floats]:
+        rows = np.full((len(self.cameras) + 1,) * 2, -1)
+        rows[self.links[:, 1], self.links[:, 0]] = len(self) + np.arange(len(self))
+        rows[self.links[:, 0], self.links[:, 1]] = np.arange(len(self))
+        return rows, np.pad(np.vstack([self.tables, self.tables[:, ::-1]]), ((0, 1), (0, 1)))
+
+
+def mutual_matches(
+    tracks: Tracks, weights: Weights, walks: Walks | None = None, weight: float = 0
+) -> tuple[Ints, Ints]:
+    """Pairs of rows that are each other's nearest in their two cameras, within `REACH`.
+
+    Each track is in one pair at most for each camera, so a thing that is detected all day long
+    counts for little. Each pair is given both ways round. Walks help, if they are given.
+    """
+    timed = tracks[tracks.by_time]
+    points, rows = Points.of(timed.embeddings, weights), np.arange(len(timed))
+    nearest = np.full((len(timed), timed.views.max(initial=0) + 1), -1)
+    for block, window in windows(timed.first, timed.last, REACH):
+        a, b = rows[block, None], rows[window]
+        distances, began = points.distances(block, window), timed.first[block.start]
+        times = (one[side] - began for side in (a, b) for one in (timed.first, timed.last))
+        seconds = gaps(*(one.astype(np.float32) for one in times))
+        if walks:
+            places = walks.places(timed.camera_names)[timed.views]
+            distances -= weight * walks.at(places[a], places[b], seconds)
+        distances[(np.abs(seconds) > REACH) | (a == b)] = np.inf
+        for view in np.unique(timed.views[b]):
+            columns = np.flatnonzero(timed.views[b] == view)
+            own = distances[:, columns]
+            nearest[block, view] = np.where(own.min(1) < np.inf, b[columns[own.argmin(1)]], -1)
+    a, views = np.nonzero(nearest >= 0)
+    b = nearest[a, views]
+    mutual = (nearest[b, timed.views[a]] == a) & ~timed.two_people(a, b)
+    return tracks.by_time[a[mutual]], tracks.by_time[b[mutual]]
+
+
+def learn_walks(tracks: Tracks, matches: tuple[Ints, Ints]) -> Walks:
+    """Learn from `mutual_matches` that no walk has helped to choose."""
+    cameras, (a, b) = tracks.camera_names, matches
+    members = [tracks.by_time[tracks.views[tracks.by_time] == v] for v in range(len(cameras))]
+    codes = tracks.views[a] * len(cameras) + tracks.views[b]
+    links, excesses, exposures = [], [], []
+    for code in np.unique(codes[tracks.views[a] <= tracks.views[b]]):
+        origin, destination = divmod(code, len(cameras))
+        own = np.flatnonzero(codes == code)
+        own = own[np.argsort(np.minimum(tracks.first[a[own]], tracks.first[b[own]]))]
+        exposure = _all_gaps(tracks, members[origin], members[destination])
+        excess = _excess(_bins(tracks.gaps(a[own], b[own])), exposure, 1 + (origin == destination))
+        if excess is not None:
+            links.append((origin, destination))
+            excesses.append(excess)
+            exposures.append(exposure)
+    ends = np.array(links, int).reshape(-1, 2)
+    rates, pairs = np.reshape(excesses, (-1, _BINS)), np.reshape(exposures, (-1, _BINS))
+    floor = STRAYING * (rates * pairs).sum() / max(pairs.sum(), 1) + 1e-12
+    tables = np.minimum(np.log1p(rates / floor), MOST_EVIDENCE).astype(np.float32)
+    around = (np.expm1(tables) * pairs).sum(1) * (ends[:, 0] != ends[:, 1])
+    totals = np.bincount(ends.ravel(), around.repeat(2), len(cameras))
+    crowds = totals / np.maximum([len(rows) for rows in members], 1)
+    usual = np.reshape([[_usual(one), _usual(one[::-1])] for one in rates * pairs], (-1, 2, 2))
+    return Walks(cameras, ends, tables, usual, crowds)
+
+
+def _bins(seconds: Floats) -> Ints:
+    """Gaps beyond reach, and unknown ones, go in one more bin."""
+    return np.where(np.abs(seconds) <= REACH, np.rint(seconds / _STEP) + _BINS // 2, _BINS).astype(
+        np.int32
+    )
+
+
+def _all_gaps(tracks: Tracks, a: Ints, b: Ints) -> Floats:
+    """What chance gives: how many pairs of any two tracks have each gap."""
+    counts = np.zeros(_BINS + 1)
+    for start in range(0, len(a), 256):
+        rows = a[start : start + 256]
+        near = (tracks.last[b] >= tracks.first[rows[0]] - REACH) & (
+            tracks.first[b] <= tracks.last[rows].max() + REACH
+        )
+        bins = _bins(tracks.gaps(rows[:, None], b[near]))
+        counts += np.bincount(bins[rows[:, None] != b[near]], minlength=_BINS + 1)
+    return counts[:_BINS]
+
+
+def _excess(bins: Ints, exposure: Floats, repeats: int) -> Floats | None:
+    """The share of pairs at each gap that match, above a flat rate; None if chance explains it.
+
+    Kernels of several widths are mixed so as best to predict matches held out from them. Those are
+    held out in runs of time, because one person or one group gives several alike.
+    """
+    folds = np.arange(len(bins)) * _RUNS // len(bins) % _FOLDS
+    counts = np.bincount(folds * _BINS + bins, minlength=_FOLDS * _BINS).reshape(_FOLDS, _BINS)
+    kept = np.vstack([counts.sum(0) - counts, counts.sum(0)])
+    rates = _smooth(kept) / (_smooth(exposure[None]) + 1e-3)
+    rates = np.concatenate([rates, np.ones_like(rates[:1])])
+    rates /= np.maximum(rates @ exposure, 1e-12)[..., None]
+    held, mix = rates[:, folds, bins], np.full(len(rates), 1 / len(rates))
+    for _ in range(200):
+        mix *= (held / (mix @ held)).mean(1)
+    if np.log(mix @ held / held[-1]).sum() < _LEAST_GAIN * repeats:
+        return None
+    rate = len(bins) * mix @ rates[:, -1]
+    # Wrong matches fall anywhere. Half of all pairs are taken to be too far apart for a walk.
+    order = np.argsort(rate)
+    typical = rate[order[np.searchsorted(exposure[order].cumsum(), exposure.sum() / 2)]]
+    return np.asarray(np.maximum(rate - 1.5 * typical, 0))
+
+
+def _smooth(counts: Floats) -> Floats:
+    """Return (widths, rows, bins): each row under each Gaussian kernel."""
+    size = 2 * scipy.fft.next_fast_len(_BINS // 2 + 4 * int(_WIDTHS[-1]))
+    kernels = np.exp(-2 * (np.pi * _WIDTHS[:, None, None] * scipy.fft.rfftfreq(size)) ** 2)
+    return np.asarray(scipy.fft.irfft(scipy.fft.rfft(counts, size) * kernels)[..., :_BINS].clip(0))
+
+
+def _usual(matches: Floats) -> tuple[float, float]:
+    """The median gap, and the number of matches, of those that go forwards."""
+    total = matches[_BINS // 2 :].cumsum() - matches[_BINS // 2] / 2
+    return float(_STEP * np.searchsorted(total, total[-1] / 2)), float(total[-1])

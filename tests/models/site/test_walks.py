@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from models.site.site import Site, choose_sample, learn_site
+from models.site.tracks import Points, distances
+from models.site.walks import MOST_EVIDENCE, USUAL, learn_walks, mutual_matches
+from tests.models.site.simulated import WEIGHTS, passing, retimed
+
+
+def walks_of(tracks):
+    return learn_walks(tracks, mutual_matches(tracks, WEIGHTS))
+
+
+def evidence(walks, origin, destination, *seconds):
+    return walks.at(*walks.places(np.array([origin, destination])), np.array(seconds, float))
+
+
+def test_a_walk_is_found_and_unlinked_cameras_get_none():
+    walks = walks_of(passing()[0])
+    ((origin, destination, seconds, pairs),) = walks
+    assert (origin, destination, len(walks)) == ("door", "yard", 1)
+    assert (seconds, pairs) == (pytest.approx(40, abs=2), pytest.approx(300, rel=0.1))
+    assert USUAL < evidence(walks, "door", "yard", 40) <= MOST_EVIDENCE
+    assert evidence(walks, "yard", "door", -40) == evidence(walks, "door", "yard", 40)
+    assert evidence(walks, "door", "yard", -900, 1e6, np.nan).max() < 0.1
+    assert evidence(walks, "door", "new", 40) == 0
+
+
+@pytest.mark.parametrize("gaps", [(-420,), (3640,), (20, 200), (-2,)])
+def test_wrong_clocks_several_routes_and_overlaps(gaps):
+    tracks = passing(walks=gaps)[0]
+    walks = walks_of(tracks)
+    assert np.median(walks.among(tracks, np.arange(300), np.arange(300, 600))) > USUAL + 1
+    assert evidence(walks, "door", "yard", 110, 900).max() < USUAL
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_or_missing_times_teach_nothing(seed):
+    tracks = passing(seed=seed)[0]
+    assert not walks_of(retimed(tracks, np.random.default_rng(seed).permutation(tracks.first)))
+    assert not walks_of(retimed(tracks, tracks.first * np.nan))
+
+
+def test_a_rush_hour_is_not_a_walk():
+    tracks = passing(shared=False)[0]
+    rng = np.random.default_rng(1)
+    assert not walks_of(
+        retimed(tracks, 1500.0 * rng.integers(5, size=900) + rng.normal(0, 30, 900))
+    )
+
+
+def test_a_moved_camera_is_learned_from_a_sample_that_keeps_pairs_together():
+    old, new = passing(1500, hours=30)[0], passing(1500, (150,), hours=30)[0]
+    tracks = retimed(old, np.where(np.tile(new.first[:1500], 3) > 27 * 3600, new.first, old.first))
+    rows = choose_sample(tracks.first, np.array([7]), 900)
+    assert (len(rows), 7 in rows) == (900, True)
+    assert evidence(walks_of(tracks[rows]), "door", "yard", 150) > USUAL
+
+
+def test_time_finds_more_and_one_who_returns_late_is_still_found():
+    tracks = passing(noise=1.2)[0]
+    site = learn_site(tracks, [WEIGHTS], refine=False)
+    door, yard = tracks[np.arange(300)], tracks[np.arange(300, 600)]
+    looks = distances(door.embeddings, yard.embeddings, WEIGHTS)
+
+    def found(each):
+        return np.mean(each.argmin(1) == np.arange(300))
+
+    assert found(looks - site.bonus(door, yard, WEIGHTS)) > found(looks) + 0.15
+    late = retimed(door, door.first + 7200)
+    clear = np.where(np.eye(300), 0.6, looks)
+    assert found(clear - site.bonus(late, yard, WEIGHTS)) > 0.95
+
+
+def test_one_inner_product_gives_the_fused_distance():
+    hubs = np.random.default_rng(0).uniform(0.5, 2, (2, 15))
+    plain = passing(5)[0].embeddings.items()
+    each = {n: type(e)(e.vectors, e.codes, h) for (n, e), h in zip(plain, hubs, strict=True)}
+    slow = sum(
+        WEIGHTS[n] * np.outer(e.hubness, e.hubness) * ((e.vectors[:, None] - e.vectors) ** 2).sum(2)
+        for n, e in each.items()
+    )
+    assert Points.of(each, WEIGHTS).distances(slice(15), slice(15)) == pytest.approx(slow, abs=1e-4)
+    assert distances(each, each, WEIGHTS) == pytest.approx(slow, abs=1e-4)
+
+
+@pytest.mark.parametrize("count", [0, 1, 100])
+def test_a_site_survives_its_file(count):
+    tracks = passing(count)[0]
+    site = learn_site(tracks, [{"a": 1.0}, WEIGHTS])
+    loaded = Site.from_bytes(site.to_bytes())
+    assert (loaded.to_bytes(), list(loaded.walks)) == (site.to_bytes(), list(site.walks))
+    others = passing(20, seed=1)[0]
+    assert (loaded.bonus(others, others, WEIGHTS) == site.bonus(others, others, WEIGHTS)).all()
