@@ -1,63 +1,97 @@
-"""False matches as the gallery grows and the methods change: verdicts Market-1501
+"""Verdicts with no labels, by the gallery's size and with blurred crops: verdicts VIPeR PRID450S
 
-The starter's network has seen Market-1501's training people, so the site is made of its test
-people: half to train and calibrate on, and half to search among, with a few crops each.
+Each gallery is one crop each of some people in the second camera, and everybody's crop from the
+first is searched for. Cells are false matches / found / searches with no verdict, in percent.
 """
 
 import sys
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from models.embedding import take
-from models.verdicts import DEFAULT_RATE, most_people
+from models.arrays import Ints
+from models.bundle import STARTER, Bundle
+from models.crops import encode
+from models.site.verdicts import DEFAULT_RATE
 from offline.corpus import Corpus
-from offline.datasets import Split, load_dataset, make_splits
-from offline.evaluation.enrolment import enrol_split
-from offline.evaluation.open_set import OpenSet
-from offline.evaluation.searches import Searcher
-from offline.foundation import load_foundation
+from offline.datasets import load_dataset, read_crop
+from offline.evaluation.enrolment import Sightings, adapt, read_sightings
+from offline.evaluation.open_set import Trial
+from offline.evaluation.site import Searches, learn
 from offline.progress import progress_bars
-from offline.training import train_bundle
 
-GALLERY_CROPS, SEARCHED_PEOPLE = 2400, (40, 120, 375)
+ABSENT, ABSENT_EACH, BLURRED_PEOPLE = 2000, 250, 150
+BLUR = 1 / 32  # The Gaussian's deviation, as a share of the crop's height.
+CASES = {
+    "Both cameras hold sightings": (True, 0),
+    "The probes' camera holds none": (False, 0),
+    "Blurred probes, 5 blurred sightings a camera": (True, 5),
+    "Blurred probes, 25 blurred sightings a camera": (True, 25),
+}
 
 
-def main(path: Path) -> None:
+def read(path: Path, bundle: Bundle) -> tuple[Sightings, Ints]:
+    """Return sightings, and their rows by [blurred, camera, person]. Few have a blurred copy."""
     dataset = load_dataset(path)
-    (whole,) = make_splits(dataset)
-    rng, people = np.random.default_rng(0), dataset.people
-    trained, tested = np.array_split(rng.permutation(np.unique(people[whole.probes])), 2)
-    train = whole.probes[np.isin(people[whole.probes], trained)]
-    probes = whole.probes[np.isin(people[whole.probes], tested)]
-    gallery = whole.gallery[np.isin(people[whole.gallery], tested)]
-    split = Split(train, probes, np.sort(rng.permutation(gallery)[:GALLERY_CROPS]), False)
-    corpus = Corpus(dataset, np.concatenate([train, probes, split.gallery]), progress_bars())
-    bundle = train_bundle(corpus, train, load_foundation(None)).bundle
-    print(f"Validated for {most_people(bundle.manifest, DEFAULT_RATE)} people")
-    asking, held = enrol_split(corpus, bundle, split, same_site=True, adapting="on")
-    matrices = bundle.distances(asking.corrected, held.corrected)
+    rows = np.zeros((2, 2, dataset.people.max() + 1), int)
+    rows[:, dataset.cameras, dataset.people] = np.arange(len(dataset.samples))
+    samples = list(dataset.samples)
+    for camera, person in np.ndindex(2, BLURRED_PEOPLE):
+        crop = read_crop(sample := samples[rows[0, camera, person]])
+        blurred = np.asarray(cv2.GaussianBlur(crop, (0, 0), BLUR * len(crop)), np.uint8)
+        rows[1, camera, person] = len(samples)
+        samples.append(replace(sample, content=encode(blurred)))
+    every = np.arange(len(samples))
+    corpus = Corpus(replace(dataset, samples=samples), every, progress_bars())
+    return read_sightings(corpus, bundle, every, same_site=False), rows
 
-    for count in SEARCHED_PEOPLE:  # Half of them are then taken out, and the rest are absent too.
-        places = np.flatnonzero(np.isin(people[split.gallery], tested[:count]))
-        side = held._replace(
-            stored=take(held.stored, places), conditions=[held.conditions[p] for p in places]
-        )
-        smaller = replace(split, gallery=split.gallery[places])
-        searcher = Searcher(dataset, bundle, smaller, asking, side)
-        for methods in (list(bundle.methods), ["lomo"]):
-            trials = [
-                searcher.trial(probe, {name: matrices[name][probe, places] for name in methods})
-                for probe in range(len(probes))
-            ]
-            measured = OpenSet.of([trial for trial in trials if trial])
-            assert measured, "the bundle gave no verdicts"
-            cells = [
-                f"{r.requested:g}: {r.false_matches:.1f} / {r.found:.0f}" for r in measured.rates
-            ]
-            print(f"About {count // 2} people, {'+'.join(methods)}:", *cells, sep="   ")
+
+def trials(
+    bundle: Bundle, sightings: Sightings, rows: Ints, size: int, both: bool, blurred: int
+) -> list[Trial]:
+    """The probes' camera holds as many people as the gallery, and half of them are the same."""
+    done: list[Trial] = []
+    for seed in count():
+        if sum(not trial.present for trial in done) >= ABSENT:
+            break
+        rng, people = np.random.default_rng(seed), rows.shape[2]
+        poor = rng.permutation(BLURRED_PEOPLE if blurred else 0)
+        sharp = rng.permutation(np.arange(len(poor), people))
+        chosen = np.append(poor[:blurred], sharp)[:size]
+        others = np.append(poor[blurred // 2 :][:blurred], sharp[size // 2 :])[:size]
+        kinds = (np.arange(size) < blurred).astype(int)
+        gallery = rows[kinds, 1, chosen]
+        held = sightings[np.append(gallery, rows[kinds[: len(others)], 0, others][: size * both])]
+        probes = rows[1, 0, poor] if blurred else rows[0, 0, sharp[: size + ABSENT_EACH]]
+        adaptation = adapt(bundle, held.stored, held.modes)
+        asked, tracks = sightings[probes], held.tracks(adaptation)
+        same = asked.people[:, None] == held.people[:size]
+        site = learn(bundle, tracks)
+        searches = Searches(bundle, site, asked.tracks(adaptation), tracks[np.arange(size)], same)
+        done += searches.trials(np.ones_like(same))
+    return done
+
+
+def cell(done: list[Trial]) -> str:
+    present, right, chance, _ = (np.array(each) for each in zip(*done, strict=True))
+    match = chance <= DEFAULT_RATE
+    shares = match[~present], (match & right)[present], np.isnan(chance)
+    return " / ".join(f"{100 * each.mean():.1f}" for each in shares)
+
+
+def main(paths: list[str]) -> None:
+    bundle = Bundle.load(STARTER)
+    for path in map(Path, paths):
+        sightings, rows = read(path, bundle)
+        sizes = 35, 100, rows.shape[2] // 2
+        print(path.name, *(f"{size} people" for size in sizes), sep=" | ")
+        for case, (both, blurred) in CASES.items():
+            cells = [cell(trials(bundle, sightings, rows, size, both, blurred)) for size in sizes]
+            print(case, *cells, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1:])

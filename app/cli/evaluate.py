@@ -1,10 +1,12 @@
 """`resight evaluate`."""
 
+from datetime import UTC
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from app.cli.client_options import DateOrderOption, TimezoneOption
 from app.cli.train import DatasetArgument, NetworkOption
 from models.errors import ResightError
 
@@ -25,10 +27,14 @@ def evaluate(
     split_file: Annotated[
         Path | None, typer.Option(help="Use the splits in this file, or save them if it is new.")
     ] = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Measure accuracy by the data set's protocol."""
+    import numpy as np
     from rich.console import Console
 
+    from app.clients.times import TimeReader
     from models.bundle import Bundle
     from offline.datasets import load_dataset, load_splits, make_splits, save_splits
     from offline.evaluation import run
@@ -40,6 +46,9 @@ def evaluate(
     if sum(map(bool, (bundle, network, base))) > 1:
         raise ResightError("each brings its own network; give one of --bundle, --network, --base")
     data = load_dataset(dataset)
+    read = TimeReader(timezone or UTC, date_order).read
+    spelt = [sample.captured_at for sample in data.samples]
+    times = np.array([read(text).timestamp() if text else np.nan for text in spelt])
     if split_file and split_file.exists():
         chosen = load_splits(split_file, data)
     else:
@@ -50,7 +59,14 @@ def evaluate(
     subject = given if given and bundle else load_foundation(network, given)
     with progress_bars() as progress:
         result = run.evaluate(
-            data, chosen, subject, progress, seed=seed, subsets=bool(report), adapting=adaptation
+            data,
+            chosen,
+            subject,
+            progress,
+            seed=seed,
+            subsets=bool(report),
+            adapting=adaptation,
+            times=times,
         )
     print_table(result, Console())
     if json:

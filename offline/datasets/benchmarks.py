@@ -14,6 +14,7 @@ from offline.errors import DatasetError
 
 TRAIN_FOLDER, PROBE_FOLDER, GALLERY_FOLDER = "bounding_box_train", "query", "bounding_box_test"
 DISTRACTOR = "0000"  # Market-1501's label for crops of nobody in particular.
+_FRAME_RATE, _MORNING = 25, 1_404_201_600
 _PARTS = f"(?:{TRAIN_FOLDER}|{PROBE_FOLDER}|{GALLERY_FOLDER})"
 # Bit n is set if Market-1501's authors train on person n.
 _MARKET_TRAINING = int(
@@ -136,8 +137,24 @@ def _read(benchmark: _Benchmark, root: Path, images: list[str]) -> Dataset:
                 "move that file away, or list the crops in a CSV manifest"
             )
     fixed = benchmark.protocol is Protocol.FIXED
+    samples = _with_times(samples) if fixed and benchmark.terms else samples
     training = rows_in(TRAIN_FOLDER, samples) if fixed else np.arange(len(samples))
     return Dataset(benchmark.name, samples, benchmark.terms, training, root, benchmark.protocol)
+
+
+def _with_times(samples: list[Sample]) -> list[Sample]:
+    """Time Market-1501's crops by frame number, after the last of the camera's earlier sequences.
+
+    The cameras' clocks then agree only roughly, and the day is made up.
+    """
+    found = [re.search(r"_c(\d)s(\d)_(\d+)_", sample.path.name) for sample in samples]
+    if not samples or not all(found):
+        return samples
+    cameras, sequences, frames = np.array([at.groups() for at in found if at], int).T
+    lengths = np.zeros((10, 10))
+    np.maximum.at(lengths, (cameras, sequences), frames)
+    times = _MORNING + ((lengths.cumsum(1) - lengths)[cameras, sequences] + frames) / _FRAME_RATE
+    return [replace(one, captured_at=f"{t:.2f}") for one, t in zip(samples, times, strict=True)]
 
 
 def rows_in(folder: str, samples: list[Sample]) -> Ints:

@@ -28,6 +28,7 @@ class Sample:
 
     Attributes:
         content: The file's bytes, if it is on no disk. `path` then only names it in messages.
+        captured_at: As a manifest spells it.
     """
 
     path: Path
@@ -35,6 +36,7 @@ class Sample:
     camera: str
     box: Box | None = None
     content: bytes | None = field(default=None, repr=False)
+    captured_at: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -123,7 +123,8 @@ def read_samples(file: Path) -> list[Sample]:
     first_line: dict[tuple[Path, Box | None], int] = {}
     for record in read_manifest(file, ("path", "person", "camera")).records:
         person, camera = label(record.required("person")), label(record.required("camera"))
-        sample = Sample(path_in(record), person, camera, box_in(record))
+        time = record.optional("captured_at")
+        sample = Sample(path_in(record), person, camera, box_in(record), captured_at=time)
         first = first_line.setdefault((sample.path, sample.box), record.line)
         if first != record.line:
             raise record.fault(f"{record.required('path')} is already listed on line {first}")

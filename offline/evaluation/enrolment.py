@@ -1,17 +1,21 @@
-"""A split's crops as the service would hold them: embedded, and corrected for their cameras."""
+"""A data set's crops as the service would hold them: embedded, and corrected for their cameras."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from models.adaptation import SAMPLE, Adaptation, CameraMode, summarise
-from models.arrays import Ints
+from models.arrays import Floats, Ints
 from models.bundle import Bundle
-from models.conditions import Condition
+from models.conditions import condition
+from models.crops import Crop
 from models.embedding import Embeddings, join, take
 from models.hash_order import hash_order
 from models.parallel import batches, parallel_map
+from models.site.quality import quality
+from models.site.tracks import NOBODY, Names, Tracks
 from offline.corpus import Corpus
 from offline.datasets import Split
 
@@ -19,12 +23,39 @@ Adapting = Literal["on", "empty-camera", "off"]
 """The probes' cameras hold the probes as unlabelled sightings; hold nothing; or nothing adapts."""
 
 
-class Side(NamedTuple):
-    """The probes, or the gallery."""
+@dataclass(frozen=True)
+class Sightings:
+    """Some crops, with all that a gallery would store of them, and who they truly are."""
 
     stored: Embeddings
-    corrected: Embeddings
-    conditions: list[Condition]
+    modes: list[CameraMode]
+    qualities: Names
+    times: Floats
+    people: Ints
+
+    def __getitem__(self, rows: Ints) -> "Sightings":
+        modes = [self.modes[row] for row in rows]
+        rest = self.qualities[rows], self.times[rows], self.people[rows]
+        return Sightings(take(self.stored, rows), modes, *rest)
+
+    def tracks(self, adaptation: Adaptation) -> Tracks:
+        """Each as an unlabelled track of its own."""
+        corrected = adaptation.correct(self.stored, self.modes)
+        cameras = np.array([mode.camera or "" for mode in self.modes], str)
+        nobody = np.full(len(cameras), NOBODY)
+        return Tracks(corrected, cameras, self.times, self.times, self.qualities, nobody)
+
+
+class Enrolled(NamedTuple):
+    """A split's gallery, followed by its probes."""
+
+    sightings: Sightings
+    adaptation: Adaptation
+    tracks: Tracks
+    gallery: Ints
+    probes: Ints
+    held: int
+    """How many of the rows the service holds, and so learns from."""
 
 
 def embed_rows(corpus: Corpus, bundle: Bundle, rows: Ints, *, same_site: bool) -> Embeddings:
@@ -42,24 +73,32 @@ def embed_rows(corpus: Corpus, bundle: Bundle, rows: Ints, *, same_site: bool) -
     return embeddings
 
 
-def enrol_split(
-    corpus: Corpus, bundle: Bundle, split: Split, *, same_site: bool, adapting: Adapting
-) -> tuple[Side, Side]:
-    """Return the probes and the gallery, had the gallery been enrolled and then the probes."""
-    rows, size = np.concatenate([split.gallery, split.probes]), len(split.gallery)
-    stored = embed_rows(corpus, bundle, rows, same_site=same_site)
-    conditions = [corpus.conditions[row] for row in rows]
-    cameras: list[str | None] = [corpus.dataset.samples[row].camera for row in rows]
+def qualities(bundle: Bundle, crops: Sequence[Crop]) -> Names:
+    parts = bundle.describer.parts(crops).tolist()
+    return np.array(list(map(quality, crops, map(condition, crops), parts)))
+
+
+def read_sightings(
+    corpus: Corpus, bundle: Bundle, rows: Ints, *, same_site: bool, times: Floats | None = None
+) -> Sightings:
+    """Embed some rows. `times` has one for every row of the data set."""
+    stored, dataset = embed_rows(corpus, bundle, rows, same_site=same_site), corpus.dataset
+    modes = [CameraMode.of(dataset.samples[row].camera, corpus.conditions[row]) for row in rows]
+    kinds = parallel_map(lambda at: qualities(bundle, corpus.crops(rows[at])), batches(len(rows)))
+    when = np.full(len(rows), np.nan) if times is None else times[rows]
+    return Sightings(stored, modes, np.concatenate(kinds), when, dataset.people[rows])
+
+
+def enrol_split(bundle: Bundle, sightings: Sightings, split: Split, adapting: Adapting) -> Enrolled:
+    """Enrol the sightings of a split's gallery and then of its probes, given in that order."""
+    size, count = len(split.gallery), len(sightings.modes)
     if adapting == "empty-camera":
-        cameras[size:] = [None] * len(split.probes)
-    scenes = list(map(CameraMode.of, cameras, conditions))
-    enrolled = {"on": len(rows), "empty-camera": size, "off": 0}[adapting]
-    corrected = adapt(bundle, stored, scenes[:enrolled]).correct(stored, scenes)
-
-    def side(part: slice) -> Side:
-        return Side(take(stored, part), take(corrected, part), conditions[part])
-
-    return side(slice(size, None)), side(slice(size))
+        unknown = [mode._replace(camera=None) for mode in sightings.modes[size:]]
+        sightings = replace(sightings, modes=sightings.modes[:size] + unknown)
+    held = {"on": count, "empty-camera": size, "off": 0}[adapting]
+    adaptation = adapt(bundle, sightings.stored, sightings.modes[:held])
+    tracks = sightings.tracks(adaptation)
+    return Enrolled(sightings, adaptation, tracks, np.arange(size), np.arange(size, count), held)
 
 
 def adapt(bundle: Bundle, stored: Embeddings, scenes: Sequence[CameraMode]) -> Adaptation:

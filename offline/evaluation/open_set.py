@@ -14,7 +14,7 @@ _BINS = 10
 
 
 class Trial(NamedTuple):
-    """How one search's first match was judged, and the truth."""
+    """How one search's first match was judged, and the truth. With no verdict, `chance` is NaN."""
 
     present: bool
     right: bool
@@ -39,19 +39,21 @@ class Bin(BaseModel):
 
 
 class OpenSet(BaseModel):
-    """Over all splits' searches that got a verdict."""
+    """Over all splits' searches that got a verdict. The rest are `uncalibrated`."""
 
     present: int
     absent: int
+    uncalibrated: int = 0
     rates: list[Operating]
     reliability: list[Bin]
 
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> Self | None:
         """None unless both present and absent people got verdicts."""
-        if len({trial.present for trial in trials}) < 2:
+        judged = [trial for trial in trials if np.isfinite(trial.chance)]
+        if len({trial.present for trial in judged}) < 2:
             return None
-        present, right, chance, probability = (np.array(each) for each in zip(*trials, strict=True))
+        present, right, chance, probability = (np.array(each) for each in zip(*judged, strict=True))
         rates = [
             Operating(
                 requested=100 * rate,
@@ -69,7 +71,20 @@ class OpenSet(BaseModel):
             )
             for own in places == np.unique(places)[:, None]
         ]
-        return cls(present=present.sum(), absent=(~present).sum(), rates=rates, reliability=bins)
+        return cls(
+            present=present.sum(),
+            absent=(~present).sum(),
+            uncalibrated=len(trials) - len(judged),
+            rates=rates,
+            reliability=bins,
+        )
+
+    @property
+    def setting(self) -> str:
+        return (
+            f"{self.present:,} searches for people in the gallery and {self.absent:,} for people "
+            f"who are not. {self.uncalibrated:,} more got no verdict."
+        )
 
 
 def staying(gallery_people: Ints, probe_people: Ints) -> Bools:

@@ -11,6 +11,7 @@ from offline.evaluation.enrolment import Adapting
 from offline.evaluation.metrics import Scores
 from offline.evaluation.open_set import OpenSet
 from offline.evaluation.published import SOURCE, published
+from offline.evaluation.visits import Following
 
 COLUMNS = ("Rank-1", "Rank-5", "Rank-10", "mAP", "mINP")
 _ADAPTING = {
@@ -19,7 +20,7 @@ _ADAPTING = {
     "off": "Camera adaptation is off.",
 }
 
-Kind = Literal["method", "fusion", "combination"]
+Kind = Literal["method", "fusion", "combination", "timed"]
 
 
 class Search(NamedTuple):
@@ -66,7 +67,9 @@ class Evaluation(BaseModel):
         trained_on: A phrase that completes "trained on ...".
         fusions: All the methods together, by rule.
         combinations: Subsets of the methods, keyed like "lomo+ffn" and then by rule.
-        open_set: The default fusion's verdicts, if the bundle gives any here.
+        open_set: The default fusion's verdicts, if the gallery is large enough for any.
+        timed: The default fusion with what the data set's times teach, by heading.
+        following: Visits and watches among the first split's people, if there are times.
         best, worst: Searches by the default fusion, for the report's strips.
     """
 
@@ -79,6 +82,8 @@ class Evaluation(BaseModel):
     fusions: dict[str, list[Scores]]
     combinations: dict[str, dict[str, list[Scores]]] = {}
     open_set: OpenSet | None = None
+    timed: dict[str, list[Scores]] = {}
+    following: Following | None = None
     best: list[Search] = Field(default=[], exclude=True)
     worst: list[Search] = Field(default=[], exclude=True)
 
@@ -93,6 +98,12 @@ class Evaluation(BaseModel):
             for rule, each in rules.items():
                 rows.append(self._row("combination", rule, names.split("+"), each))
         return rows
+
+    @property
+    def timed_rows(self) -> list[Row]:
+        return [
+            self._row("timed", name, [*self.methods], each) for name, each in self.timed.items()
+        ]
 
     @property
     def splits(self) -> list[Scores]:
@@ -118,6 +129,11 @@ class Evaluation(BaseModel):
             + (". The figures leave them out." if unmatched else ".")
         ]
         notes.append(_ADAPTING[self.adapting])
+        if self.timed:
+            notes.append(
+                "The last rows are the default fusion with what times teach. Those outside a walk "
+                "leave out the true matches that are a usual walk from the probe."
+            )
         if several:
             notes.append("± is the standard deviation between splits.")
         if any(row.paper for row in self.summary):

@@ -6,16 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 from rich.progress import Progress
 
+from models.arrays import Floats
 from models.bundle import Bundle
 from models.fusion import DEFAULT_FUSION
 from offline.corpus import Corpus
-from offline.datasets import Dataset, Split, check_trainable
+from offline.datasets import Dataset, Split, check_copies, check_trainable
+from offline.datasets.benchmarks import DISTRACTOR
+from offline.datasets.dataset import Protocol
 from offline.errors import DatasetError
-from offline.evaluation.enrolment import Adapting
+from offline.evaluation.enrolment import Adapting, Enrolled, enrol_split, read_sightings
 from offline.evaluation.metrics import Scores, score
-from offline.evaluation.open_set import OpenSet, Trial
+from offline.evaluation.open_set import OpenSet, Trial, staying
 from offline.evaluation.results import Evaluation, Search
-from offline.evaluation.searches import Searched, search_split
+from offline.evaluation.searches import Searched, search_split, truth
+from offline.evaluation.site import Searches, learn, measure_times
+from offline.evaluation.visits import Following, measure_following
 from offline.foundation import Foundation
 from offline.training import train_bundle
 
@@ -32,8 +37,13 @@ def evaluate(
     seed: int,
     subsets: bool = False,
     adapting: Adapting = "on",
+    times: Floats | None = None,
 ) -> Evaluation:
-    """Test a bundle as it is, or train on a foundation for each split."""
+    """Test a bundle as it is, or train on a foundation for each split.
+
+    Args:
+        times: Each sample's Unix seconds, or NaN.
+    """
     tested = np.unique(np.concatenate([rows for s in splits for rows in (s.probes, s.gallery)]))
     used = tested
     if isinstance(subject, Foundation):
@@ -47,27 +57,44 @@ def evaluate(
         trained_on = subject.manifest.sources[-1].dataset
         same_site = not dataset.terms or trained_on == dataset.name  # Benchmarks share names.
     corpus = Corpus(dataset, np.arange(len(dataset.samples)), progress)
+    for split in splits:
+        check_copies(dataset, split, corpus.prints)
     if leaked := set(dataset.people[tested[corpus.seen(tested, np.concatenate([*inherited]))]]):
         raise DatasetError(
             f"the bundle or its network was trained on {len(leaked):,} of the people to be tested "
             f"in {dataset.name}, so the figures would flatter it; test it on other people"
         )
-    if len(splits) > 1 and len(used) <= MAX_CACHED:
+    if isinstance(subject, Bundle):
+        everything = read_sightings(corpus, subject, tested, same_site=same_site, times=times)
+    elif len(splits) > 1 and len(used) <= MAX_CACHED:
         corpus.keep(used, subject.describer)
 
     scores: dict[tuple[str, str], list[Scores]] = defaultdict(list)
+    timed: dict[str, list[Scores]] = defaultdict(list)
     trials: list[Trial] = []
+    following = None
     for split in progress.track(splits, description="Splits"):
+        rows = np.concatenate([split.gallery, split.probes])
         if isinstance(subject, Foundation):
             bundle = train_bundle(corpus, split.train, subject).bundle
+            sightings = read_sightings(corpus, bundle, rows, same_site=True, times=times)
         else:
-            bundle = subject
-        searches = search_split(
-            corpus, bundle, split, same_site=same_site, subsets=subsets, adapting=adapting
-        )
-        trials += [search.trial for search in searches if search.trial]
+            bundle, sightings = subject, everything[np.searchsorted(tested, rows)]
+        enrolled = enrol_split(bundle, sightings, split, adapting)
+        searches = search_split(corpus, bundle, split, enrolled, subsets=subsets)
         for key in searches[0].outcomes:
             scores[key].append(score([search.outcomes[key] for search in searches]))
+        if not enrolled.held:
+            continue
+        site = learn(bundle, enrolled.tracks[np.arange(enrolled.held)])
+        same, eligible = truth(dataset, split)
+        probes, gallery = enrolled.tracks[enrolled.probes], enrolled.tracks[enrolled.gallery]
+        left = staying(dataset.people[split.gallery], dataset.people[split.probes])
+        trials += Searches(bundle, site, probes, gallery, same).trials(eligible & left)
+        if len(enrolled.tracks.by_time):
+            for heading, found in measure_times(bundle, site, enrolled, same, eligible).items():
+                timed[heading].append(found)
+            following = following or _follow(dataset, bundle, enrolled)
 
     every = "+".join(bundle.methods)
     fused: dict[str, dict[str, list[Scores]]] = defaultdict(dict)
@@ -85,9 +112,22 @@ def evaluate(
         fusions=fused.pop(every),
         combinations=fused,
         open_set=OpenSet.of(trials),
+        timed=timed,
+        following=following,
         best=strips[:STRIPS],
         worst=strips[: -STRIPS - 1 : -1],
     )
+
+
+def _follow(dataset: Dataset, bundle: Bundle, enrolled: Enrolled) -> Following | None:
+    """Market-1501's distractors are many people under one label, so they make no tracks."""
+    sightings, known = enrolled.sightings, np.isfinite(enrolled.sightings.times)
+    if dataset.protocol is Protocol.FIXED:
+        nobody = dataset.people[[sample.person == DISTRACTOR for sample in dataset.samples]]
+        known &= ~np.isin(sightings.people, nobody)
+    if not known.any():
+        return None
+    return measure_following(bundle, sightings[np.flatnonzero(known)], enrolled.adaptation)
 
 
 def _strips(dataset: Dataset, split: Split, searches: list[Searched], every: str) -> list[Search]:

@@ -24,11 +24,16 @@ def print_table(evaluation: Evaluation, console: Console) -> None:
         cells = [f"{row.name} (default)" if default else row.name, *evaluation.cells(row)]
         cells += [row.paper_cell] if compared else []
         table.add_row(*map(Text, cells), style="bold" if default else None)
+    table.add_section()
+    for row in evaluation.timed_rows:
+        table.add_row(*map(Text, [row.name, *evaluation.cells(row)]))
     console.print(Text(evaluation.dataset, "bold"), Text(evaluation.setting), "", table, sep="\n")
     console.print("", *(Text(note, "dim") for note in evaluation.notes), sep="\n")
     if open_set := evaluation.open_set:
         console.print("", Text("Verdicts with half of the people absent", "bold"), sep="\n")
-        console.print(_verdicts(open_set))
+        console.print(_verdicts(open_set), Text(open_set.setting, "dim"), sep="\n")
+    if following := evaluation.following:
+        console.print("", Text("Visits and watches", "bold"), *following.sentences, sep="\n")
 
 
 def _verdicts(open_set: OpenSet) -> Table:

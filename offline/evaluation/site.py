@@ -1,0 +1,120 @@
+"""Searches and verdicts with what a gallery teaches itself, and no label."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from models.arrays import Bools, Floats, Ints
+from models.bundle import Bundle
+from models.embedding import take
+from models.parallel import batches, parallel_map
+from models.site.site import Site, choose_sample, fusion_weights, learn_site
+from models.site.tracks import Tracks, distances
+from models.site.verdicts import judge
+from models.site.walks import USUAL
+from offline.evaluation.enrolment import Enrolled
+from offline.evaluation.metrics import Outcome, Scores, outcome, score
+from offline.evaluation.open_set import Trial
+
+_JUDGED, _EXACT = 10, 50
+_Result = TypeVar("_Result")
+
+
+def learn(bundle: Bundle, tracks: Tracks) -> Site:
+    """What the service learns from these tracks, for all of the methods together."""
+    rows = choose_sample(np.nan_to_num(tracks.first), np.empty(0, int))
+    return learn_site(tracks[rows], [fusion_weights(bundle)])
+
+
+class Searches:
+    """The default fusion with a site's metric and walks. Only the nearest get exact distances.
+
+    Args:
+        same: (probes, gallery) the true matches. `eligible` likewise says what may be found.
+    """
+
+    def __init__(
+        self, bundle: Bundle, site: Site, probes: Tracks, gallery: Tracks, same: Bools
+    ) -> None:
+        self._bundle, self._site, self._same = bundle, site, same
+        self._weights = fusion_weights(bundle)
+        self._probes = probes.looking(site.refinement(probes.embeddings))
+        self._gallery = gallery.looking(site.refinement(gallery.embeddings))
+
+    def trials(self, eligible: Bools) -> list[Trial]:
+        def run(probe: int, rows: Ints) -> Trial:
+            asked, matches = self._probes[np.array([probe])], self._gallery[rows[:_JUDGED]]
+            judged = judge(self._site, asked, matches, self._weights, len(rows))
+            hits = self._same[probe, rows]
+            return Trial(hits.any(), hits[:1].any(), judged.chance, judged.probabilities[:1].sum())
+
+        return self._each(run, eligible, _JUDGED, timing=True)
+
+    def outcomes(
+        self, eligible: Bools, walked: Bools, *, timing: bool
+    ) -> list[tuple[Outcome | None, Outcome | None]]:
+        """Each probe's outcome, and the same without the true matches that are `walked`."""
+
+        def run(probe: int, rows: Ints) -> tuple[Outcome | None, Outcome | None]:
+            hits = self._same[probe, rows]
+            return outcome(hits), outcome(hits[~(hits & walked[probe, rows])])
+
+        return self._each(run, eligible, _EXACT, timing=timing)
+
+    def _each(
+        self, use: Callable[[int, Ints], _Result], eligible: Bools, exact: int, *, timing: bool
+    ) -> list[_Result]:
+        def run(batch: slice) -> list[_Result]:
+            numbers = np.arange(len(self._probes))[batch]
+            probes = self._probes[numbers]
+            rough = distances(probes.embeddings, self._gallery.embeddings, self._weights)
+            bonus = np.zeros_like(rough)
+            if timing and self._site.walks:
+                bonus = self._site.bonus(probes, self._gallery, self._weights)
+            results = []
+            for probe, row, own in zip(numbers, rough - bonus, bonus, strict=True):
+                rows = np.argsort(row)
+                rows = rows[eligible[probe, rows]]
+                if len(first := rows[:exact]):
+                    rows[:exact] = first[np.argsort(self._exact(probe, first) - own[first])]
+                results.append(use(probe, rows))
+            return results
+
+        return [one for done in parallel_map(run, batches(len(self._probes), 64)) for one in done]
+
+    def _exact(self, probe: int, rows: Ints) -> Floats:
+        each = self._bundle.distances(
+            take(self._probes.embeddings, [probe]), take(self._gallery.embeddings, rows)
+        )
+        return np.asarray(sum(weight * each[name][0] for name, weight in self._weights.items()))
+
+
+def measure_times(
+    bundle: Bundle, site: Site, enrolled: Enrolled, same: Bools, eligible: Bools
+) -> dict[str, Scores]:
+    """The default fusion's scores with each thing that times teach, by the row's heading."""
+    probes, gallery = enrolled.tracks[enrolled.probes], enrolled.tracks[enrolled.gallery]
+    walked = np.vstack(
+        [site.walks.evidence(probes[r], gallery) >= USUAL for r in _runs(len(probes))]
+    )
+    searches = Searches(bundle, site, probes, gallery, same)
+    untimed, timed = (searches.outcomes(eligible, walked, timing=one) for one in (False, True))
+
+    times = np.random.default_rng(0).permutation(enrolled.tracks.first)
+    mixed = replace(enrolled.tracks, first=times, last=times)
+    misled = learn(bundle, mixed[np.arange(enrolled.held)])
+    searches = Searches(bundle, misled, mixed[enrolled.probes], mixed[enrolled.gallery], same)
+    rows = {
+        "Self-taught metric": [whole for whole, _ in untimed],
+        "With travel times": [whole for whole, _ in timed],
+        "With times shuffled": [w for w, _ in searches.outcomes(eligible, walked, timing=True)],
+        "Outside a walk, by looks": [outside for _, outside in untimed],
+        "Outside a walk, with times": [outside for _, outside in timed],
+    }
+    return {heading: score(each) for heading, each in rows.items() if any(each)}
+
+
+def _runs(count: int) -> list[Ints]:
+    return [np.arange(count)[batch] for batch in batches(count, 256)]
