@@ -3,6 +3,7 @@
 import re
 import subprocess
 import time
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,10 +38,10 @@ def main(video: Path, detector: Path, seconds: int = 50) -> None:
             clip.write_bytes(clip.read_bytes() * REPEATS)
             print(_import(clip, CLIP_SECONDS * REPEATS, server, options))
 
-        columns = "Frames decoded | Looked at | Cores | Memory, halfway and at the end"
-        print(f"\n| {STREAMS} streams | {columns} |\n" + "|---" * 5 + "|")
+        columns = "Frames decoded | Looked at | Cores | Longest delay | Memory, halfway and last"
+        print(f"\n| {STREAMS} streams | {columns} |\n" + "|---" * 6 + "|")
         for clip, duration in ((own, seconds), (large, seconds // 3), (still, seconds // 5)):
-            print(_follow(clip, duration, options))
+            print(_follow(clip, duration, server, options))
 
 
 def _encode(
@@ -82,7 +83,7 @@ def _import(video: Path, length: float, server: Server, options: list[str]) -> s
     )
 
 
-def _follow(clip: Path, seconds: int, options: list[str]) -> str:
+def _follow(clip: Path, seconds: int, server: Server, options: list[str]) -> str:
     """Frames are counted a second, for each stream, from when it connected."""
     with Cameras(clip.parent, clip, STREAMS) as cameras:
         lines = [f'{clip.stem}-{at} = "{address}"' for at, address in enumerate(cameras.addresses)]
@@ -93,15 +94,32 @@ def _follow(clip: Path, seconds: int, options: list[str]) -> str:
                 islice((line for line in process.stderr if "connected" in line), STREAMS - 1, None)
             )
             process.cpu_percent()
-            memory = []
+            memory, delay = [], 0.0
             for _ in range(2):
-                time.sleep(seconds / 2)
+                delay = max(delay, _longest_delay(server, seconds / 2))
                 memory.append(f"{process.memory_info().rss >> 20} MiB")
             cores = process.cpu_percent() / 100
             process.terminate()
             counts = re.findall(r"looked at (\d+) of (\d+)", process.stderr.read())
     looked, decoded = (min(map(int, each)) / seconds for each in zip(*counts, strict=True))
-    return f"| {clip.stem} | {decoded:.1f}/s | {looked:.1f}/s | {cores:.2f} | {', '.join(memory)} |"
+    rates = f"{decoded:.1f}/s | {looked:.1f}/s"
+    return f"| {clip.stem} | {rates} | {cores:.2f} | {delay:.1f} s | {', '.join(memory)} |"
+
+
+def _longest_delay(server: Server, seconds: float) -> float:
+    """From when a new track's first crop was taken until it is in the gallery."""
+    end, longest = time.monotonic() + seconds, 0.0
+    page = server.client.get("/v1/sightings", params={"order": "newest", "limit": 1000}).json()
+    known, last = {each["track"] for each in page["sightings"]}, page["max_id"]
+    while time.monotonic() < end:
+        time.sleep(0.1)
+        for each in server.client.get("/v1/sightings", params={"after": last}).json()["sightings"]:
+            if each["track"] not in known:
+                age = datetime.now(UTC) - datetime.fromisoformat(each["captured_at"])
+                longest = max(longest, age.total_seconds())
+            known.add(each["track"])
+            last = each["id"]
+    return longest
 
 
 if __name__ == "__main__":
