@@ -46,13 +46,13 @@ class Site:
             chosen = 1 + rng.permutation(self.count - 1)[:people]
             rows = [*chosen, *(chosen + self.count)]
             stored = take(self.stored, rows)
-            scenes = [CameraMode.of(str(row // self.count), self.conditions[row]) for row in rows]
+            modes = [CameraMode.of(str(row // self.count), self.conditions[row]) for row in rows]
             held = take(stored, slice(people if empty else 0, None))
-            places = scenes[people if empty else 0 :]
+            places = modes[people if empty else 0 :]
             if regular:
                 held, places = join([held, regular]), places + [CameraMode("1", False)] * REGULAR
             adaptation = adapt(bundle, held, places) if adapting else Adaptation(bundle, {})
-            corrected = adaptation.correct(stored, scenes)
+            corrected = adaptation.correct(stored, modes)
             sides = take(corrected, slice(people)), take(corrected, slice(people, None))
             distances = bundle.distances(*sides)
             for probe in range(people):

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.gallery.site import Site, SiteLearner
 from app.settings import Settings
-from app.store import embeddings, sightings, tracks
+from app.store import cameras, embeddings, sightings, tracks
 from app.store.database import Connection, Database
 from app.store.embeddings import Shelf, Stored
 from app.store.selection import Selection
@@ -23,6 +23,7 @@ from models.shortlist import Lookup
 _log = logging.getLogger(__name__)
 
 INDEXED_AT_ONCE = 4096
+_UNCORRECTED = -50.0  # A mark that no statistics have.
 
 
 class Matcher:
@@ -46,6 +47,11 @@ class Matcher:
         if self._learner:
             with self._learner.turn:
                 self.site = self._learner.learn(self.site)
+        else:  # A shared index may hold rows that were corrected before adaptation was turned off.
+            with self._database.read() as connection:
+                marks = dict.fromkeys(cameras.states(connection), _UNCORRECTED)
+            if marks != self.site.marks:
+                self.site = Site(self.site.adaptation, marks)
 
     def fill(self, turn: AbstractContextManager[object] | None = None) -> None:
         """Add to the index all that it lacks. `turn` is held for each batch, against deletions."""
@@ -77,9 +83,10 @@ class Matcher:
         if sound.all():
             return stored
         rows = {int(stored.ids[row]): row for row in np.flatnonzero(~sound).tolist()}
-        if new := sorted(rows.keys() - self.damaged):
+        reach = embeddings.reach(connection, self.id)  # A switch has yet to embed those beyond.
+        if new := sorted({id for id in rows if id <= reach} - self.damaged):
             _log.warning("The embeddings of sightings %s are damaged, and are made anew.", new)
-        self.damaged.update(rows)
+        self.damaged.update(new)
         for id, crop in crops(connection, rows).items():
             row = rows[id]
             _overwrite(

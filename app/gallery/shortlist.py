@@ -85,11 +85,14 @@ def _closest_first(view: View, probe: Probe, ids: Ints) -> Ints:
 
 
 def _nearest(view: View, query: Query, probe: Probe) -> tuple[Ints, _Groups | None]:
-    connection, matcher, _ = view
+    connection, matcher, site = view
     depth = max(MARGIN * query.limit, LEAST_DEPTH, RERANKED // 2 * query.rerank)
     lookup, excluded = Lookup.of(matcher.bundle, probe.corrected, depth), set(probe.excluded)
     if query.group_by is Unit.SIGHTING:
-        return matcher.index.nearest(connection, lookup, query.within, excluded)[0], None
+        ids, _ = matcher.index.nearest(connection, lookup, query.within, excluded)
+        if site.corrected:  # Nothing will be read, so nothing else would show which ones exist.
+            ids = np.array(list(sightings.labels(connection, ids.tolist())), np.int64)
+        return ids, None
     deep = replace(lookup, depth=min(_SIGHTINGS_PER_GROUP * depth, max(depth, EXHAUSTIVE)))
     ids, distances = matcher.index.nearest(connection, deep, query.within, excluded)
     groups, passed = _group(connection, ids, query.group_by), 0

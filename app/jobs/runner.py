@@ -16,7 +16,6 @@ from models.parallel import background
 _log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 5
-_POLL_SECONDS = 1  # How soon a replica notices what the others leave to do.
 _LONGEST_REST = 5
 
 
@@ -110,7 +109,6 @@ class Jobs:
 
     def _work(self, worker: _Worker) -> None:
         job = worker.job
-        period = min(job.period, _POLL_SECONDS) if self._database.shared else job.period
         while not self._stopped.is_set():
             start = time.monotonic()
             try:
@@ -122,4 +120,4 @@ class Jobs:
                 continue
             self._stopped.wait(min(job.patience * (time.monotonic() - start), _LONGEST_REST))
             if not self._stopped.is_set():
-                worker.woken.wait(period)
+                worker.woken.wait(job.period)

@@ -13,12 +13,13 @@ _POOLED_AT_ONCE, _REPAIRED_AT_ONCE = 100, 64
 def all_jobs(gallery: Gallery) -> Jobs:
     """Every job of a server, yet to be started. A change to the gallery wakes `statistics`."""
     pooling = _Pooling(gallery)
+    poll = 1 if gallery.database.shared else 60  # Nothing wakes a replica for the others' changes.
     jobs = Jobs(
         gallery.database,
         [
-            Job("switch", lambda: advance(gallery), once=False),
+            Job("switch", lambda: advance(gallery), once=False, period=poll),
             Job("retention", lambda: expire(gallery)),
-            Job("statistics", lambda: _learn(gallery), once=False, patience=15),
+            Job("statistics", lambda: _learn(gallery), once=False, period=poll, patience=15),
             Job("index", lambda: gallery.matcher.reindex(), after="statistics", patience=5),
             Job("pooling", pooling.step, after="switch"),
             Job("repair", lambda: _repair(gallery), once=False, period=1),

@@ -8,6 +8,7 @@ import re
 import sqlite3
 import time
 from contextlib import closing
+from itertools import count
 from zipfile import ZipFile
 
 import numpy as np
@@ -20,6 +21,8 @@ from models.crops import decode
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, eventually, listed, on_disk, picture, refusal, search
 from tests.harness.server import Server
+
+NUMBERS = count()
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +60,11 @@ def traces(server, sighting):
 def test_what_is_deleted_leaves_every_file(server, path):
     client = server.client
     bystanders = enrol(client, [picture(2)], track="secret", captured_at="101")
-    labels = {"person": "secret-person", "track": "secret-track", "key": f"secret {path}"}
+    labels = {
+        "person": "secret-person",
+        "track": f"secret-{next(NUMBERS)}",
+        "key": f"secret {path}",
+    }
     [doomed] = enrol(client, [picture(1)], "secret-camera", captured_at="100", **labels)
     search(client, sighting=bystanders[0]["id"])
     assert client.get("/v1/export?person=secret-person").is_success

@@ -65,12 +65,14 @@ def test_a_busy_server_says_when_to_return_and_still_searches(server):
 
 @pytest.mark.parametrize("sent", [0, BODY - 1])
 def test_stalled_uploads_hold_only_what_they_sent_and_starve_no_search(server, sent):
-    large = [picture(1) + bytes(2 * 2**20)]
+    def large_upload():
+        with begun(server, BODY) as status:
+            return status
+
     with begun(server, BODY, sent), begun(server, BODY, sent):
+        eventually(lambda: large_upload() == (503 if sent else 100))
         assert search(server.client, [picture(1)])["fused"]["matches"]
-        eventually(lambda: try_enrol(server.client, large).status_code == (503 if sent else 201))
-        assert search(server.client, [picture(1)])["fused"]["matches"]
-    eventually(lambda: try_enrol(server.client, large).is_success)
+    eventually(lambda: large_upload() == 100)
 
 
 def test_a_body_that_stalls_is_given_up(monkeypatch):

@@ -110,7 +110,10 @@ def test_one_finishes_the_switch_that_the_other_began(
 
 
 @on_postgres
-def test_the_index_of_a_forgotten_bundle_is_dropped(pair, postgres, settings, other_bundle):
+def test_the_index_of_a_forgotten_bundle_is_dropped(
+    pair, postgres, settings, other_bundle, monkeypatch
+):
+    monkeypatch.setattr(bundles, "BATCH", 1)
     client, _ = pair
     step = partial(client.app.state.service.jobs.step, "switch")
     enrol(client, [picture(1)])

@@ -18,7 +18,7 @@ from app.settings import Settings
 from app.store.embeddings import Shelf
 from app.store.selection import Selection
 from offline.datasets.drawn import draw_person
-from tests.app.calls import enrol, found, listed, picture, search, settle
+from tests.app.calls import enrol, found, listed, picture, post, search, settle
 from tests.app.stores import both_stores, on_postgres, on_sqlite
 from tests.harness.synthetic import CAMERAS, Exhaustive, SyntheticGallery, grey
 
@@ -132,3 +132,14 @@ def test_a_long_track_crowds_out_no_other_group(client, monkeypatch, group_by):
     assert sorted(found(search(client, sighting=1))) == list(range(41, 47))
     client.delete("/v1/persons/visitor-0")
     assert found(search(client, [picture(5)], limit=1)) == [listed(client)[4]["id"]]
+
+
+@on_sqlite
+def test_a_deletion_that_the_index_has_yet_to_follow_is_not_returned(client, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
+    enrol(client, [picture(1), picture(2)])
+    settle(client)
+    client.app.state.service.jobs.__exit__()
+    monkeypatch.setattr("app.store.sqlite.index.MemoryIndex.remove", lambda *_: None)
+    client.delete("/v1/sightings/1")
+    assert found(post(client, "/v1/search", [picture(1)]).json()) == [2]

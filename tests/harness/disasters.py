@@ -22,7 +22,8 @@ def crash(data: Path, traffic: Traffic, rounds: int, **settings: object) -> Iter
                     yield traffic.faults(server)
                 if round < rounds:
                     with traffic.running(server, may_die=True):
-                        time.sleep(moments.uniform(0.05, 0.45))
+                        _await(traffic, "enrolments", 1, server)
+                        time.sleep(moments.uniform(0, 0.3))
                         server.kill()
 
 
@@ -33,11 +34,7 @@ def outages(
     moments, url = random.Random(rounds), postgres.create()
 
     def let_some_through(kind: str) -> None:
-        wanted, deadline = traffic.answered[kind] + 4, time.monotonic() + _PATIENCE_SECONDS
-        while traffic.answered[kind] < wanted:
-            if time.monotonic() > deadline:
-                raise RuntimeError(f"there are no more {kind}:\n{survivor.log.read_text()}")
-            time.sleep(0.02)
+        _await(traffic, kind, 4, survivor)
         time.sleep(moments.uniform(0, 0.5))
 
     with (
@@ -59,6 +56,14 @@ def outages(
                 postgres.start()
                 let_some_through("enrolments")
             yield traffic.faults(survivor) + ["it was ready with no database"] * ready_meanwhile
+
+
+def _await(traffic: Traffic, kind: str, count: int, server: Server) -> None:
+    wanted, deadline = traffic.answered[kind] + count, time.monotonic() + _PATIENCE_SECONDS
+    while traffic.answered[kind] < wanted:
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"there are no more {kind}:\n{server.log.read_text()}")
+        time.sleep(0.01)
 
 
 def report(rounds: Iterator[list[str]], traffic: Traffic) -> bool:

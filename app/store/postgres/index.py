@@ -91,6 +91,7 @@ class GraphIndex:
         self, bundle: Bundle, transaction: Callable[[], AbstractContextManager[Connection]]
     ) -> None:
         self._bundle_id, self._transaction = bundle.manifest.id, transaction
+        self._checked: Marks | None = None
         name = f"{_PREFIX}{self._bundle_id}"
         self._columns: dict[str, Column[Any]] = {
             method: Column(f"v{number}", _Halves(min(one.dimensions, _LONGEST)), nullable=False)
@@ -144,6 +145,8 @@ class GraphIndex:
         c, most = self._c, min(most, 64)
         if unlinked := connection.scalars(select(c.id).where(~c.linked).limit(most)).all():
             return list(unlinked)
+        if marks is self._checked:
+            return []
         now = (
             func.unnest(
                 literal([mode.camera for mode in marks], ARRAY(Text)),
@@ -154,10 +157,14 @@ class GraphIndex:
             .render_derived()
         )
         drift = DRIFT if sightings.count(connection, Selection()) > SCANNED else EARLY_DRIFT
-        moved = (c.mark < now.c.mark - drift) | (c.mark > now.c.mark + drift)
-        own = select(c.id).where(c.camera == now.c.camera, c.grey == now.c.grey, moved)
-        some = own.limit(most).lateral()
-        return list(connection.scalars(select(some).join_from(now, some, true()).limit(most)))
+        for moved in (c.mark < now.c.mark - drift, c.mark > now.c.mark + drift):
+            own = select(c.id).where(c.camera == now.c.camera, c.grey == now.c.grey, moved)
+            some = own.limit(most).lateral()
+            query = select(some).join_from(now, some, true()).limit(most)
+            if found := connection.scalars(query).all():
+                return list(found)
+        self._checked = marks
+        return []
 
     def replace(self, corrected: Stored, marks: Marks) -> None:
         with self._transaction() as connection:  # It never waits for a deletion, nor deadlocks.
