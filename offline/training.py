@@ -7,6 +7,7 @@ import numpy as np
 from models.arrays import Ints
 from models.bundle import Bundle
 from models.bundle_arrays import Learned
+from models.describer import Describer
 from models.fusion import DEFAULT_FUSION
 from models.fusion.base import FusionModel
 from models.manifest import Accuracy, Manifest
@@ -15,7 +16,7 @@ from models.parallel import parallel_map
 from offline.assembly import Trained, assemble
 from offline.corpus import Corpus
 from offline.foundation import Foundation
-from offline.learners import learners
+from offline.learners import LEARNERS, PORTABLE, Part, own_learners
 from offline.learners.calibration import coverage, learn_calibration
 from offline.learners.fusion import learn_fusion
 from offline.learners.inherited import inherit
@@ -35,9 +36,13 @@ def train_bundle(
         base = None  # Its metrics have memorised these people, and would be trusted for it.
     chosen = choose_rows(corpus.dataset, rows)
     problem, cameras = pose_problem(corpus, chosen, foundation, per_camera=per_camera)
-    learned = _learn_methods(corpus, problem, foundation.describer.methods, base)
+    describer, portable = foundation.describer, not per_camera and not base
+    parts = {name: _parts(name, describer, base, portable) for name in describer.methods}
+    learned = _learn_methods(corpus, problem, parts, weighing=not portable)
     distances = [component.distances for component in learned.values()]
-    fusion = learn_fusion(distances, problem.folds, base.fusion if base else None)
+    fusion = learn_fusion(
+        distances, problem.folds, base.fusion if base else None, weighing=not portable
+    )
     covered = coverage(problem, cameras)
     calibration = learn_calibration(problem, distances, fusion) if covered else None
 
@@ -54,41 +59,49 @@ def train_bundle(
         checksums={},
     )
     methods = {
-        name: make_method(name, component.metrics, own=name in foundation.describer.embedders)
+        name: make_method(name, component.metrics, own=name in describer.embedders)
         for name, component in learned.items()
     }
-    parts = Learned(methods, fusion, calibration, seen)
     parameters = {name: component.parameters for name, component in learned.items()}
-    return assemble(draft, foundation.describer, parts, parameters)
+    return assemble(draft, describer, Learned(methods, fusion, calibration, seen), parameters)
 
 
 def _learn_methods(
-    corpus: Corpus, problem: Problem, names: list[str], base: Bundle | None
+    corpus: Corpus, problem: Problem, parts: dict[str, list[Part]], *, weighing: bool
 ) -> dict[str, Component]:
-    """Weigh what each method learns here against what it inherits, which has the first word."""
-    tasks: list[tuple[str, Learner, float]] = [
-        (name, learner, 0 if base else 4) for name in names for learner in learners(name)
-    ]
-    if base:
-        tasks += [(name, partial(inherit, method=m), 1) for name, m in base.methods.items()]
-    bar = corpus.progress.add_task("Metrics", total=len(tasks))
+    """Fit each method's parts, and add them up. `weighing` moves their weights to suit the site."""
+    learners = [learner for own in parts.values() for learner, _ in own]
+    bar = corpus.progress.add_task("Metrics", total=len(learners))
 
-    def run(task: tuple[str, Learner, float]) -> Component:
-        component = task[1](problem)
+    def run(learner: Learner) -> Component:
+        component = learner(problem)
         corpus.progress.advance(bar)
         return component
 
-    components = parallel_map(run, tasks)
+    components = dict(zip(learners, parallel_map(run, learners), strict=True))
     corpus.progress.remove_task(bar)
 
-    def weigh(name: str) -> Component:
-        own = [index for index, task in enumerate(tasks) if task[0] == name]
-        parts, prior = [components[i] for i in own], np.array([tasks[i][2] for i in own], float)
-        weights = fit_weights([part.distances for part in parts], problem.folds, prior)
-        needed = [index == 0 or part.required for index, part in enumerate(parts)]
-        return combine(parts, np.maximum(weights, LEAST_WEIGHT * np.array(needed)))
+    def weigh(own: list[Part]) -> Component:
+        fitted = [components[learner] for learner, _ in own]
+        weights = np.array([weight for _, weight in own])
+        if weighing:
+            weights = fit_weights([one.distances for one in fitted], problem.folds, weights)
+        needed = [index == 0 or one.required for index, one in enumerate(fitted)]
+        return combine(fitted, np.maximum(weights, LEAST_WEIGHT * np.array(needed)))
 
-    return dict(zip(names, parallel_map(weigh, names), strict=True))
+    return dict(zip(parts, parallel_map(weigh, parts.values()), strict=True))
+
+
+def _parts(name: str, describer: Describer, base: Bundle | None, portable: bool) -> list[Part]:
+    """What a method learns here and what it inherits, which has the first word."""
+    own = name in describer.embedders
+    if portable and not own:
+        return PORTABLE[name]
+    learners = own_learners(name) if own else LEARNERS[name]
+    if not base:
+        return [(learner, 4.0) for learner in learners]
+    inherited = [partial(inherit, metric=metric) for metric in base.methods[name].vector_metrics]
+    return [*((learner, 0.0) for learner in learners), *((learner, 1.0) for learner in inherited)]
 
 
 def _accuracy(problem: Problem, learned: dict[str, Component], fusion: FusionModel) -> Accuracy:

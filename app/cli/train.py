@@ -91,21 +91,34 @@ def _train_on_files(
 def train_network(
     dataset: DatasetArgument,
     out: Annotated[Path, typer.Option(help="The folder for the network and its checkpoint.")],
-    steps: Annotated[int, typer.Option(min=1, help="Batches of 48 crops.")] = 14000,
+    steps: Annotated[
+        int | None,
+        typer.Option(min=1, help="Batches of 48 crops for ffn. The others' are in proportion."),
+    ] = None,
+    light: Annotated[bool, typer.Option("--light", help="Leave out the transformer.")] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     device: Annotated[
         Literal["cpu", "cuda"] | None, typer.Option(help="By default, CUDA where there is one.")
     ] = None,
-    pretrained: Annotated[bool, typer.Option(help="Download ImageNet weights to start.")] = True,
+    pretrained: Annotated[bool, typer.Option(help="Download weights to start from.")] = True,
 ) -> None:
-    """Train the Feature Fusion Network. Repeat the command to resume it."""
+    """Train the networks. Repeat the command to resume it."""
     if not all(map(find_spec, ("torch", "timm", "onnx"))):
         raise ResightError('train-network needs the "train" extra: pip install ".[train]"')
     from offline.datasets import load_dataset
-    from offline.network.run import build_network
+    from offline.network.run import build_networks
     from offline.progress import progress_bars
 
     data = load_dataset(dataset)
     with progress_bars() as bars:
-        build_network(data, out, bars, steps=steps, seed=seed, device=device, pretrained=pretrained)
-    typer.echo(f"Wrote the network to {out}. Pass that folder to `resight train --network`.")
+        build_networks(
+            data,
+            out,
+            bars,
+            steps=steps,
+            seed=seed,
+            device=device,
+            pretrained=pretrained,
+            light=light,
+        )
+    typer.echo(f"Wrote the networks to {out}. Pass that folder to `resight train --network`.")

@@ -16,10 +16,12 @@ from models.embedding import Features
 from models.features.network import Network
 
 NETWORK, SHIFTS = "framing.onnx", "framing.safetensors"
-PARTS = ((0, 1), (0, 0.66), (0, 0.5), (0, 0.34), (0.5, 1))
+PARTS = ((0, 1), (0, 0.68), (0, 0.5), (0.5, 1))
 """Where a crop's top and bottom edges lie, from head (0) to feet (1). The first is whole."""
 PADDING = 128
-_DOUBT = 0.1  # Padding a whole crop ruins it, so a crop that may well be whole is left alone.
+# Padding a whole crop ruins it, so a crop is left alone if it has this chance of being whole. A
+# tall one nearly always is, though it may have been stretched before it came.
+_TALL, _DOUBT_IF_TALL, _DOUBT = 1.75, 0.003, 0.25
 
 
 class Framing:
@@ -31,7 +33,8 @@ class Framing:
     def parts(self, crops: Sequence[Crop]) -> Ints:
         """Say which of PARTS each crop shows."""
         chances = softmax(self._network(crops), axis=1)
-        return np.where(chances[:, 0] > _DOUBT, 0, chances.argmax(1))
+        doubts = [_DOUBT_IF_TALL if len(x) >= _TALL * x.shape[1] else _DOUBT for x in crops]
+        return np.where(chances[:, 0] > doubts, 0, 1 + chances[:, 1:].argmax(1))
 
     def complete(self, features: Features, parts: Ints) -> None:
         """Take the padding's mark out of padded crops' features."""

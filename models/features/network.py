@@ -1,5 +1,6 @@
 """Networks, as ONNX Runtime serves them."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,10 @@ def open_session(onnx: bytes, provider: str) -> onnxruntime.InferenceSession:
         )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    # Given as bytes, a network could otherwise name any file nearby as its weights.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
     options.log_severity_level = 4  # Its errors are raised as well.
     try:
         session = onnxruntime.InferenceSession(onnx, options, [provider], enable_fallback=False)

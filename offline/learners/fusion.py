@@ -15,15 +15,22 @@ MAX_REFERENCES = 300
 
 
 def learn_fusion(
-    distances: Sequence[Sequence[Floats]], folds: Sequence[Fold], base: FusionModel | None
+    distances: Sequence[Sequence[Floats]],
+    folds: Sequence[Fold],
+    base: FusionModel | None,
+    *,
+    weighing: bool = True,
 ) -> FusionModel:
-    """Fit on distances by method, then by fold, starting from the `base` model's weights."""
+    """Fit on distances by method, then by fold, starting from the `base` model's weights.
+
+    Without `weighing`, the distances are simply added.
+    """
     count = len(distances)
 
     def subset_weights(subset: int) -> Floats:
         chosen = [method for method in range(count) if subset >> method & 1]
-        weights = np.zeros(count)
-        if chosen:
+        weights = np.isin(range(count), chosen).astype(float)
+        if chosen and weighing:
             prior = base.weights[subset, chosen] if base else np.full(len(chosen), 1 / len(chosen))
             weights[chosen] = fit_weights([distances[m] for m in chosen], folds, prior)
         return weights

@@ -1,14 +1,21 @@
 """Make a training crop look as if another camera, and another detector, had produced it."""
 
+import math
 from typing import Any
 
 import cv2
 import numpy as np
 
 from models.crops import Crop
+from models.features.framing import PADDING
 
 
-def augment(crop: Crop, rng: np.random.Generator) -> Crop:
+def cut_part(crop: Crop, top: float, bottom: float) -> Crop:
+    """Keep the rows between two shares of a crop's height."""
+    return crop[int(top * len(crop)) : math.ceil(bottom * len(crop))]
+
+
+def augment(crop: Crop, rng: np.random.Generator, *, cutting: bool = True) -> Crop:
     """Return the crop reframed, and perhaps blurred, relit, grey, hidden, compressed or cut."""
     height, width = crop.shape[:2]
     scale = rng.uniform(0.88, 1.08) * np.array([rng.uniform(0.85, 1.2), 1])
@@ -37,6 +44,6 @@ def augment(crop: Crop, rng: np.random.Generator) -> Crop:
     if rng.random() < 0.25:
         quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(12, 70))
         image = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
-    if rng.random() < 0.08:
-        image[round(height * rng.uniform(0.4, 0.7)) :] = 128
+    if cutting and rng.random() < 0.08:
+        image[round(height * rng.uniform(0.4, 0.7)) :] = PADDING
     return np.asarray(image, np.uint8)

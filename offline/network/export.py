@@ -1,75 +1,20 @@
-"""Turn a trained network into the ONNX file that a bundle carries."""
+"""Turn trained networks into the ONNX files that a bundle carries."""
 
 import io
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
+from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
-from models.features import elf16
-from models.features.canvas import centre_weights
-from offline.network.model import INPUT_HEIGHT, INPUT_WIDTH, FusionNetwork
 
-_MIDDLE_STAGES, _STRIPES, _HEAD_WEIGHT = (2, 3, 4), 8, 0.35
-
-
-class Served(nn.Module):
-    """The heads' outputs, beside stripes of the middle stages, which suit new cameras better."""
-
-    def __init__(self, network: FusionNetwork) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, images: Tensor, elf: Tensor) -> Tensor:
-        maps = self.network.maps(images)
-        fused, body, *parts = self.network.heads(maps[-1], elf)
-        heads = [_HEAD_WEIGHT * _unit(_by_sign(x)) for x in (fused, body, torch.cat(parts, 1))]
-        return torch.cat([*heads, *(_unit(_stripes(maps[d]).sqrt()) for d in _MIDDLE_STAGES)], 1)
-
-
-def _by_sign(x: Tensor) -> Tensor:
-    """Keep negative values as further positive ones: the chi-square kernel takes no others."""
-    return torch.cat([x, -x], 1).relu()
-
-
-def _unit(x: Tensor) -> Tensor:
-    return nn.functional.normalize(x)
-
-
-def _stripes(x: Tensor) -> Tensor:
-    """Pool by a matrix product, which ONNX Runtime runs several times faster than a sum."""
-    channels, height, width = map(int, x.shape[1:])
-    weights = np.tile(centre_weights(width, 0.25), height // _STRIPES)
-    pooling = torch.from_numpy(np.kron(np.eye(_STRIPES, dtype=np.float32), weights[:, None]))
-    pixels = x.reshape(-1, height * width)
-    pooled = [
-        (half.relu() @ pooling).reshape(-1, channels * _STRIPES) for half in (pixels, -pixels)
-    ]
-    return torch.cat(pooled, 1)
-
-
-def export(network: FusionNetwork) -> bytes:
+def export(network: nn.Module, size: tuple[int, int], **inputs: Tensor) -> bytes:
     """Return the ONNX model. Its weights are stored in 16 bits and widened once, on loading."""
-    example = (
-        torch.zeros(2, INPUT_HEIGHT, INPUT_WIDTH, 3, dtype=torch.uint8),
-        torch.zeros(2, elf16.SIZE),
-    )
-    file = io.BytesIO()
-    # The tracing exporter is deprecated, but takes seconds and writes no source paths in the file.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            Served(network).eval(),
-            example,
-            file,  # type: ignore[arg-type]
-            input_names=["images", "elf"],
-            output_names=["features"],
-            dynamic_axes={name: {0: "crops"} for name in ("images", "elf", "features")},
-            opset_version=17,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(file.getvalue())
+    model = _trace(network, size, inputs)
     for weight in model.graph.initializer:
         values, name = onnx.numpy_helper.to_array(weight), weight.name
         if values.dtype == np.float32 and values.size > 4096:
@@ -77,3 +22,33 @@ def export(network: FusionNetwork) -> bytes:
             widen = onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
             model.graph.node.insert(0, widen)
     return bytes(model.SerializeToString())
+
+
+def export_int8(network: nn.Module, size: tuple[int, int]) -> bytes:
+    """Return the ONNX model with its matrix products in 8 bits.
+
+    The weights use only 7, since full ones overflow on processors that lack VNNI.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "network.onnx"
+        quantize_dynamic(
+            _trace(network, size, {}), path, ["MatMul"], per_channel=True, reduce_range=True
+        )
+        return path.read_bytes()
+
+
+def _trace(network: nn.Module, size: tuple[int, int], others: dict[str, Tensor]) -> onnx.ModelProto:
+    inputs, file = {"images": torch.zeros(2, *size, 3, dtype=torch.uint8), **others}, io.BytesIO()
+    # The tracing exporter is deprecated, but takes seconds and writes no source paths in the file.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.cpu().eval(),
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=["features"],
+            dynamic_axes={name: {0: "crops"} for name in (*inputs, "features")},
+            opset_version=20,
+            dynamo=False,
+        )
+    return onnx.load_from_string(file.getvalue())

@@ -7,9 +7,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.arrays import Floats
+
 REPOSITORY = "facebook/dinov2-small"
 DEPTH, WIDTH, HEADS, PATCH = 12, 384, 6, 14
-STRIPES = 6
+SIZE, STRIPES = (168, 84), 6
+READ_BLOCKS = (4, 6, 8, 10, 12)
 _GRID = 37  # The pretrained positions are those of a square this many patches wide.
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
@@ -61,10 +64,32 @@ class Transformer(nn.Module):
         return outputs
 
 
+class Stripes(nn.Module):
+    """What is served: the stripes of READ_BLOCKS, each block's of unit length."""
+
+    positions: Tensor
+    pooling: Tensor
+
+    def __init__(self, network: Transformer, size: tuple[int, int] = SIZE) -> None:
+        super().__init__()
+        self.network, grid = network, (size[0] // PATCH, size[1] // PATCH)
+        self.register_buffer("positions", network.positions_of(*grid).detach())
+        self.register_buffer("pooling", pooling(*grid, STRIPES).to(self.positions))
+
+    def forward(self, images: Tensor) -> Tensor:
+        blocks = self.network(images, self.positions)
+        read = [functional.layer_norm(blocks[number - 1], [WIDTH]) for number in READ_BLOCKS]
+        return torch.cat([functional.normalize((self.pooling @ x).flatten(1)) for x in read], 1)
+
+
+def row_shares(rows: int, stripes: int) -> Floats:
+    """The (stripes, rows) share of each stripe that each row covers."""
+    return np.asarray(np.eye(stripes).repeat(rows, 1).reshape(stripes, rows, stripes).sum(2) / rows)
+
+
 def pooling(rows: int, columns: int, stripes: int) -> Tensor:
     """The (stripes, 1 + patches) weights that average tokens, less the outer columns' scenery."""
-    shares = np.kron(np.eye(stripes), np.ones(rows)).reshape(stripes, rows, stripes).sum(2)
-    weights = np.kron(shares, np.pad(np.ones(columns - 2), 1))
+    weights = np.kron(row_shares(rows, stripes), np.pad(np.ones(columns - 2), 1))
     return torch.tensor(np.pad(weights / weights.sum(1, keepdims=True), ((0, 0), (1, 0)))).float()
 
 

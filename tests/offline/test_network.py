@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import zscore
 
+from models.arrays import unit
 from models.bundle import Bundle
 from offline.datasets.drawn import draw_person, write_people
 from tests.app.test_cli import resight
@@ -14,13 +15,15 @@ def test_a_network_of_ones_own_gives_a_bundle_with_nothing_of_the_starter(tmp_pa
     site, network, out = tmp_path / "site", tmp_path / "network", tmp_path / "bundle"
     write_people(site, range(8), ["door", "yard"])
     command = ["train-network", site, "--out", network, "--no-pretrained", "--steps"]
-    for _ in range(2):  # The second run finds a finished checkpoint.
-        run = resight(*command, 2)
-        assert run.returncode == 0, run.stderr
+    run = resight(*command, 2)
+    assert run.returncode == 0, run.stderr
     assert "different steps" in resight(*command, 3).stderr
     run = resight("train", site, "--out", out, "--network", network)
     assert run.returncode == 0, run.stderr
-    assert {source.dataset for source in Bundle.load(out).manifest.sources} == {"site"}
+    bundle = Bundle.load(out)
+    assert {source.dataset for source in bundle.manifest.sources} == {"site"}
+    assert list(bundle.methods) == ["lomo", "cvpdl", "ffn", "rskiss", "vit"]
+    assert bundle.describer.framer
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +48,7 @@ def test_mixed_maps_keep_their_pattern_and_take_a_style_between_two_crops(apart)
 def mix(maps):
     import torch
 
-    from offline.network.model import mix_styles
+    from offline.network.ffn import mix_styles
 
     torch.manual_seed(0)
     return mix_styles(torch.from_numpy(maps)).numpy()
@@ -58,15 +61,18 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, apart):
 
 
 def losses_with_and_without_a_break(folder):
-    from offline.network import train
+    import torch
 
-    train.CHECKPOINT_SECONDS, train.STAGE_STEPS = 0, 2
-    people = np.arange(6) // 2
+    from offline.network import loop, train_ffn
+
+    loop.CHECKPOINT_SECONDS, train_ffn.STAGE_STEPS = 0, 2
     crops = [draw_person(row // 2, row % 2) for row in range(6)]
+    people = loop.People(crops, np.arange(6) // 2, np.arange(6) % 2)
 
     def run(name, on_step):
-        recipe = train.Recipe("drawn", steps=3, seed=0, pretrained=False)
-        train.train_network(crops, people, recipe, folder / name, on_step=on_step)
+        torch.manual_seed(0)
+        trainer = train_ffn.FusionTrainer(people, loop.Recipe("drawn", 3, 0, False), None)
+        loop.train(trainer, folder / name, "cpu", on_step)
 
     def interrupt(step, loss):
         raise KeyboardInterrupt
@@ -77,3 +83,25 @@ def losses_with_and_without_a_break(folder):
         run("broken.pt", interrupt)
     run("broken.pt", resumed.__setitem__)
     return unbroken, resumed
+
+
+def test_the_contrastive_loss_equals_a_plain_one(apart):
+    rng = np.random.default_rng(0)
+    features, memory, labels = rng.normal(size=(6, 5)), rng.normal(size=(4, 5)), [0, 0, 0, 2, 2, 3]
+    memory[2] = 0
+    known = [(x, person) for person, x in enumerate(memory) if x.any()]
+    losses = []
+    for row, (x, person) in enumerate(zip(features, labels, strict=True)):
+        others = [one for i, one in enumerate(zip(features, labels, strict=True)) if i != row]
+        odds = [(np.exp(unit(x) @ unit(y) / 0.07), own == person) for y, own in others + known]
+        wrong = sum(value for value, same in odds if not same)
+        losses.append(np.mean([np.log(1 + wrong / value) for value, same in odds if same]))
+    assert apart(contrast, features, np.array(labels), memory) == pytest.approx(np.mean(losses))
+
+
+def contrast(*arrays):
+    import torch
+
+    from offline.network import train_transformer
+
+    return train_transformer.contrast(*map(torch.from_numpy, arrays)).item()

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 import scipy.linalg
 
+from offline.learners.axes import widest_axes
 from offline.learners.dictionaries import fit_dictionaries
 from offline.learners.rskiss import regularise
 from offline.learners.subspace import DAMPING, discriminants, scatter
@@ -44,3 +46,12 @@ def test_coupled_dictionaries_bring_a_pairs_codes_together():
     codes = encoders @ views
     assert np.linalg.norm(atoms, axis=1).max() <= 1 + 1e-9
     assert np.corrcoef(codes.reshape(2, -1))[0, 1] > np.corrcoef(views.reshape(2, -1))[0, 1]
+
+
+def test_the_widest_axes_are_principal_axes_after_a_damped_whitening():
+    rng = np.random.default_rng(0)
+    within, between = (x.T @ x for x in rng.normal(size=(2, 20, 6)))
+    (basis,) = widest_axes(within, between, [2.0], 3)
+    whitening = np.linalg.inv(np.linalg.cholesky(within + np.trace(within) / 3 * np.eye(6))).T
+    plain = whitening @ np.linalg.eigh(whitening.T @ between @ whitening)[1][:, :-4:-1]
+    assert abs(basis) == pytest.approx(abs(plain) / abs(plain).max(), abs=1e-5)

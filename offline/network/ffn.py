@@ -2,19 +2,24 @@
 
 from typing import Any, Self
 
+import numpy as np
 import timm
 import torch
 from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 
 from models.features import elf16
+from models.features.canvas import centre_weights
+from offline.network.transformer import STRIPES, row_shares
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
-INPUT_HEIGHT, INPUT_WIDTH = 128, 64
-PARTS = 4
+SIZE, PARTS = (128, 64), 4
+TAUGHT = 192  # Values that imitate each of the transformer's stripes.
 _FROZEN_STAGES = 2
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+_BELOW = 112 + 160  # The channels of the two stages below the last.
 _CHANNELS, _PART, _CNN_BUFFER, _ELF_BUFFER, _FUSED = 960, 128, 384, 96, 384
+_MIDDLE_STAGES, _STRIPES, _HEAD_WEIGHT, _TAUGHT_WEIGHT = (2, 3, 4), 8, 0.35, 1.0
 
 
 def _dense(inputs: int, outputs: int) -> nn.Sequential:
@@ -55,7 +60,7 @@ class FusionNetwork(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, *, pretrained: bool) -> None:
+    def __init__(self, *, pretrained: bool, taught: bool) -> None:
         super().__init__()
         backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained)
         backbone.blocks[5][0].conv_dw.stride = (1, 1)  # Keeps an 8x4 map of a 128x64 crop.
@@ -76,6 +81,7 @@ class FusionNetwork(nn.Module):
         self.cnn_buffer = _dense(_CHANNELS + PARTS * _PART, _CNN_BUFFER)
         self.elf_buffer = _dense(elf16.SIZE, _ELF_BUFFER)
         self.fusion = _dense(_CNN_BUFFER + _ELF_BUFFER, _FUSED)
+        self.imitation = nn.Linear(_CHANNELS + _BELOW, TAUGHT) if taught else None
         self.widths = [_FUSED, _CHANNELS, *[_PART] * PARTS]
 
     def train(self, mode: bool = True) -> Self:
@@ -92,6 +98,8 @@ class FusionNetwork(nn.Module):
         for depth, stage in enumerate(self.stages):
             x = stage(mix_styles(x) if mixed and depth == _FROZEN_STAGES else x)
             outputs.append(x)
+        if x.requires_grad:  # In any other layout, every earlier gradient takes a slow path.
+            x.register_hook(lambda grad: grad.contiguous(memory_format=torch.channels_last))
         return outputs
 
     def heads(self, top: Tensor, elf: Tensor) -> list[Tensor]:
@@ -109,8 +117,46 @@ class FusionNetwork(nn.Module):
             crafted = nn.functional.pad(crafted, (0, 0, 0, len(cnn) - len(crafted)))
         return [self.fusion(torch.cat([cnn, crafted], 1)), body, *parts]
 
-    def forward(self, images: Tensor, elf: Tensor, *, mixed: bool = False) -> list[Tensor]:
-        top = self.maps(images, mixed=mixed)[-1]
-        if top.requires_grad:  # In any other layout, every earlier gradient takes a slow path.
-            top.register_hook(lambda grad: grad.contiguous(memory_format=torch.channels_last))  # type: ignore[no-untyped-call]
-        return self.heads(top, elf)
+    def imitate(self, maps: list[Tensor]) -> Tensor:
+        """Return a guess at the transformer's stripes, from those of the last three stages."""
+        assert self.imitation
+        weights = np.kron(row_shares(8, STRIPES), centre_weights(4, 0.3) / 2).astype(np.float32)
+        pixels = torch.cat([x.permute(0, 2, 3, 1).flatten(1, 2) for x in maps[-3:]], 2)
+        return self.imitation(torch.from_numpy(weights).to(pixels) @ pixels).flatten(1)  # type: ignore[no-any-return]
+
+
+class Served(nn.Module):
+    """The heads' outputs, beside stripes of the middle stages, which suit new cameras better."""
+
+    def __init__(self, network: FusionNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor, elf: Tensor) -> Tensor:
+        maps = self.network.maps(images)
+        fused, body, *parts = self.network.heads(maps[-1], elf)
+        heads = [_HEAD_WEIGHT * _unit(_by_sign(x)) for x in (fused, body, torch.cat(parts, 1))]
+        if self.network.imitation:
+            heads.append(_TAUGHT_WEIGHT * _unit(self.network.imitate(maps)))
+        return torch.cat([*heads, *(_unit(_stripes(maps[d]).sqrt()) for d in _MIDDLE_STAGES)], 1)
+
+
+def _by_sign(x: Tensor) -> Tensor:
+    """Keep negative values as further positive ones: the chi-square kernel takes no others."""
+    return torch.cat([x, -x], 1).relu()
+
+
+def _unit(x: Tensor) -> Tensor:
+    return nn.functional.normalize(x)
+
+
+def _stripes(x: Tensor) -> Tensor:
+    """Pool by a matrix product, which ONNX Runtime runs several times faster than a sum."""
+    channels, height, width = map(int, x.shape[1:])
+    weights = np.tile(centre_weights(width, 0.25), height // _STRIPES)
+    pooling = torch.from_numpy(np.kron(np.eye(_STRIPES, dtype=np.float32), weights[:, None]))
+    pixels = x.reshape(-1, height * width)
+    pooled = [
+        (half.relu() @ pooling).reshape(-1, channels * _STRIPES) for half in (pixels, -pixels)
+    ]
+    return torch.cat(pooled, 1)
