@@ -14,6 +14,8 @@ from models.errors import ResightError
 def evaluate(
     dataset: DatasetArgument,
     bundle: Annotated[Path | None, typer.Option(help="Test this bundle; train nothing.")] = None,
+    starter: Annotated[bool, typer.Option("--starter", help="Test the starter as it is.")] = False,
+    light: Annotated[bool, typer.Option("--light", help="The starter's fast methods.")] = False,
     network: NetworkOption = None,
     base: Annotated[Path | None, typer.Option(help="Train on top of this bundle.")] = None,
     adaptation: Annotated[
@@ -35,7 +37,7 @@ def evaluate(
     from rich.console import Console
 
     from app.clients.times import TimeReader
-    from models.bundle import Bundle
+    from models.bundle import Bundle, starter_files
     from offline.datasets import load_dataset, load_splits, make_splits, save_splits
     from offline.evaluation import run
     from offline.evaluation.report import write_report
@@ -43,8 +45,12 @@ def evaluate(
     from offline.foundation import load_foundation
     from offline.progress import progress_bars
 
-    if sum(map(bool, (bundle, network, base))) > 1:
-        raise ResightError("each brings its own network; give one of --bundle, --network, --base")
+    if sum(map(bool, (bundle, starter, network, base))) > 1:
+        raise ResightError(
+            "each brings its own network; give one of --bundle, --starter, --network, --base"
+        )
+    if light and (bundle or network or base):
+        raise ResightError("--light chooses between the starters, so it suits no other bundle")
     data = load_dataset(dataset)
     read = TimeReader(timezone or UTC, date_order).read
     spelt = [sample.captured_at for sample in data.samples]
@@ -56,7 +62,9 @@ def evaluate(
         if split_file:
             save_splits(split_file, data, chosen)
     given = Bundle.load(folder) if (folder := bundle or base) else None
-    subject = given if given and bundle else load_foundation(network, given)
+    if not (given or network):
+        given = Bundle.from_files(starter_files(light))
+    subject = given if given and (bundle or starter) else load_foundation(network, given)
     with progress_bars() as progress:
         result = run.evaluate(
             data,
