@@ -91,17 +91,21 @@ class Bundle:
         crops: Sequence[Crop],
         cameras: Sequence[str | None],
         methods: Sequence[str] | None = None,
+        parts: Ints | None = None,
     ) -> Embeddings:
-        """Embed one or more crops, on every core."""
+        """Embed one or more crops, on every core. `parts` are from `Describer.parts`."""
         names, views = self.select(methods), self.views(cameras)
-        parts = [(self.describer.batch(crops[rows]), views[rows]) for rows in batches(len(crops))]
+        ready = [
+            (self.describer.batch(crops[rows], None if parts is None else parts[rows]), views[rows])
+            for rows in batches(len(crops))
+        ]
 
         def run(task: tuple[str, tuple[Batch, Ints]]) -> Embeddings:
             name, (batch, own_views) = task
             return {name: self.methods[name].embed(self.describer(batch, [name]), own_views)}
 
         # The networks come last in a bundle. They start first, so that all cores end together.
-        done = parallel_map(run, product(reversed(names), parts))
+        done = parallel_map(run, product(reversed(names), ready))
         return {name: join([one for one in done if name in one])[name] for name in names}
 
     def embed_features(self, features: Features, views: Ints) -> Embeddings:

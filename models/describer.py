@@ -46,9 +46,9 @@ class Describer:
         """Say which of `framing.PARTS` each crop shows. 0 is a whole person."""
         return self.framer.parts(crops) if self.framer else np.zeros(len(crops), int)
 
-    def batch(self, crops: Sequence[Crop]) -> Batch:
-        """Make crops ready for any number of methods."""
-        parts = self.parts(crops)
+    def batch(self, crops: Sequence[Crop], parts: Ints | None = None) -> Batch:
+        """Make crops ready for any number of methods, given their `parts` if those are known."""
+        parts = self.parts(crops) if parts is None else parts
         return Batch(map(framing.pad, crops, parts.tolist()), parts)
 
     def __call__(self, crops: Sequence[Crop], methods: Iterable[str] | None = None) -> Features:

@@ -19,6 +19,7 @@ from models.adaptation import CameraMode
 from models.crops import decode
 from models.embedding import take
 from models.parallel import background
+from models.site.quality import assess
 
 _Row = dict[str, Any]
 
@@ -67,10 +68,19 @@ def _embed_and_add(
 ) -> dict[int, Record]:
     """Complete the rows that are stored, and return the repeats. A switch can leave all undone."""
     matcher, pictures = gallery.matcher, [entries[at].picture for at in new]
-    site, modes = matcher.site, [CameraMode.of(camera, one.condition) for one in pictures]
+    corrections, modes = (
+        matcher.corrections,
+        [CameraMode.of(camera, one.condition) for one in pictures],
+    )
     with stage("enrol_embed"), background("embed"):
-        raw = matcher.bundle.embed([one.crop for one in pictures], [camera] * len(new))
-        corrected = site.adaptation.correct({n: e.without_codes() for n, e in raw.items()}, modes)
+        crops, conditions = [one.crop for one in pictures], [one.condition for one in pictures]
+        parts, qualities = assess(matcher.bundle.describer, crops, conditions)
+        raw = matcher.bundle.embed(crops, [camera] * len(new), parts=parts)
+        corrected = corrections.adaptation.correct(
+            {n: e.without_codes() for n, e in raw.items()}, modes
+        )
+    for at, quality in zip(new, qualities, strict=True):
+        rows[at]["quality"] = quality
     times = np.array([microseconds(rows[at]["captured_at"]) for at in new])
     with gallery.writer:
         with stage("enrol_store"), gallery.change() as (connection, current, _):
@@ -86,10 +96,10 @@ def _embed_and_add(
             matcher.pool(connection, grown)
             added = Stored(times, times, modes, corrected).only(kept)._replace(ids=np.array(ids))
             if gallery.database.shared:
-                matcher.index.add(connection, added, site.marks)
+                matcher.index.add(connection, added, corrections.marks)
         with stage("enrol_index"), gallery.indexing():
             if not gallery.database.shared:
-                matcher.index.add(connection, added, site.marks)
+                matcher.index.add(connection, added, corrections.marks)
     return known
 
 

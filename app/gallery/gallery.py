@@ -6,23 +6,31 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
+from app.gallery.corrections import Corrections
 from app.gallery.matcher import Matcher
-from app.gallery.site import Site
 from app.schemas import Action
 from app.settings import Settings
-from app.store import audit, bundles
+from app.store import audit, bundles, sites
 from app.store.audit import Event
 from app.store.database import Connection, Database
+from models.site.site import Site
 
 _log = logging.getLogger(__name__)
 
+_EDITS = {Action.LABEL, Action.CONFIRM, Action.REJECT, Action.UNDO, Action.DELETE, Action.EXPIRE}
+
 
 class View(NamedTuple):
-    """One state of the database, a matcher whose embeddings it holds, and that one's site."""
+    """One state of the database, a matcher whose embeddings it holds, and its corrections."""
 
     connection: Connection
     matcher: Matcher
-    site: Site
+    corrections: Corrections
+
+    @property
+    def site(self) -> Site:
+        """The walks, refinement and calibration that were last learned."""
+        return self.corrections.site
 
 
 class Gallery:
@@ -53,8 +61,9 @@ class Gallery:
         while True:
             matcher = self.matcher
             with self.database.read() as connection:
-                if bundles.roles(connection).active == matcher.id:  # This query fixes the state.
-                    yield View(connection, matcher, matcher.site)
+                active, version = sites.in_use(connection)  # This query fixes the state.
+                if active == matcher.id:
+                    yield View(connection, matcher, matcher.with_site(connection, version))
                     return
             self.adopt_active_bundle()
 
@@ -64,8 +73,9 @@ class Gallery:
         while True:
             with self.writer, self.database.write() as connection:
                 matcher = self.matcher
-                if bundles.roles(connection).active == matcher.id:
-                    yield View(connection, matcher, matcher.site)
+                active, version = sites.in_use(connection)
+                if active == matcher.id:
+                    yield View(connection, matcher, matcher.with_site(connection, version))
                     return
             self.adopt_active_bundle()
 
@@ -100,7 +110,9 @@ class Gallery:
     def audit(
         self, connection: Connection, action: Action, key: str | None, ids: Sequence[int]
     ) -> None:
-        """Log a change, in its own transaction."""
+        """Log a change, in its own transaction. Labels and deletions schedule a learning."""
+        if action in _EDITS:
+            sites.note_edit(connection)
         audit.append(connection, [Event(action, key, self.matcher.id, ids)])
 
     def disclose(self, action: Action, key: str | None, ids: Sequence[int]) -> None:

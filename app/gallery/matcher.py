@@ -1,14 +1,16 @@
 """A bundle, with all that is derived from its stored embeddings. A switch replaces it whole."""
 
 import logging
+import threading
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 
 import numpy as np
 
-from app.gallery.site import Site, SiteLearner
+from app.gallery.corrections import Corrections, CorrectionsLearner
 from app.settings import Settings
-from app.store import cameras, embeddings, sightings, tracks
+from app.store import bundles, cameras, embeddings, sightings, sites, tracks
 from app.store.database import Connection, Database
 from app.store.embeddings import Shelf, Stored
 from app.store.selection import Selection
@@ -19,6 +21,7 @@ from models.embedding import Embedding, Embeddings, take
 from models.errors import CropError
 from models.ranking import rank
 from models.shortlist import Lookup
+from models.site.site import Site
 
 _log = logging.getLogger(__name__)
 
@@ -33,25 +36,42 @@ class Matcher:
         self.bundle = Bundle.from_files(files, settings.provider)
         self.id, self.shelf = self.bundle.manifest.id, Shelf(self.bundle)
         self.index = database.index(self.bundle)
-        self.site = Site(Adaptation(self.bundle, {}), {})
+        self.corrections = Corrections(Adaptation(self.bundle, {}), {})
         self.damaged: set[int] = set()
         """Sightings whose stored embeddings were found damaged. A job stores them anew."""
         self.unpooled: set[int] = set()
         """Likewise, tracks whose vector was found damaged or missing."""
         self._database = database
-        self._learner = settings.adaptation and SiteLearner(database, self.bundle, self.read)
+        self._learning, self._replacing = threading.Lock(), threading.Lock()
+        self._learner = settings.adaptation and CorrectionsLearner(database, self.bundle, self.read)
         self._compile()
 
     def learn(self) -> None:
-        """Bring the site up to date with the gallery."""
-        if self._learner:
-            with self._learner.turn:
-                self.site = self._learner.learn(self.site)
-        else:  # A shared index may hold rows that were corrected before adaptation was turned off.
-            with self._database.read() as connection:
-                marks = dict.fromkeys(cameras.states(connection), _UNCORRECTED)
-            if marks != self.site.marks:
-                self.site = Site(self.site.adaptation, marks)
+        """Bring the camera statistics up to date with the gallery."""
+        with self._learning:
+            new = self.corrections
+            if self._learner:
+                new = self._learner.learn(new)
+            else:  # A shared index may hold rows that were corrected while adaptation was on.
+                with self._database.read() as connection:
+                    marks = dict.fromkeys(cameras.states(connection), _UNCORRECTED)
+                new = new if marks == new.marks else replace(new, marks=marks)
+            with self._replacing:
+                if new is not (old := self.corrections):
+                    self.corrections = replace(new, site=old.site, version=old.version)
+
+    def with_site(self, connection: Connection, version: int) -> Corrections:
+        """The corrections, with a site that is no older than a stored version."""
+        if version > self.corrections.version:
+            with self._replacing:
+                if version > self.corrections.version and (row := sites.load(connection, self.id)):
+                    site = Site.from_bytes(row.data)
+                    self.corrections = replace(self.corrections, site=site, version=row.version)
+        return self.corrections
+
+    def pending(self, connection: Connection) -> bool:
+        """Whether this is the bundle that is being switched to."""
+        return bundles.roles(connection).pending == self.id
 
     def fill(self, turn: AbstractContextManager[object] | None = None) -> None:
         """Add to the index all that it lacks. `turn` is held for each batch, against deletions."""
@@ -61,20 +81,20 @@ class Matcher:
                 turn or nullcontext(),
                 (database.write if database.shared else database.read)() as c,
             ):
-                after, site = max(after, self.index.reach(c)), self.site
+                after, corrections = max(after, self.index.reach(c)), self.corrections
                 if not (ids := embeddings.ids(c, self.id, after, INDEXED_AT_ONCE)):
                     return
-                self.index.add(c, site.correct(self.read(c, ids)), site.marks)
+                self.index.add(c, corrections.correct(self.read(c, ids)), corrections.marks)
             after = ids[-1]
 
     def reindex(self) -> int:
         """Correct some outdated rows of the index again, and say how many."""
-        site = self.site
+        corrections = self.corrections
         with self._database.read() as connection:
-            if not (ids := self.index.outdated(connection, site.marks, INDEXED_AT_ONCE)):
+            if not (ids := self.index.outdated(connection, corrections.marks, INDEXED_AT_ONCE)):
                 return 0
             stored = self.read(connection, ids)
-        self.index.replace(site.correct(stored), site.marks)
+        self.index.replace(corrections.correct(stored), corrections.marks)
         return len(stored.ids)
 
     def read(self, connection: Connection, ids: Collection[int], codes: bool = False) -> Stored:
@@ -95,20 +115,24 @@ class Matcher:
             sound[row] = True
         return stored.only(np.flatnonzero(sound))
 
-    def corrected(self, connection: Connection, site: Site, ids: Sequence[int]) -> Stored:
+    def corrected(
+        self, connection: Connection, corrections: Corrections, ids: Sequence[int]
+    ) -> Stored:
         """The corrected vectors of the sightings that exist, in no set order."""
-        if site.corrected is None:
-            return site.correct(self.read(connection, ids))
-        rows = np.flatnonzero(np.isin(site.corrected.ids, ids))
+        if corrections.corrected is None:
+            return corrections.correct(self.read(connection, ids))
+        rows = np.flatnonzero(np.isin(corrections.corrected.ids, ids))
         known = (
-            site.corrected if len(rows) == len(site.corrected.ids) else site.corrected.only(rows)
+            corrections.corrected
+            if len(rows) == len(corrections.corrected.ids)
+            else corrections.corrected.only(rows)
         )
         if later := set(ids).difference(known.ids.tolist()):
-            return known.beside(site.correct(self.read(connection, later)))
+            return known.beside(corrections.correct(self.read(connection, later)))
         return known
 
     def tracks(self, connection: Connection, ids: Collection[int]) -> Stored:
-        """The raw pooled vectors of the tracks that exist. `Site.correct` takes them too."""
+        """The raw pooled vectors of the tracks that exist. `Corrections.correct` takes them too."""
         stored, sound = self.shelf.read_pooled(connection, ids)
         if sound.all():
             return stored

@@ -72,7 +72,7 @@ class Probe:
 
 def prepare(view: View, query: Query) -> Probe:
     """Embed a query's crops, or read its sightings."""
-    connection, matcher, site = view
+    connection, matcher, corrections = view
     methods = matcher.bundle.select(query.methods)
     excluded: set[int] = set()
     if isinstance(query.probe, Crops):
@@ -90,7 +90,7 @@ def prepare(view: View, query: Query) -> Probe:
             stored, conditions = stored.only(sound), [conditions[row] for row in sound]
         raw = {name: stored.embeddings[name] for name in methods}
         cameras = [mode.camera for mode in stored.modes]
-    corrected = site.adaptation.correct(raw, list(map(CameraMode.of, cameras, conditions)))
+    corrected = corrections.adaptation.correct(raw, list(map(CameraMode.of, cameras, conditions)))
     return Probe(raw, corrected, cameras, conditions, excluded)
 
 

@@ -39,11 +39,13 @@ def search(gallery: Gallery, query: Query) -> Answer:
 
 
 def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer: Answer) -> None:
-    (connection, matcher, site), (stored, groups) = view, candidates
+    (connection, matcher, corrections), (stored, groups) = view, candidates
 
     def codes(method: str, rows: Ints) -> Codes:
         read = matcher.read(connection, stored.ids[rows].tolist(), codes=True)
-        centred = site.adaptation.correct_codes(method, read.embeddings[method].codes, read.modes)
+        centred = corrections.adaptation.correct_codes(
+            method, read.embeddings[method].codes, read.modes
+        )
         return centred.take(np.searchsorted(read.ids, stored.ids[rows]), axis=0, mode="clip")
 
     # The other fusions, and re-ranking, weigh a candidate by where all the rest are.

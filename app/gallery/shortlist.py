@@ -43,7 +43,7 @@ class _Groups(NamedTuple):
 
 def shortlist(view: View, query: Query, probe: Probe) -> Shortlist:
     """All that is eligible if that is little, or else what the index proposes."""
-    connection, matcher, site = view
+    connection, matcher, corrections = view
     grouped = query.group_by is not Unit.SIGHTING
     with stage("search_nearest"):
         if (ids := _if_few(connection, query, probe)) is None:
@@ -56,11 +56,11 @@ def shortlist(view: View, query: Query, probe: Probe) -> Shortlist:
             groups = None
     with stage("search_fetch"):
         if groups is None:
-            return Shortlist(matcher.corrected(connection, site, ids.tolist()), None)
+            return Shortlist(matcher.corrected(connection, corrections, ids.tolist()), None)
         alone = groups.pooled == 0
-        stored = matcher.corrected(connection, site, ids[alone].tolist())
+        stored = matcher.corrected(connection, corrections, ids[alone].tolist())
         if stand_ins := dict(zip(groups.pooled[~alone].tolist(), ids[~alone], strict=True)):
-            pooled = site.correct(matcher.tracks(connection, stand_ins))
+            pooled = corrections.correct(matcher.tracks(connection, stand_ins))
             own = np.array([stand_ins[id] for id in pooled.ids.tolist()], np.int64)
             stored = stored.beside(pooled._replace(ids=own))
         if query.group_by is Unit.TRACK:
@@ -78,19 +78,21 @@ def _if_few(connection: Connection, query: Query, probe: Probe) -> Ints | None:
 
 
 def _closest_first(view: View, probe: Probe, ids: Ints) -> Ints:
-    stored = view.matcher.corrected(view.connection, view.site, ids.tolist())
+    stored = view.matcher.corrected(view.connection, view.corrections, ids.tolist())
     each = pool_crops(np.stack([*vector_distances(probe.corrected, stored.embeddings).values()]))
     fused = fusion_weights(view.matcher.bundle, probe.corrected) @ each
     return stored.ids[np.lexsort((stored.ids, fused))]
 
 
 def _nearest(view: View, query: Query, probe: Probe) -> tuple[Ints, _Groups | None]:
-    connection, matcher, site = view
+    connection, matcher, corrections = view
     depth = max(MARGIN * query.limit, LEAST_DEPTH, RERANKED // 2 * query.rerank)
     lookup, excluded = Lookup.of(matcher.bundle, probe.corrected, depth), set(probe.excluded)
     if query.group_by is Unit.SIGHTING:
         ids, _ = matcher.index.nearest(connection, lookup, query.within, excluded)
-        if site.corrected:  # Nothing will be read, so nothing else would show which ones exist.
+        if (
+            corrections.corrected
+        ):  # Nothing will be read, so nothing else would show which ones exist.
             ids = np.array(list(sightings.labels(connection, ids.tolist())), np.int64)
         return ids, None
     deep = replace(lookup, depth=min(_SIGHTINGS_PER_GROUP * depth, max(depth, EXHAUSTIVE)))

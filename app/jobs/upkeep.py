@@ -2,18 +2,21 @@
 
 from app.gallery.gallery import Gallery
 from app.gallery.matcher import crops
+from app.jobs import learning
 from app.jobs.retention import expire
 from app.jobs.runner import Job, Jobs
 from app.jobs.switch import advance
-from app.store import embeddings, sightings
+from app.store import embeddings, evidence, sightings, sites
+from models.site.quality import assess
 
-_POOLED_AT_ONCE, _REPAIRED_AT_ONCE = 100, 64
+_POOLED_AT_ONCE, _REPAIRED_AT_ONCE, _JUDGED_AT_ONCE = 100, 64, 256
 
 
 def all_jobs(gallery: Gallery) -> Jobs:
     """Every job of a server, yet to be started. A change to the gallery wakes `statistics`."""
     pooling = _Pooling(gallery)
     poll = 1 if gallery.database.shared else 60  # Nothing wakes a replica for the others' changes.
+    awaited: list[learning.Awaited] = []
     jobs = Jobs(
         gallery.database,
         [
@@ -22,6 +25,8 @@ def all_jobs(gallery: Gallery) -> Jobs:
             Job("statistics", lambda: _learn(gallery), once=False, period=poll, patience=15),
             Job("index", lambda: gallery.matcher.reindex(), after="statistics", patience=5),
             Job("pooling", pooling.step, after="switch"),
+            Job("quality", lambda: _judge_crops(gallery)),
+            Job("learning", lambda: learning.step(gallery, awaited), after="index", period=1),
             Job("repair", lambda: _repair(gallery), once=False, period=1),
             Job("audit", gallery.log.flush, once=False, period=0.2),
         ],
@@ -55,6 +60,23 @@ class _Pooling:
                 matcher.pool(connection, ids)
         self._after = ids[-1] if ids else None
         return len(ids)
+
+
+def _judge_crops(gallery: Gallery) -> int:
+    """Give a quality to some of the sightings that an earlier release stored."""
+    with gallery.view() as (connection, matcher, _):
+        if not (ids := evidence.without_quality(connection, _JUDGED_AT_ONCE)):
+            return 0
+        kept, found = crops(connection, ids), sightings.by_id(connection, ids)
+    qualities = {id: str(one.condition) for id, one in found.items()}
+    if kept:
+        conditions = [found[id].condition for id in kept]
+        _, judged = assess(matcher.bundle.describer, [*kept.values()], conditions)
+        qualities.update(zip(kept, judged, strict=True))
+    with gallery.database.write() as connection:
+        evidence.set_qualities(connection, qualities)
+        sites.note_edit(connection)
+    return len(ids)
 
 
 def _repair(gallery: Gallery) -> int:

@@ -20,12 +20,14 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
     update,
 )
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ID = BigInteger().with_variant(Integer, "sqlite")  # There, only INTEGER is the row's own key.
 NAME = Text().with_variant(Text(collation="C"), "postgresql")  # In SQLite's order, in any locale.
+_UNJUDGED = text("quality IS NULL")
 
 Record: TypeAlias = Row[*tuple[Any, ...]]
 
@@ -72,6 +74,9 @@ gallery = Table(
     Column("last_id", BigInteger, nullable=False),
     Column("last_track_id", BigInteger, nullable=False),
     Column("retention_days", Float),
+    Column("edits", BigInteger, nullable=False),
+    Column("asked", BigInteger, nullable=False),
+    Column("answered", BigInteger, nullable=False),
     Column("active", Text, ForeignKey("bundles.id")),
     Column("pending", Text, ForeignKey("bundles.id")),
     Column("previous", Text, ForeignKey("bundles.id")),
@@ -104,6 +109,7 @@ sightings = Table(
     Column("relabelled", Boolean, nullable=False),  # Its labels may not be those of its enrolment.
     Column("recording", NAME),
     Column("offset", Float),
+    Column("quality", Text),  # Null in rows from before there were any, until a job has been.
     Index("sightings_by_key", "key_digest", unique=True),
     Index("sightings_by_camera", "camera", "id"),
     Index("sightings_by_hash_order", "camera", "grey", "hash_order"),
@@ -113,6 +119,7 @@ sightings = Table(
     Index("sightings_by_track_id", "track_id", "id"),
     Index("sightings_by_person", "person"),
     Index("sightings_by_recording", "recording"),
+    Index("sightings_without_quality", "id", sqlite_where=_UNJUDGED, postgresql_where=_UNJUDGED),
 )
 
 tracks = Table(
@@ -197,6 +204,19 @@ bundle_files = Table(
     Column("name", Text, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
+
+sites = Table(
+    "sites",
+    metadata,
+    Column("bundle", Text, ForeignKey("bundles.id", ondelete="CASCADE"), primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("began_at", JSON, nullable=False),
+    Column("tracks", BigInteger, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Column("ended", Instant, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+"""What the learning job last found with a bundle."""
 
 camera_retention = Table(
     "camera_retention", metadata, Column("camera", NAME, primary_key=True), Column("days", Float)

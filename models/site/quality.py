@@ -1,10 +1,15 @@
 """Kinds of crop that resemble their own kind, whoever they show."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
+from models.arrays import Ints
 from models.conditions import Condition
 from models.crops import Crop, resize
+from models.describer import Describer
+from models.parallel import batches, parallel_map
 
 # Of Market-1501's training crops, 99% are above 6. Blurred ones begin to look alike below 4.5.
 _BLURRED, _SOFT = 3.0, 4.5
@@ -25,3 +30,16 @@ def quality(crop: Crop, condition: Condition, part: int = 0) -> str:
     )
     blur = "blurred " if fine < _BLURRED * coarse else "soft " if fine < _SOFT * coarse else ""
     return f"{blur}{'partial ' if part else ''}{condition.value}"
+
+
+def assess(
+    describer: Describer, crops: Sequence[Crop], conditions: Sequence[Condition]
+) -> tuple[Ints, list[str]]:
+    """Return one or more crops' parts, which `Bundle.embed` takes, and their qualities."""
+
+    def run(rows: slice) -> tuple[Ints, list[str]]:
+        parts = describer.parts(crops[rows])
+        return parts, list(map(quality, crops[rows], conditions[rows], parts.tolist()))
+
+    parts, qualities = zip(*parallel_map(run, batches(len(crops))), strict=True)
+    return np.concatenate(parts), [one for some in qualities for one in some]

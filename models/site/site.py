@@ -15,7 +15,7 @@ from models.hash_order import hash_order
 from models.site.calibration import Calibration, learn_calibration
 from models.site.refinement import Refinement, learn_refinement
 from models.site.tracks import Tracks, Weights
-from models.site.walks import Walks, learn_walks, mutual_matches
+from models.site.walks import NO_WALKS, Walks, learn_walks, mutual_matches
 
 SAMPLE = 20_000
 """The most tracks that a site is learned from."""
@@ -69,6 +69,9 @@ class Site:
             for methods, strata in text["strata"].items()
         }
         return cls(walks, refinement, Calibration(tables, text["people"]))
+
+
+UNLEARNED = Site(NO_WALKS, Refinement({}), Calibration({}, {}))
 
 
 def learn_site(tracks: Tracks, subsets: Sequence[Weights], *, refine: bool = True) -> Site:

@@ -100,6 +100,11 @@ class Walks:
         return rows, np.pad(np.vstack([self.tables, self.tables[:, ::-1]]), ((0, 1), (0, 1)))
 
 
+NO_WALKS = Walks(
+    np.empty(0, str), np.empty((0, 2), int), np.empty((0, _BINS)), np.empty((0, 2, 2)), np.empty(0)
+)
+
+
 def mutual_matches(
     tracks: Tracks, weights: Weights, walks: Walks | None = None, weight: float = 0
 ) -> tuple[Ints, Ints]:

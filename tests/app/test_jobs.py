@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import text
 
 from app.api.main import create_app
-from app.gallery import bundles, shortlist, site
+from app.gallery import bundles, corrections, shortlist
 from app.jobs.runner import Job, Jobs
 from app.settings import Settings
 from models.bundle import starter_files
@@ -18,12 +18,12 @@ from tests.app.stores import both_stores, on_postgres
 def test_no_request_waits_for_statistics_and_a_job_refreshes_them(client, monkeypatch):
     jobs, matcher = client.app.state.service.jobs, client.app.state.service.gallery.matcher
     with jobs._workers["statistics"].stepping, monkeypatch.context() as patch:
-        patch.delattr(site, "summarise")
+        patch.delattr(corrections, "summarise")
         enrol(client, [picture(1), picture(2)])
         assert found(post(client, "/v1/search", [picture(2)]).json()) == [2, 1]
         states = {job["name"]: job for job in client.get("/v1/jobs").json()["jobs"]}
         assert states["statistics"]["busy"]
-    eventually(lambda: matcher.site.marks)
+    eventually(lambda: matcher.corrections.marks)
 
 
 @on_postgres

@@ -100,7 +100,7 @@ class SyntheticGallery:
         self.seconds += 1
         time, track = datetime.fromtimestamp(self.seconds, UTC), self.seconds - place % TRACK
         person = f"person-{crop}" if track // TRACK % 2 else None
-        return Entry(picture, time, person, str(track)).row(time)
+        return Entry(picture, time, person, str(track)).row(time) | {"quality": picture.condition}
 
     def _perturbed(self, name: str, shown: Ints) -> Embedding:
         real, noise = self._real[name][shown], self._noise[name]
@@ -115,14 +115,14 @@ class Exhaustive:
 
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
-        with gallery.view() as (connection, matcher, site):
+        with gallery.view() as (connection, matcher, corrections):
             ids = sightings.ids(connection, Selection())
             parts = [
                 matcher.read(connection, ids[s], codes=True) for s in batches(len(ids), 20_000)
             ]
-        self._stored: Stored = site.correct(parts[0])
+        self._stored: Stored = corrections.correct(parts[0])
         for part in parts[1:]:
-            self._stored = self._stored.beside(site.correct(part))
+            self._stored = self._stored.beside(corrections.correct(part))
 
     def rankings(self, query: Query) -> dict[str, dict[int, float]]:
         """Each method's ids with their distances, best first, and the fusion's under "fused".

@@ -15,6 +15,7 @@ def upgrade() -> None:
     _extend_sightings()
     _create_tracks()
     _create_camera_modes()
+    _create_sites()
     for table in ("vectors", "codes"):
         op.add_column(table, sa.Column("checksum", sa.BigInteger))
     op.add_column("erased_keys", sa.Column("captured_at", sa.BigInteger))
@@ -113,6 +114,25 @@ def _create_camera_modes() -> None:
     )
     op.execute("INSERT INTO camera_modes SELECT camera, grey, sightings, 0, 1 FROM scenes")
     op.drop_table("scenes")
+
+
+def _create_sites() -> None:
+    op.add_column("sightings", sa.Column("quality", sa.Text))
+    where = dict.fromkeys(("sqlite_where", "postgresql_where"), sa.text("quality IS NULL"))
+    op.create_index("sightings_without_quality", "sightings", ["id"], **where)  # type: ignore[arg-type]
+    for name in ("edits", "asked", "answered"):
+        op.add_column("gallery", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
+    owner = sa.ForeignKey("bundles.id", ondelete="CASCADE")
+    op.create_table(
+        "sites",
+        sa.Column("bundle", sa.Text, owner, primary_key=True),
+        sa.Column("version", sa.BigInteger, nullable=False),
+        sa.Column("began_at", sa.JSON, nullable=False),
+        sa.Column("tracks", sa.BigInteger, nullable=False),
+        sa.Column("seconds", sa.Float, nullable=False),
+        sa.Column("ended", sa.BigInteger, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )
 
 
 def _keep_graphs() -> None:

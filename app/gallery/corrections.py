@@ -1,8 +1,7 @@
-"""What the service has learned from its own gallery. It is kept in memory, and learned anew."""
+"""All that a search applies to stored vectors. Each server keeps its own camera statistics."""
 
-import threading
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from app.store import cameras, sightings
@@ -14,6 +13,7 @@ from models.bundle import Bundle
 from models.embedding import join
 from models.parallel import batches, parallel_map
 from models.ranking import EXHAUSTIVE
+from models.site.site import UNLEARNED, Site
 
 SMALL = 2 * EXHAUSTIVE
 """A gallery of up to this many sightings is often ranked whole, so it is kept corrected."""
@@ -22,13 +22,16 @@ Reader = Callable[[Connection, Collection[int], bool], Stored]
 
 
 @dataclass(frozen=True)
-class Site:
+class Corrections:
     """A request takes one and keeps to it. It may lag a moment behind the gallery."""
 
     adaptation: Adaptation
     marks: Marks
     corrected: Stored | None = None
     """The vectors of a small gallery."""
+    site: Site = UNLEARNED
+    version: int = 0
+    """Of the stored site."""
 
     def correct(self, stored: Stored) -> Stored:
         """Take each row's camera out of it."""
@@ -49,16 +52,15 @@ class _Summary(NamedTuple):
     statistics: Statistics
 
 
-class SiteLearner:
+class CorrectionsLearner:
     """Summarises a camera mode again only when its sample has changed."""
 
     def __init__(self, database: Database, bundle: Bundle, read: Reader) -> None:
         self._database, self._bundle, self._read = database, bundle, read
         self._summaries: dict[CameraMode, _Summary] = {}
-        self.turn = threading.Lock()
 
-    def learn(self, old: Site) -> Site:
-        """The site as the gallery is now: the old one if nothing has changed."""
+    def learn(self, old: Corrections) -> Corrections:
+        """The statistics as the gallery is now: the old ones if nothing has changed."""
         with self._database.read() as connection:
             states = cameras.states(connection)
         if states == {mode: one.state for mode, one in self._summaries.items()}:
@@ -74,14 +76,13 @@ class SiteLearner:
             adaptation = Adaptation(self._bundle, {m: s.statistics for m, s in summaries.items()})
         # Every camera's correction depends on the others' too, through the crowd of strangers.
         shared = sum(turnovers.values()) / max(len(turnovers), 1)
-        site = Site(adaptation, {mode: own + shared for mode, own in turnovers.items()})
+        marks = {mode: own + shared for mode, own in turnovers.items()}
+        new = Corrections(adaptation, marks)
         with self._database.read() as connection:
             if len(ids := sightings.ids(connection, Selection(), SMALL + 1)) <= SMALL:
-                site = Site(
-                    adaptation, site.marks, site.correct(self._read(connection, ids, False))
-                )
+                new = replace(new, corrected=new.correct(self._read(connection, ids, False)))
         self._summaries = summaries
-        return site
+        return new
 
     def _summary(self, mode: CameraMode, state: cameras.State, crowd: int) -> _Summary | None:
         old = self._summaries.get(mode)

@@ -1,0 +1,77 @@
+"""Stored tracks in the form that `models.site` takes."""
+
+import hashlib
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import BusyError
+from app.gallery.gallery import Gallery, View
+from app.store import evidence
+from models.arrays import Ints
+from models.embedding import join
+from models.parallel import batches
+from models.site.tracks import NOBODY, Tracks
+
+_READ_AT_ONCE = 1024
+
+
+class Found(NamedTuple):
+    """Those of some tracks that exist, in order of id."""
+
+    ids: Ints
+    tracks: Tracks
+
+
+def read_tracks(view: View, ids: Collection[int], *, refined: bool = True) -> Found:
+    """Tracks corrected for their cameras, with times only where the caller gave them."""
+    return _read(view, lambda: nullcontext(view), ids, refined)
+
+
+def read_many_tracks(
+    gallery: Gallery, view: View, ids: Collection[int], *, refined: bool = True
+) -> Found:
+    """The same in brief transactions, with the matcher and corrections of a view that has ended.
+
+    Raises:
+        BusyError: That matcher's bundle is no longer in use.
+    """
+    return _read(view, gallery.view, ids, refined)
+
+
+def person_number(name: str | None) -> int:
+    """What stands for a person in `Tracks.people`, the same in every call."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6]) if name else NOBODY
+
+
+def _read(
+    view: View,
+    begin: Callable[[], AbstractContextManager[View]],
+    ids: Collection[int],
+    refined: bool,
+) -> Found:
+    (_, matcher, corrections), wanted = view, sorted(ids)
+    parts, rows, rejected = [], [], []
+    for batch in batches(len(wanted) or 1, _READ_AT_ONCE):
+        with begin() as (connection, current, _):
+            if current is not view.matcher and not matcher.pending(connection):
+                raise BusyError("the bundle has been switched")
+            stored = matcher.tracks(connection, wanted[batch])
+            own = stored.ids.tolist()
+            facts = evidence.of_tracks(connection, own)
+            qualities = evidence.qualities(connection, own)
+            rejected += evidence.rejected(connection, own)
+        corrected = corrections.correct(stored).embeddings
+        parts.append(corrections.site.refinement(corrected) if refined else corrected)
+        for id, mode in zip(own, stored.modes, strict=True):
+            _, person, timed, first, last = facts[id]
+            times = (first / 1e6, last / 1e6) if timed else (np.nan, np.nan)
+            rows.append((id, mode.camera, *times, qualities[id], person_number(person)))
+    kinds = np.int64, str, float, float, str, np.int64
+    found, *columns = (np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds))
+    place = {id: row for row, id in enumerate(found.tolist())}
+    pairs = [(place[a], place[b]) for a, b in rejected if b in place and a != b]
+    cameras, first, last, named, people = columns
+    return Found(found, Tracks(join(parts), cameras, first, last, named, people, pairs))

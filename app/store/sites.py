@@ -1,0 +1,103 @@
+"""The site that was last learned with each bundle, and what has happened to the gallery since."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import BigInteger, Connection, delete, func, insert, select, type_coerce, update
+
+from app.store import cameras
+from app.store.tables import Record, gallery, sites, tracks
+
+_PAGE = 50_000
+
+
+class Progress(NamedTuple):
+    """Counts that tell whether a site is out of date."""
+
+    last_id: int
+    sightings: int
+    edits: int
+    """How many transactions have labelled or deleted something."""
+    asked: int
+    """How many times a caller has asked for a learning."""
+
+
+class Learning(NamedTuple):
+    """One run of the learning job."""
+
+    version: int
+    """Higher for each that is stored, with whichever bundle."""
+    began_at: Progress
+    tracks: int
+    """How many it learned from."""
+    seconds: float
+    ended: datetime
+
+
+_IN_USE = select(gallery.c.active, sites.c.version).outerjoin(
+    sites, sites.c.bundle == gallery.c.active
+)
+
+
+def in_use(connection: Connection) -> tuple[str | None, int]:
+    """The active bundle's id, and the version of its site or 0."""
+    active, version = connection.execute(_IN_USE).one()
+    return active, version or 0
+
+
+def progress(connection: Connection) -> Progress:
+    """Where the gallery stands."""
+    last_id, *counts = connection.execute(select(*gallery.c["last_id", "edits", "asked"])).one()
+    return Progress(last_id, cameras.total(connection), *counts)
+
+
+def note_edit(connection: Connection) -> None:
+    """Schedule a learning, in the transaction that labels or deletes."""
+    connection.execute(update(gallery).values(edits=gallery.c.edits + 1))
+
+
+def ask(connection: Connection) -> None:
+    """Have the site learned at once."""
+    connection.execute(update(gallery).values(asked=gallery.c.asked + 1))
+
+
+def answered(connection: Connection) -> int:
+    """How many of the requests for a learning have been seen through."""
+    return int(connection.execute(select(gallery.c.answered)).scalar_one())
+
+
+def set_answered(connection: Connection, asked: int) -> None:
+    """Note that all is done which the first so many requests asked for."""
+    connection.execute(update(gallery).where(gallery.c.answered < asked).values(answered=asked))
+
+
+def latest(connection: Connection, bundle_id: str) -> Learning | None:
+    """The learning that gave a bundle its site."""
+    query = select(*sites.c[Learning._fields]).where(sites.c.bundle == bundle_id)
+    row = connection.execute(query).first()
+    return Learning(row[0], Progress(*row[1]), *row[2:]) if row else None
+
+
+def load(connection: Connection, bundle_id: str) -> Record | None:
+    """A bundle's site: its `version` and `data`."""
+    query = select(*sites.c["version", "data"]).where(sites.c.bundle == bundle_id)
+    return connection.execute(query.execution_options(bulky=True)).first()
+
+
+def store(connection: Connection, bundle_id: str, learning: Learning, data: bytes) -> None:
+    """Replace a bundle's site under the next version. Those of idle bundles go too."""
+    version = 1 + (connection.scalar(select(func.max(sites.c.version))) or 0)
+    roles = connection.execute(select(gallery.c.active, gallery.c.pending)).one()
+    connection.execute(delete(sites).where(sites.c.bundle.not_in({*roles} - {bundle_id, None})))
+    row = learning._replace(version=version)._asdict()
+    connection.execute(insert(sites), {**row, "bundle": bundle_id, "data": data})
+
+
+def track_times(connection: Connection) -> Iterator[list[tuple[int, int, bool]]]:
+    """Pages of every track's id, first time in microseconds, and whether it has a person."""
+    time, after = type_coerce(tracks.c.first_seen, BigInteger), 0
+    query = select(tracks.c.id, time, tracks.c.person.is_not(None)).order_by(tracks.c.id)
+    while page := connection.execute(query.where(tracks.c.id > after).limit(_PAGE)).all():
+        yield list(map(tuple, page))
+        after = page[-1][0]
