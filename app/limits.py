@@ -23,6 +23,9 @@ MAX_TEXT_BYTES = 2**20  # Once parsed, JSON takes many times its length.
 MAX_RETENTION_DAYS = 36_500
 MAX_DAYS_AHEAD = 366
 MAX_UNWRITTEN_EVENTS = 50_000
+MAX_WATCHES, MAX_WATCH_DAYS, ENDED_WATCH_DAYS = 500, 31, 30
+MAX_WATCHED = 4  # Pictures of one watch, or latest tracks of its person.
+MAX_STREAMS = 256
 
 BODIES_IN_MEMORY = 2
 """Together, the bodies in progress may be this many times as long as the longest allowed."""

@@ -174,6 +174,59 @@ class Recorded(BaseModel):
     )
 
 
+class Watch(BaseModel):
+    """A standing search for a person, a track or pictures."""
+
+    id: int = Field(description="Never given to another watch.", examples=[3])
+    state: Literal["watching", "uncalibrated", "ended"]
+    obstacle: str | None = Field(description="What an uncalibrated watch is waiting for.")
+    person: str | None = Field(examples=["visitor-12"])
+    track_id: int | None = Field(examples=[None])
+    sighting: int | None = Field(description="One of that person or track.", examples=[17])
+    pictures: int = Field(description="How many it holds. They are wiped when it ends.")
+    note: str | None
+    cameras: list[str] = Field(description="None stands for all.")
+    false_alert_rate: float = Field(examples=[0.001])
+    false_alerts_per_day: float = Field(description="At its cameras' recent pace.", examples=[0.8])
+    created_at: datetime
+    until: datetime
+    key: str | None = Field(description="The name of the API key that started it.")
+    alerts: int
+    unjudged: int = Field(description="Tracks that wait for the site to learn their kind of crop.")
+
+
+class WatchPage(BaseModel):
+    """Watches in order of id, or its reverse."""
+
+    watches: list[Watch]
+    next: int | None = Field(description=_NEXT, examples=[None])
+
+
+class Alert(BaseModel):
+    """A track that a watch found. It is a candidate for someone to judge."""
+
+    id: int = Field(description="Never given to another alert.", examples=[12])
+    created_at: datetime
+    watch: int = Field(examples=[3])
+    person: str | None = Field(description="Whom the watch looks for.", examples=["visitor-12"])
+    note: str | None = Field(description="The watch's.")
+    sighting: Sighting
+    stranger_share: float | None = Field(
+        description="Of strangers' tracks that look as alike. Null if it came with the name.",
+        examples=[0.00004],
+    )
+    delivery: Literal["pending", "retrying", "delivered", "failed"] | None = Field(
+        description="To the webhook, if the server has one."
+    )
+
+
+class AlertPage(BaseModel):
+    """Alerts in the order in which they were raised, or its reverse."""
+
+    alerts: list[Alert]
+    next: int | None = Field(description=_NEXT, examples=[None])
+
+
 class Switch(BaseModel):
     """Which bundle is in use, and how far a switch has come."""
 
@@ -219,6 +272,9 @@ class Action(StrEnum):
     EXPIRE = "expire"
     SWITCH = "switch"
     RETENTION = "retention"
+    WATCH = "watch"
+    UNWATCH = "unwatch"
+    ALERT = "alert"
 
 
 class Logged(BaseModel):

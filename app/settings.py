@@ -1,11 +1,13 @@
 """The server's options, each of which is also a RESIGHT_* environment variable."""
 
+import base64
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -14,6 +16,7 @@ from app.errors import SettingsError
 
 _SQLITE, _POSTGRES = "sqlite:///", ("postgresql://", "postgres://")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_WEB, _SHORTEST_SECRET = re.compile(r"https?://[!-~]+"), 24
 
 
 class Settings(BaseSettings):
@@ -34,6 +37,15 @@ class Settings(BaseSettings):
     first_key_file: Path | None = None
     adaptation: bool = True
     provider: str = "CPUExecutionProvider"
+    detector: str | None = None
+    detector_channels: Literal["rgb", "bgr"] | None = None
+    webhook_url: str | None = Field(None, repr=False)
+    webhook_secret: str = Field("", repr=False)
+
+    @property
+    def webhook_key(self) -> bytes:
+        """The bytes with which alerts are signed."""
+        return base64.b64decode(self.webhook_secret.removeprefix("whsec_"), validate=True)
 
     @property
     def exposed(self) -> bool:
@@ -77,6 +89,26 @@ class Settings(BaseSettings):
         if not url.startswith(_SQLITE) or "?" in url or url in (_SQLITE, f"{_SQLITE}:memory:"):
             raise ValueError(f"expected {_SQLITE}path/to/gallery.db or postgresql://user@host/name")
         return url
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _names_a_receiver(cls, url: str | None) -> str | None:
+        with suppress(ValueError):  # Its message may quote the address, which can hold a secret.
+            if url is None or (
+                _WEB.fullmatch(url) and urlsplit(url).hostname and urlsplit(url).port != 0
+            ):
+                return url
+        raise ValueError("expected an address in ASCII that starts with http:// or https://")
+
+    @model_validator(mode="after")
+    def _can_sign(self) -> Self:
+        with suppress(ValueError):
+            if not self.webhook_url or len(self.webhook_key) >= _SHORTEST_SECRET:
+                return self
+        raise ValueError(
+            f"a webhook needs RESIGHT_WEBHOOK_SECRET: {_SHORTEST_SECRET} or more bytes in base 64,"
+            " as from `echo whsec_$(openssl rand -base64 32)`"
+        )
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod

@@ -9,9 +9,11 @@ from starlette.formparsers import MultiPartParser
 from app.api import responses
 from app.api.access import SameSiteOnly
 from app.api.capacity import BodyLimit
+from app.api.feed import Feed
 from app.api.routes import (
     bundle,
     console,
+    detection,
     enrolment,
     persons,
     records,
@@ -19,13 +21,26 @@ from app.api.routes import (
     search,
     sightings,
     status,
+    watches,
 )
 from app.api.service import open_service
 from app.limits import MAX_FIELD_BYTES, MAX_FORM_FIELDS, MAX_IMAGES
 from app.monitoring import RequestLog
 from app.settings import Settings
 
-_ROUTES = (search, enrolment, sightings, persons, review, records, bundle, status, console)
+_ROUTES = (
+    search,
+    enrolment,
+    sightings,
+    persons,
+    review,
+    watches,
+    detection,
+    records,
+    bundle,
+    status,
+    console,
+)
 
 # No upload spills into a temporary file; `BodyLimit` bounds them.
 MultiPartParser.spool_max_size = 0
@@ -38,10 +53,11 @@ def create_app(settings: Settings) -> FastAPI:
     """
     opened = ExitStack()
     service = opened.enter_context(open_service(settings))
+    feed = Feed(service.gallery)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with opened:
+        with opened, feed.ending_on_signals():
             yield
 
     app = FastAPI(
@@ -59,7 +75,8 @@ def create_app(settings: Settings) -> FastAPI:
             "max_part_size": MAX_FIELD_BYTES,
         },
     )
-    app.state.service = service
+    app.state.service, app.state.feed = service, feed
+    app.state.finder = detection.Finder(settings)
     for routes in _ROUTES:
         app.include_router(routes.router)
     app.include_router(status.public)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 
 from app.errors import NotFoundError
 from app.schemas import Sighting
-from app.store import cameras, erasures, tracks
+from app.store import cameras, erasures, tracks, watches
 from app.store.selection import Cursor, Selection
 from app.store.tables import Record, answer_labels, crops, gallery, sightings, take_ids
 from models.adaptation import CameraMode
@@ -146,6 +146,7 @@ def label(
 
 def remove(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
     """Delete sightings with all they own, and return them. Their tracks are left to `refresh`."""
+    watches.let_go(connection, ids)
     statement = delete(sightings).where(sightings.c.id.in_(ids)).returning(sightings)
     rows = sorted(connection.execute(statement), key=lambda row: row.id)
     cameras.recount(connection, [CameraMode(row.camera, row.grey) for row in rows], -1)

@@ -178,6 +178,65 @@ answer_labels = Table(
 )
 """The sightings that owe their person to an answer, and lose it if that is undone."""
 
+watches = Table(
+    "watches",
+    metadata,
+    Column("id", _ID, primary_key=True),
+    Column("sighting", _ID, ForeignKey("sightings.id", ondelete="CASCADE")),  # Null for pictures.
+    Column("person", NAME),  # That sighting carries it. Without one, its track is watched.
+    Column("note", Text),
+    Column("cameras", JSON, nullable=False),
+    Column("false_alert_rate", Float, nullable=False),
+    Column("key", Text),
+    Column("created_at", Instant, nullable=False),
+    Column("until", Instant, nullable=False),
+    Column("closed", Boolean, nullable=False),
+    Column("began", BigInteger, nullable=False),  # The gallery's last id at its start.
+    Column("checked", BigInteger, nullable=False),  # The last sighting that it has looked at.
+    Column("obstacle", Text),
+    Index("watches_by_sighting", "sighting"),
+    Index("watches_by_end", "closed", "until"),
+    sqlite_autoincrement=True,
+)
+
+
+def _of_watch(name: str, *more: Column[Any] | Index) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("id", _ID, primary_key=True),
+        Column("watch", _ID, ForeignKey("watches.id", ondelete="CASCADE"), nullable=False),
+        *more,
+        Index(f"{name}_by_watch", "watch", "id"),
+        sqlite_autoincrement=True,
+    )
+
+
+watch_pictures = _of_watch(
+    "watch_pictures", Column("image", LargeBinary, nullable=False), Column("camera", NAME)
+)
+
+alerts = _of_watch(
+    "alerts",
+    Column("sighting", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("stranger_share", Float),
+    Column("delivery", Text),
+    Column("due", Instant),  # When the webhook is next tried.
+    Column("attempts", Integer, nullable=False),
+    Index("alerts_by_sighting", "sighting"),
+    Index("alerts_by_due", "due"),
+)
+
+unjudged = _of_watch(
+    "unjudged",
+    Column("sighting", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
+    Column("calibration", BigInteger),  # The one that fell short. Null once the watch has ended.
+    Index("unjudged_by_sighting", "sighting"),
+    Index("unjudged_by_calibration", "calibration"),
+)
+"""The tracks that a watch has met, and the site could not judge yet."""
+
 erased_keys = Table(
     "erased_keys",
     metadata,

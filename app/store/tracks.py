@@ -24,6 +24,7 @@ from sqlalchemy import (
 )
 
 from app.schemas import Track
+from app.store import watches
 from app.store.selection import Cursor, Selection
 from app.store.tables import Record, gallery, sightings, take_ids, tracks
 
@@ -168,6 +169,7 @@ def refresh(connection: Connection, ids: Collection[int]) -> None:
         connection.execute(delete(tracks).where(tracks.c.id.in_(empty)))
     if rows:
         connection.execute(_UPDATE, [{"track": row.pop("id"), **row} for row in rows])
+    watches.follow_labels(connection)  # Every change of labels ends here.
 
 
 def _passes(connection: Connection, camera: str, rows: Sequence[_Row]) -> Iterator[list[_Row]]:

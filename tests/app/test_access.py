@@ -24,6 +24,12 @@ from tests.harness.server import Server, resight
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", *console.PATHS}
 BELOW_ADMIN = {
+    **dict.fromkeys(["get_detector", "detect_people"], frozenset({"enrol", "search"})),
+    **dict.fromkeys(
+        ["start_watch", "list_watches", "get_watch", "end_watch"], frozenset({"search"})
+    ),
+    **dict.fromkeys(["get_traffic", "get_watched_picture"], frozenset({"search"})),
+    **dict.fromkeys(["list_alerts", "stream_alerts"], frozenset({"search"})),
     **dict.fromkeys(["enrol", "look_up_keys"], frozenset({"enrol"})),
     "list_pairs": {"search"},
     **dict.fromkeys(
@@ -75,7 +81,8 @@ def test_every_route_is_guarded(server, client):
                 refusal(reply, 401)
                 assert reply.headers["www-authenticate"] == "Bearer"
             for scope, secret in server.secrets.items():
-                status = server.client.request(method, path, headers=bearer(secret)).status_code
+                with server.client.stream(method, path, headers=bearer(secret)) as reply:
+                    status = reply.status_code  # A stream of alerts has no end.
                 allowed = scope == "admin" or scope in BELOW_ADMIN.get(route.name, ())
                 assert (status not in (401, 403)) == allowed, (route.name, scope)
     assert walked > BELOW_ADMIN.keys()

@@ -103,6 +103,7 @@ def test_many_large_frames_are_not_held_at_once(server):
 
 def test_no_generated_request_gives_a_server_error(server, tmp_path):
     options = "--checks not_a_server_error --max-examples 12 --seed 1 --phases examples,fuzzing"
+    options += " --exclude-operation-id stream_alerts"  # It has no end.
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
     run = subprocess.run([*command, *options.split()], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr

@@ -1,5 +1,7 @@
 """Give tracks a table, vectors a checksum, and erasures a memory of the track."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -15,6 +17,7 @@ def upgrade() -> None:
     _extend_sightings()
     _create_tracks()
     _create_camera_modes()
+    _create_watches()
     _create_sites()
     for table in ("vectors", "codes"):
         op.add_column(table, sa.Column("checksum", sa.BigInteger))
@@ -133,6 +136,55 @@ def _create_sites() -> None:
         sa.Column("ended", sa.BigInteger, nullable=False),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
+
+
+def _create_watches() -> None:
+    def owner(name: str, table: str, *, nullable: bool = False) -> sa.Column[int]:
+        key = sa.ForeignKey(f"{table}.id", ondelete="CASCADE")
+        return sa.Column(name, _ID, key, nullable=nullable)
+
+    tables: dict[str, list[sa.Column[Any]]] = {
+        "watches": [
+            owner("sighting", "sightings", nullable=True),
+            sa.Column("person", _NAME),
+            sa.Column("note", sa.Text),
+            sa.Column("cameras", sa.JSON, nullable=False),
+            sa.Column("false_alert_rate", sa.Float, nullable=False),
+            sa.Column("key", sa.Text),
+            sa.Column("created_at", sa.BigInteger, nullable=False),
+            sa.Column("until", sa.BigInteger, nullable=False),
+            sa.Column("closed", sa.Boolean, nullable=False),
+            sa.Column("began", sa.BigInteger, nullable=False),
+            sa.Column("checked", sa.BigInteger, nullable=False),
+            sa.Column("obstacle", sa.Text),
+        ],
+        "watch_pictures": [
+            owner("watch", "watches"),
+            sa.Column("image", sa.LargeBinary, nullable=False),
+            sa.Column("camera", _NAME),
+        ],
+        "alerts": [
+            owner("watch", "watches"),
+            owner("sighting", "sightings"),
+            sa.Column("created_at", sa.BigInteger, nullable=False),
+            sa.Column("stranger_share", sa.Float),
+            sa.Column("delivery", sa.Text),
+            sa.Column("due", sa.BigInteger),
+            sa.Column("attempts", sa.Integer, nullable=False),
+        ],
+        "unjudged": [
+            owner("watch", "watches"),
+            owner("sighting", "sightings"),
+            sa.Column("calibration", sa.BigInteger),
+        ],
+    }
+    for table, columns in tables.items():
+        id = sa.Column("id", _ID, primary_key=True)
+        op.create_table(table, id, *columns, sqlite_autoincrement=True)
+        for name in (column.name for column in columns):
+            if name in ("watch", "sighting", "due", "calibration"):
+                op.create_index(f"{table}_by_{name}", table, [name, *["id"] * (name == "watch")])
+    op.create_index("watches_by_end", "watches", ["closed", "until"])
 
 
 def _keep_graphs() -> None:

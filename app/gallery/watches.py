@@ -1,0 +1,125 @@
+"""Starting, showing and ending watches. The job `watching` does the looking."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from app.errors import ConflictError, ForbiddenError, LimitError, NotFoundError
+from app.gallery.gallery import Gallery
+from app.gallery.pictures import Picture
+from app.gallery.watched import prepare
+from app.limits import MAX_WATCHES
+from app.schemas import Action, Watch
+from app.store import alerts, audit, cameras, sightings, watches
+from app.store.audit import Event
+from app.store.database import Connection, Record
+from app.store.selection import Cursor, Selection
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Crops of one person, each with its camera if that is known, and their files' digest."""
+
+    pictures: Sequence[Picture]
+    cameras: Sequence[str | None]
+    digest: str
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Where, how long and how keenly to look. No cameras means all."""
+
+    cameras: Sequence[str]
+    until: datetime
+    false_alert_rate: float
+    note: str | None
+
+
+def start(gallery: Gallery, subject: Pictures | Selection, terms: Terms, key: str | None) -> Watch:
+    """Watch for some pictures, a selection's person, or else the track of its first sighting."""
+    with gallery.database.write() as connection:
+        if len(watches.still_open(connection)) >= MAX_WATCHES:
+            raise LimitError(f"{MAX_WATCHES} watches are running, which is the limit; end one")
+        known = cameras.sizes(connection)
+        if unknown := [name for name in terms.cameras if name not in known]:
+            raise NotFoundError(f"there is no camera {unknown[0]!r}; for all, name none")
+        last = sightings.last_id(connection)
+        row = vars(terms) | {"created_at": datetime.now(UTC), "key": key, "closed": False}
+        row |= {"began": last, "checked": last}
+        if isinstance(subject, Pictures):
+            files = zip((one.file for one in subject.pictures), subject.cameras, strict=True)
+            id, seen = watches.add(connection, row, list(files)), []
+            probe = f"watch:{id} {subject.digest}"
+        else:
+            if not (seen := [one.id for one in sightings.page(connection, subject, Cursor(0, 1))]):
+                raise NotFoundError(f"there is no sighting with {subject}")
+            id = watches.add(connection, row | {"sighting": seen[0], "person": subject.person}, [])
+            probe = f"watch:{id}"
+        audit.append(connection, [Event(Action.WATCH, key, gallery.matcher.id, seen, probe)])
+        stored = watches.one(connection, id)
+    with gallery.view() as view:
+        pass
+    obstacles = prepare(gallery, view, [stored], {}).obstacles()
+    if obstacles[id]:  # The job would note it in a moment, but the caller must hear of it.
+        with gallery.database.write() as connection:
+            watches.set_obstacles(connection, obstacles)
+    with gallery.database.read() as connection:
+        return describe(connection, [watches.one(connection, id)])[0]
+
+
+def end(gallery: Gallery, id: int, key: str | None, *, admin: bool, erase: bool) -> None:
+    """End a watch now and wipe its pictures. To `erase` it deletes it with its alerts."""
+    with gallery.database.write() as connection:
+        watch = watches.one(connection, id)
+        if not admin and watch.key != key:
+            raise ForbiddenError("only the key that started a watch, or an admin's, can end it")
+        if erase:
+            watches.remove(connection, id)
+            audit.append(connection, [_event(gallery, Action.DELETE, key, id)])
+        elif not watch.closed:
+            close(gallery, connection, watch, key)
+    gallery.database.scrub()
+
+
+def close(gallery: Gallery, connection: Connection, watch: Record, key: str | None) -> None:
+    """End a watch as part of a transaction, which a scrub must follow."""
+    watches.close(connection, watch.id, min(watch.until, datetime.now(UTC)))
+    alerts.give_up(connection, watch.id)
+    audit.append(connection, [_event(gallery, Action.UNWATCH, key, watch.id)])
+
+
+def picture(gallery: Gallery, id: int, key: str | None) -> bytes:
+    """The file of a running watch's first picture."""
+    with gallery.database.read() as connection:
+        watch, files = watches.one(connection, id), watches.pictures(connection, [id])
+    if watch.sighting:
+        raise ConflictError(f"watch {id} has no picture of its own; see sighting {watch.sighting}")
+    if not files or watch.until <= datetime.now(UTC):
+        raise NotFoundError(f"watch {id} has ended, and its picture is wiped")
+    gallery.log.record(_event(gallery, Action.VIEW, key, id))
+    return bytes(files[0].image)
+
+
+def describe(connection: Connection, rows: Sequence[Record]) -> list[Watch]:
+    """Stored watches as a caller sees them."""
+    if not rows:
+        return []
+    now, traffic = datetime.now(UTC), watches.tracks_per_day(connection)
+    counts = watches.counts(connection, [row.id for row in rows])
+
+    def one(row: Record) -> Watch:
+        tracks = sum(traffic.get(camera, 0) for camera in row.cameras or traffic)
+        running = "uncalibrated" if row.obstacle else "watching"
+        derived = {
+            "state": running if row.until > now and not row.closed else "ended",
+            "track_id": None if row.person else row.track_id,
+            "false_alerts_per_day": row.false_alert_rate * tracks,
+            **{name: own.get(row.id, 0) for name, own in counts.items()},
+        }
+        return Watch.model_validate(row._asdict() | derived)
+
+    return list(map(one, rows))
+
+
+def _event(gallery: Gallery, action: Action, key: str | None, id: int) -> Event:
+    return Event(action, key, gallery.matcher.id, [], f"watch:{id}")
