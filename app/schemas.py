@@ -116,12 +116,24 @@ class Match(BaseModel):
     distance: float = Field(description="Lower is closer.", examples=[0.12])
 
 
+class Walk(BaseModel):
+    """How long people take from one camera to another."""
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    origin: str = Field(validation_alias="from", serialization_alias="from", examples=["door"])
+    destination: str = Field(validation_alias="to", serialization_alias="to", examples=["yard"])
+    seconds: int = Field(description="The median, by the cameras' own clocks.", examples=[41])
+    pairs: int = Field(description="About how many matches it rests on.", examples=[212])
+
+
 class FusedMatch(Match):
     """A match in the fused ranking."""
 
     probability: float | None = Field(
         description="That this is the person; null when uncalibrated.", examples=[0.82]
     )
+    walk: Walk | None = Field(default=None, description="Set if its time is usual for this walk.")
 
 
 class Fused(BaseModel):
@@ -130,6 +142,14 @@ class Fused(BaseModel):
     rule: str = Field(examples=["learned"])
     weights: dict[str, float] = Field(description="How much each method counted.")
     matches: list[FusedMatch]
+
+
+class Searched(BaseModel):
+    """What was eligible. Above 1,000 sightings, the tracks and cameras are estimates."""
+
+    sightings: int = 0
+    tracks: int = 0
+    cameras: int = 0
 
 
 class Answer(BaseModel):
@@ -143,6 +163,8 @@ class Answer(BaseModel):
     )
     warnings: list[str] = Field(examples=[[]])
     bundle: str = Field(description="The id of the bundle whose distances these are.")
+    searched: Searched = Searched()
+    more: bool = Field(default=False, description="Whether a higher `limit` would give more.")
 
     def ids(self) -> list[int]:
         """Every sighting that is returned, the fused ranking's first."""
@@ -236,6 +258,30 @@ class Switch(BaseModel):
     embedded: int = Field(description="Sightings that the pending bundle has; all, with none.")
     sightings: int
     error: str | None = Field(description="What holds the switch up. It is tried again and again.")
+
+
+class Refined(BaseModel):
+    """The metric that the site teaches itself."""
+
+    adopted: bool = Field(description="Only if it did better on tracks that were held out.")
+    pairs: int = Field(description="Those that were confirmed, or that looks and a walk support.")
+
+
+class SiteState(BaseModel):
+    """What the server has learned from its own gallery."""
+
+    learning: bool = Field(description="Whether a learning that was asked for is under way.")
+    outdated: bool = Field(description="Whether the server is due to learn again.")
+    learned_at: datetime | None
+    tracks: int = Field(description="How many it learned from.")
+    walks: list[Walk]
+    people: dict[str, int] = Field(
+        description="About how many different people it saw in each quality of crop.",
+        examples=[{"colour": 412, "grey": 9}],
+    )
+    people_needed: int = Field(description="How many a quality needs, to get verdicts.")
+    refinement: Refined
+    enough_answers: str | None = Field(description="Why more answers in Review would add little.")
 
 
 class JobState(BaseModel):

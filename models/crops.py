@@ -1,5 +1,6 @@
 """From an image file's bytes to the crop that every method starts from."""
 
+import hashlib
 import io
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -106,3 +107,8 @@ def _rgb(image: Image.Image) -> Image.Image:
         backdrop = Image.new("RGBA", image.size, (128, 128, 128))
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def fingerprint(crop: Crop) -> int:
+    """Sixty bits that stand for a crop's pixels, by which a bundle knows what it was trained on."""
+    return int(hashlib.sha256(crop.tobytes()).hexdigest()[:15], 16)

@@ -53,10 +53,12 @@ class Comparison:
     def by_method(self, name: str) -> Ranking:
         return self._order(self._pooled[self.names.index(name)])
 
-    def fused(self, fusion: str) -> tuple[Ranking, dict[str, float]]:
+    def fused(self, fusion: str, bonus: Floats | None = None) -> tuple[Ranking, dict[str, float]]:
+        """`bonus` is what travel time takes off each candidate's fused distance."""
         if fusion not in FUSIONS:
             raise ChoiceError(f"there is no fusion {fusion!r}; choose from {', '.join(FUSIONS)}")
         distances, weights = FUSIONS[fusion](self._pooled, self._model)
+        distances = distances if bonus is None else distances - bonus
         return self._order(distances), dict(zip(self.names, weights.tolist(), strict=True))
 
     def reranked(self, ranking: Ranking, probe: Embeddings, gallery: Embeddings) -> Ranking:
@@ -92,6 +94,7 @@ def rank(
     rerank: bool = False,
     conditions: Sequence[Condition] = (Condition.COLOUR,),
     distances: dict[str, Floats] | None = None,
+    bonus: Floats | None = None,
 ) -> Result:
     """Rank a gallery for one person's crops, by each method and fused.
 
@@ -100,7 +103,7 @@ def rank(
     """
     distances = distances or bundle.distances(probe, gallery)
     comparison = Comparison(bundle, distances, ids)
-    fused, weights = comparison.fused(fusion)
+    fused, weights = comparison.fused(fusion, bonus)
     if rerank:
         fused = comparison.reranked(fused, probe, gallery)
     methods = {name: comparison.by_method(name) for name in comparison.names}

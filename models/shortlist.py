@@ -86,11 +86,12 @@ def exact_distances(
     codes: Callable[[str, Ints], Codes],
     limit: int,
     groups: Ints | None = None,
+    bonus: Floats | None = None,
 ) -> dict[str, Floats]:
     """What `Bundle.distances` gives, wherever it decides the first `limit` rows or groups.
 
-    That holds for each method's ranking and the default fusion's. `codes` gives a method's
-    corrected codes of some rows, and is asked only for those that could get that far.
+    That holds for each method's ranking and the default fusion's, less any `bonus`. `codes` gives
+    a method's corrected codes of some rows, and is asked only for those that could get that far.
     """
     distances, weights = vector_distances(probe, gallery), fusion_weights(bundle, probe)
     for position, (name, ours) in enumerate(probe.items()):
@@ -101,7 +102,7 @@ def exact_distances(
         for depth in (max(limit, FIRST_CODES), limit):
             each = pool_crops(np.stack(list(distances.values())))
             contending = np.zeros_like(read)
-            for ranking in (weights @ each, each[position]):
+            for ranking in (weights @ each - (0 if bonus is None else bonus), each[position]):
                 bar = _bar(
                     np.where(read, ranking, np.inf) if read.any() else ranking, depth, groups
                 )

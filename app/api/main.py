@@ -20,6 +20,7 @@ from app.api.routes import (
     review,
     search,
     sightings,
+    site,
     status,
     watches,
 )
@@ -38,6 +39,7 @@ _ROUTES = (
     detection,
     records,
     bundle,
+    site,
     status,
     console,
 )

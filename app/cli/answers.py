@@ -73,7 +73,7 @@ def _verdict(answer: Answer) -> str:
 
 
 def _cells(match: FusedMatch, zone: tzinfo | None) -> dict[str, str]:
-    sighting = match.sighting
+    sighting, walk = match.sighting, match.walk
     return {
         "Rank": str(match.rank),
         "Sighting": str(sighting.id),
@@ -84,4 +84,5 @@ def _cells(match: FusedMatch, zone: tzinfo | None) -> dict[str, str]:
         "Recording": _footage(sighting),
         "Distance": f"{match.distance:.3f}",
         "Probability": "" if match.probability is None else f"{match.probability:.0%}",
+        "Usual walk": f"{walk.origin} to {walk.destination}: {walk.seconds:.0f} s" if walk else "",
     }

@@ -26,6 +26,8 @@ def search(
         str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The person, in a whole frame.")
     ] = None,
     camera: Annotated[str | None, typer.Option(help="The camera that took IMAGES.")] = None,
+    captured_at: Annotated[str | None, typer.Option(help="When IMAGES were taken.")] = None,
+    timing: Annotated[bool, typer.Option(help="Let travel time count in the ranking.")] = True,
     cameras: Annotated[list[str] | None, typer.Option(help="Look only here. Repeats.")] = None,
     since: Annotated[str | None, typer.Option(help="Captured at or after this time.")] = None,
     until: Annotated[str | None, typer.Option(help="Captured before this time.")] = None,
@@ -63,6 +65,8 @@ def search(
             probe=probe,
             box=box,
             camera=camera,
+            captured_at=captured_at and times.read(captured_at),
+            timing=None if timing else False,
             cameras=cameras,
             since=since and times.read(since),
             until=until and times.read(until),

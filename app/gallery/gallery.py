@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
+from app.errors import BusyError
 from app.gallery.corrections import Corrections
 from app.gallery.matcher import Matcher
 from app.schemas import Action
@@ -47,6 +48,8 @@ class Gallery:
         """The matcher of the bundle that is being switched to."""
         self.changed: Callable[[], None] = lambda: None
         """Is called once sightings have come, gone or changed tracks. It wakes the jobs."""
+        self.closing = threading.Event()
+        """Is set when the server stops, so that a long job can give up."""
         self._adopting = threading.RLock()
         self.writer: AbstractContextManager[object] = (
             nullcontext() if database.shared else self._adopting
@@ -89,6 +92,11 @@ class Gallery:
             self.matcher.index = self.database.index(self.matcher.bundle)
             self.matcher.fill()
         self.changed()
+
+    def check_open(self) -> None:
+        """Raise if the server is stopping."""
+        if self.closing.is_set():
+            raise BusyError("the server is stopping")
 
     def adopt_active_bundle(self) -> None:
         """Take up a switch that has been committed, by this server or another."""

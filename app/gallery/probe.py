@@ -1,13 +1,15 @@
 """What a search asks, and its probe made ready to compare."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum
 
 import numpy as np
 
 from app.errors import NotFoundError
 from app.gallery.gallery import View
+from app.gallery.tracks import read_sightings, read_tracks
 from app.limits import MAX_PROBE_CROPS
 from app.store import sightings, tracks
 from app.store.selection import Selection
@@ -15,6 +17,10 @@ from models.adaptation import CameraMode
 from models.conditions import Condition, condition
 from models.crops import Crop
 from models.embedding import Embeddings
+from models.fusion import DEFAULT_FUSION
+from models.site.quality import assess
+from models.site.site import fusion_weights
+from models.site.tracks import NOBODY, Tracks, Weights
 
 PER_TRACK = 8
 """An enrolled probe takes at most this many crops from a track, spread over it."""
@@ -30,10 +36,11 @@ class Unit(StrEnum):
 
 @dataclass(frozen=True)
 class Crops:
-    """Crops of one person, each with its camera if that is known."""
+    """Crops of one person, each with its camera and its time if those are known."""
 
     crops: Sequence[Crop]
     cameras: Sequence[str | None]
+    times: Sequence[datetime | None] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Query:
     limit: int
     rerank: bool
     false_match_rate: float
+    timing: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,12 @@ class Probe:
 
     raw: Embeddings
     corrected: Embeddings
+    """As the index holds its rows."""
+    refined: Embeddings
+    """As they are ranked."""
+    tracks: Tracks
+    """A refined row for each crop or enrolled track. It has no times if the ranking uses none."""
+    weights: Weights
     cameras: Sequence[str | None]
     conditions: Sequence[Condition]
     excluded: Collection[int]
@@ -74,10 +88,16 @@ def prepare(view: View, query: Query) -> Probe:
     """Embed a query's crops, or read its sightings."""
     connection, matcher, corrections = view
     methods = matcher.bundle.select(query.methods)
-    excluded: set[int] = set()
+    excluded, pooled = set[int](), None
     if isinstance(query.probe, Crops):
         crops, cameras = query.probe.crops, query.probe.cameras
-        raw, conditions = matcher.bundle.embed(crops, cameras, methods), [*map(condition, crops)]
+        conditions = [*map(condition, crops)]
+        parts, qualities = assess(matcher.bundle.describer, crops, conditions)
+        raw = matcher.bundle.embed(crops, cameras, methods, parts)
+        given = query.probe.times or [None] * len(crops)
+        times = np.array([one.timestamp() if one else np.nan for one in given])
+        names, nobody = np.array([one or "" for one in cameras]), np.full(len(crops), NOBODY)
+        rows = Tracks({}, names, times, times, np.array(qualities), nobody)
     else:
         used, excluded = _gather(view, query.probe)
         found = sightings.by_id(connection, used)
@@ -90,8 +110,16 @@ def prepare(view: View, query: Query) -> Probe:
             stored, conditions = stored.only(sound), [conditions[row] for row in sound]
         raw = {name: stored.embeddings[name] for name in methods}
         cameras = [mode.camera for mode in stored.modes]
+        owners, rows = read_sightings(connection, stored.ids.tolist())
+        if query.probe.unit is not Unit.SIGHTING and len(own := {*owners.tolist()}) < len(owners):
+            pooled = read_tracks(view, own).tracks
     corrected = corrections.adaptation.correct(raw, list(map(CameraMode.of, cameras, conditions)))
-    return Probe(raw, corrected, cameras, conditions, excluded)
+    refined = view.site.refinement(corrected)
+    rows = pooled or rows.looking(refined)
+    if not query.timing or query.fusion != DEFAULT_FUSION:
+        rows = replace(rows, first=rows.first * np.nan, last=rows.last * np.nan)
+    weights = fusion_weights(matcher.bundle, methods)
+    return Probe(raw, corrected, refined, rows, weights, cameras, conditions, excluded)
 
 
 def _gather(view: View, probe: Enrolled) -> tuple[list[int], set[int]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from app.gallery import timing
 from app.gallery.gallery import Gallery, View
 from app.gallery.probe import Crops, Probe, Query, prepare
 from app.gallery.shortlist import Shortlist, shortlist
@@ -16,6 +17,9 @@ from models.embedding import Codes
 from models.fusion import DEFAULT_FUSION
 from models.ranking import Ranking, rank
 from models.shortlist import exact_distances, first_of_each
+from models.site.verdicts import JUDGED
+
+_BEYOND = 6 * JUDGED  # Sightings that are likely to hold that many tracks.
 
 
 def search(gallery: Gallery, query: Query) -> Answer:
@@ -28,18 +32,24 @@ def search(gallery: Gallery, query: Query) -> Answer:
             methods={method: [] for method in probe.raw},
             fused=Fused(rule=query.fusion, weights={}, matches=[]),
             verdict="uncalibrated",
-            warnings=list(_warnings(view, query, empty=not len(candidates.stored.ids))),
+            warnings=list(_warnings(view, query, probe, empty=not len(candidates.stored.ids))),
             bundle=view.matcher.id,
+            searched=candidates.searched,
         )
+        first = []
         if len(candidates.stored.ids):
             with stage("search_rank"):
-                _rank(view, query, probe, candidates, answer)
-        give_verdict(view, query, probe, answer)
+                first = _rank(view, query, probe, candidates, answer)
+        with stage("search_judge"):
+            give_verdict(view, query, probe, answer, first)
     return answer
 
 
-def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer: Answer) -> None:
-    (connection, matcher, corrections), (stored, groups) = view, candidates
+def _rank(
+    view: View, query: Query, probe: Probe, candidates: Shortlist, answer: Answer
+) -> list[int]:
+    """Fill in the rankings, and return the first sightings by the fusion, shown or not."""
+    (connection, matcher, corrections), (stored, groups, _, whole) = view, candidates
 
     def codes(method: str, rows: Ints) -> Codes:
         read = matcher.read(connection, stored.ids[rows].tolist(), codes=True)
@@ -50,7 +60,8 @@ def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer:
 
     # The other fusions, and re-ranking, weigh a candidate by where all the rest are.
     limit = query.limit if query.fusion == DEFAULT_FUSION and not query.rerank else len(stored.ids)
-    bundle, ours, theirs = matcher.bundle, probe.corrected, stored.embeddings
+    bundle, ours, theirs = matcher.bundle, probe.refined, stored.embeddings
+    bonus = timing.bonus(view, probe, stored)
     result = rank(
         bundle,
         ours,
@@ -59,7 +70,8 @@ def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer:
         fusion=query.fusion,
         rerank=query.rerank,
         conditions=probe.conditions,
-        distances=exact_distances(bundle, ours, theirs, codes, limit, groups),
+        distances=exact_distances(bundle, ours, theirs, codes, limit, groups, bonus),
+        bonus=bonus,
     )
 
     def best(ranking: Ranking) -> list[tuple[int, int, float]]:
@@ -78,9 +90,12 @@ def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer:
     ]
     answer.fused.weights = result.weights
     answer.warnings += result.warnings
+    ranked = len(stored.ids if groups is None else np.unique(groups))
+    answer.more = ranked > query.limit or (ranked == query.limit and not whole)
+    return list(stored.ids[result.fused.rows[: len(fused) + _BEYOND]].tolist())
 
 
-def _warnings(view: View, query: Query, *, empty: bool) -> Iterator[str]:
+def _warnings(view: View, query: Query, probe: Probe, *, empty: bool) -> Iterator[str]:
     if named := set(query.within.cameras):
         for camera in sorted(named - cameras.sizes(view.connection, named).keys()):
             yield f"camera {camera!r} has no sightings"
@@ -88,6 +103,10 @@ def _warnings(view: View, query: Query, *, empty: bool) -> Iterator[str]:
         yield (
             "no sighting is eligible" if cameras.total(view.connection) else "the gallery is empty"
         )
+    if any("partial" in one for one in probe.tracks.qualities.tolist()):
+        yield "the probe shows only part of a person, so matches are weaker"
+    if isinstance(query.probe, Crops) and any(query.probe.times) and not any(query.probe.cameras):
+        yield "the probe has a time but no camera, so travel time is not used"
     learned = view.matcher.bundle.manifest.cameras
     if learned and isinstance(query.probe, Crops):
         for camera in sorted(set(filter(None, query.probe.cameras)) - set(learned)):

@@ -7,12 +7,15 @@ import numpy as np
 
 from app.gallery.gallery import View
 from app.gallery.probe import Probe, Query, Unit
+from app.gallery.timing import a_walk_away
 from app.monitoring import stage
-from app.store import sightings, tracks
+from app.schemas import Searched
+from app.store import cameras, evidence, sightings, tracks
 from app.store.database import Connection
 from app.store.embeddings import Stored
 from app.store.selection import Selection
-from models.arrays import Ints
+from models.arrays import Floats, Ints
+from models.parallel import batches
 from models.pooling import pool_crops
 from models.ranking import EXHAUSTIVE, RERANKED
 from models.shortlist import Lookup, first_of_each, fusion_weights, vector_distances
@@ -28,6 +31,9 @@ class Shortlist(NamedTuple):
     stored: Stored
     groups: Ints | None
     """Equal for the rows of one person."""
+    searched: Searched
+    whole: bool
+    """Whether nothing that is eligible was left out."""
 
 
 class _Groups(NamedTuple):
@@ -43,38 +49,56 @@ class _Groups(NamedTuple):
 
 def shortlist(view: View, query: Query, probe: Probe) -> Shortlist:
     """All that is eligible if that is little, or else what the index proposes."""
-    connection, matcher, corrections = view
-    grouped = query.group_by is not Unit.SIGHTING
+    connection, groups = view.connection, None
     with stage("search_nearest"):
-        if (ids := _if_few(connection, query, probe)) is None:
+        total = sightings.count(connection, query.within)
+        if (few := _if_few(connection, query, probe, total)) is None:
+            searched = _estimate(view, query, probe, total)
             ids, groups = _nearest(view, query, probe)
-        elif grouped and len(ids):
-            ids = _closest_first(view, probe, ids)
-            groups = _group(connection, ids, query.group_by)
-            ids = ids[groups.places]
         else:
-            groups = None
+            ids, (passes, places) = few, evidence.extent(connection, few.tolist())
+            searched = Searched(sightings=len(ids), tracks=passes, cameras=places)
+            if query.group_by is not Unit.SIGHTING and len(ids):
+                ids = _closest_first(view, probe, ids)
+                groups = _group(connection, ids, query.group_by)
+                ids = ids[groups.places]
     with stage("search_fetch"):
-        if groups is None:
-            return Shortlist(matcher.corrected(connection, corrections, ids.tolist()), None)
-        alone = groups.pooled == 0
-        stored = matcher.corrected(connection, corrections, ids[alone].tolist())
-        if stand_ins := dict(zip(groups.pooled[~alone].tolist(), ids[~alone], strict=True)):
-            pooled = corrections.correct(matcher.tracks(connection, stand_ins))
-            own = np.array([stand_ins[id] for id in pooled.ids.tolist()], np.int64)
-            stored = stored.beside(pooled._replace(ids=own))
-        if query.group_by is Unit.TRACK:
-            return Shortlist(stored, None)
-        numbers = dict(zip(ids.tolist(), groups.numbers.tolist(), strict=True))
-        return Shortlist(stored, np.array([numbers[id] for id in stored.ids.tolist()], int))
+        stored, numbers = _fetch(view, ids, groups, query.group_by)
+        refined = stored._replace(embeddings=view.site.refinement(stored.embeddings))
+    return Shortlist(refined, numbers, searched, few is not None)
 
 
-def _if_few(connection: Connection, query: Query, probe: Probe) -> Ints | None:
-    most = EXHAUSTIVE + len(probe.excluded)
-    if sightings.count(connection, query.within, most + 1) > most:
+def _fetch(view: View, ids: Ints, groups: _Groups | None, by: Unit) -> tuple[Stored, Ints | None]:
+    connection, matcher, corrections = view
+    if groups is None:
+        return matcher.corrected(connection, corrections, ids.tolist()), None
+    alone = groups.pooled == 0
+    stored = matcher.corrected(connection, corrections, ids[alone].tolist())
+    if stand_ins := dict(zip(groups.pooled[~alone].tolist(), ids[~alone], strict=True)):
+        pooled = corrections.correct(matcher.tracks(connection, stand_ins))
+        own = np.array([stand_ins[id] for id in pooled.ids.tolist()], np.int64)
+        stored = stored.beside(pooled._replace(ids=own))
+    if by is Unit.TRACK:
+        return stored, None
+    numbers = dict(zip(ids.tolist(), groups.numbers.tolist(), strict=True))
+    return stored, np.array([numbers[id] for id in stored.ids.tolist()], int)
+
+
+def _if_few(connection: Connection, query: Query, probe: Probe, total: int) -> Ints | None:
+    if total > EXHAUSTIVE + len(probe.excluded):
         return None
     ids = [id for id in sightings.ids(connection, query.within) if id not in probe.excluded]
     return np.array(ids, np.int64) if len(ids) <= EXHAUSTIVE else None
+
+
+def _estimate(view: View, query: Query, probe: Probe, total: int) -> Searched:
+    """Counting many tracks would take longer than searching them. Their usual length is known."""
+    connection, excluded = view.connection, list(probe.excluded)
+    for some in batches(len(excluded), 10_000):
+        total -= sightings.count(connection, replace(query.within, ids=excluded[some]))
+    sizes, lengths = cameras.sizes(connection, query.within.cameras), view.site.track_lengths
+    share = sum(size / lengths.get(name, 1) for name, size in sizes.items()) / sum(sizes.values())
+    return Searched(sightings=total, tracks=max(round(total * share), 1), cameras=len(sizes))
 
 
 def _closest_first(view: View, probe: Probe, ids: Ints) -> Ints:
@@ -85,16 +109,31 @@ def _closest_first(view: View, probe: Probe, ids: Ints) -> Ints:
 
 
 def _nearest(view: View, query: Query, probe: Probe) -> tuple[Ints, _Groups | None]:
+    """The nearest by looks, and then those that travel time could put among them."""
     connection, matcher, corrections = view
     depth = max(MARGIN * query.limit, LEAST_DEPTH, RERANKED // 2 * query.rerank)
-    lookup, excluded = Lookup.of(matcher.bundle, probe.corrected, depth), set(probe.excluded)
+    depth *= 2 if view.site.refinement.maps else 1  # The index does not know the refined metric.
+    lookup, groups = Lookup.of(matcher.bundle, probe.corrected, depth), None
     if query.group_by is Unit.SIGHTING:
-        ids, _ = matcher.index.nearest(connection, lookup, query.within, excluded)
-        if (
-            corrections.corrected
-        ):  # Nothing will be read, so nothing else would show which ones exist.
-            ids = np.array(list(sightings.labels(connection, ids.tolist())), np.int64)
-        return ids, None
+        ids, rough = matcher.index.nearest(connection, lookup, query.within, probe.excluded)
+    else:
+        ids, rough, groups = _nearest_groups(view, query, probe, lookup)
+    fused = np.sort(lookup.weights @ rough)
+    bar = float(fused[depth - 1]) if len(fused) >= depth else np.inf
+    walked = a_walk_away(view, probe, lookup, query.within, bar, by_track=groups is not None)
+    ids = np.append(ids, walked := walked[~np.isin(walked, ids)])
+    if groups is not None and len(walked):
+        groups = _group(connection, ids, query.group_by)
+        ids = ids[groups.places]
+    if groups is None and corrections.corrected:  # No read will show which of them exist.
+        ids = np.array(list(sightings.labels(connection, ids.tolist())), np.int64)
+    return ids, groups
+
+
+def _nearest_groups(
+    view: View, query: Query, probe: Probe, lookup: Lookup
+) -> tuple[Ints, Floats, _Groups]:
+    (connection, matcher, _), depth, excluded = view, lookup.depth, set(probe.excluded)
     deep = replace(lookup, depth=min(_SIGHTINGS_PER_GROUP * depth, max(depth, EXHAUSTIVE)))
     ids, distances = matcher.index.nearest(connection, deep, query.within, excluded)
     groups, passed = _group(connection, ids, query.group_by), 0
@@ -108,7 +147,7 @@ def _nearest(view: View, query: Query, probe: Probe) -> tuple[Ints, _Groups | No
     leaders = first_of_each(groups.numbers)[:depth]
     kept = np.union1d(lookup.keep(distances[:, groups.places]), leaders)
     chosen = _Groups(groups.places[kept], groups.pooled[kept], groups.numbers[kept], groups.names)
-    return ids[chosen.places], chosen
+    return ids[chosen.places], distances[:, chosen.places], chosen
 
 
 def _group(connection: Connection, ids: Ints, by: Unit) -> _Groups:

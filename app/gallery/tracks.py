@@ -1,15 +1,17 @@
 """Stored tracks in the form that `models.site` takes."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.errors import BusyError
 from app.gallery.gallery import Gallery, View
 from app.store import evidence
+from app.store.database import Connection
 from models.arrays import Ints
 from models.embedding import join
 from models.parallel import batches
@@ -41,6 +43,15 @@ def read_many_tracks(
     return _read(view, gallery.view, ids, refined)
 
 
+def read_sightings(connection: Connection, ids: Sequence[int]) -> tuple[Ints, Tracks]:
+    """Sightings in the order given, with no vectors. Each has its track's id and times.
+
+    One that no longer exists has no time.
+    """
+    facts = evidence.of_sightings(connection, ids)
+    return _assemble([facts.get(id, (0, "", None, False, 0, 0, "")) for id in ids])
+
+
 def person_number(name: str | None) -> int:
     """What stands for a person in `Tracks.people`, the same in every call."""
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6]) if name else NOBODY
@@ -66,12 +77,16 @@ def _read(
         corrected = corrections.correct(stored).embeddings
         parts.append(corrections.site.refinement(corrected) if refined else corrected)
         for id, mode in zip(own, stored.modes, strict=True):
-            _, person, timed, first, last = facts[id]
-            times = (first / 1e6, last / 1e6) if timed else (np.nan, np.nan)
-            rows.append((id, mode.camera, *times, qualities[id], person_number(person)))
-    kinds = np.int64, str, float, float, str, np.int64
-    found, *columns = (np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds))
+            rows.append((id, mode.camera, *facts[id][1:], qualities[id]))
+    found, tracks = _assemble(rows)
     place = {id: row for row, id in enumerate(found.tolist())}
     pairs = [(place[a], place[b]) for a, b in rejected if b in place and a != b]
-    cameras, first, last, named, people = columns
-    return Found(found, Tracks(join(parts), cameras, first, last, named, people, pairs))
+    return Found(found, replace(tracks, embeddings=join(parts), rejected=pairs))
+
+
+def _assemble(rows: Sequence[Sequence[Any]]) -> tuple[Ints, Tracks]:
+    ids, cameras, persons, timed, first, last, qualities = list(zip(*rows, strict=True)) or [()] * 7
+    starts, ends = np.where(np.array(timed, bool), np.array([first, last]) / 1e6, np.nan)
+    people = np.array(list(map(person_number, persons)), np.int64)
+    tracks = Tracks({}, np.array(cameras, str), starts, ends, np.array(qualities, str), people)
+    return np.array(ids, np.int64), tracks

@@ -1,45 +1,86 @@
 """Give a search its verdict and probabilities, or say why it gets none."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from app.gallery.gallery import View
 from app.gallery.probe import Probe, Query
-from app.schemas import Answer
-from app.store import sightings
+from app.gallery.tracks import read_tracks
+from app.schemas import Answer, Walk
+from app.store import sightings, sites
+from models import verdicts as trained
+from models.conditions import Condition
 from models.embedding import take
-from models.verdicts import Extent, judge, most_people, obstacle
+from models.site.tracks import Tracks
+from models.site.verdicts import JUDGED, Judgement, judge
 
 SIGHTINGS_PER_PERSON = 50
-"""Counting stops at this many for each person that the bundle is validated for."""
+"""Counting stops at this many for each person that a bundle is validated for."""
 
 
-def give_verdict(view: View, query: Query, probe: Probe, answer: Answer) -> None:
-    """Complete an answer that has its matches."""
-    bundle, rate, extent = view.matcher.bundle, query.false_match_rate, _extent(view, query, probe)
-    found = [match.sighting for match in answer.fused.matches]
-    conditions = [*probe.conditions, *(first.condition for first in found[:1])]
-    if reason := obstacle(bundle.manifest, probe.cameras, conditions, extent, rate):
-        answer.warnings.append(f"no verdict: {reason}")
-    elif not found:
-        answer.verdict = "no_match"
-    else:
-        ids = [one.id for one in found]
-        stored = view.matcher.read(view.connection, ids, codes=True)
-        rows = np.searchsorted(stored.ids, ids).clip(max=len(stored.ids) - 1)
-        same_camera = np.array([one.camera in probe.cameras for one in found])
-        judgement = judge(bundle, probe.raw, take(stored.embeddings, rows), same_camera, extent)
-        answer.verdict = judgement.verdict(rate)
-        for match, probability in zip(answer.fused.matches, judgement.probabilities, strict=True):
-            match.probability = float(probability)
+def give_verdict(
+    view: View, query: Query, probe: Probe, answer: Answer, first: Sequence[int]
+) -> None:
+    """Complete an answer that has its matches. `first` are sightings in order of rank."""
+    site, matches = view.site, answer.fused.matches
+    shown = [match.sighting.track_id for match in matches]
+    labels = sightings.labels(view.connection, first) if len({*shown}) < JUDGED else {}
+    ranked = list(dict.fromkeys([*shown, *(labels[id][0] for id in first if id in labels)]))
+    ids, found = read_tracks(view, ranked := ranked[: max(JUDGED, len({*shown}))])
+    rows = {id: row for row, id in enumerate(ids.tolist())}
+    found = found[np.array([rows[id] for id in ranked if id in rows], int)]
+    places = {id: place for place, id in enumerate(id for id in ranked if id in rows)}
+    walks = site.walks.taken(probe.tracks, found)
+    judgement = judge(site, probe.tracks, found, probe.weights, answer.searched.tracks)
+    probabilities = np.append(judgement.probabilities, np.nan)[[places.get(id, -1) for id in shown]]
+    doubtful = matches and (judgement.obstacle or site.calibration.cautious)
+    if doubtful and (held_out := _by_bundle(view, query, probe, answer, found)):
+        judgement, probabilities = held_out, held_out.probabilities
+    answer.verdict = judgement.verdict(query.false_match_rate)
+    for match, probability in zip(matches, probabilities.tolist(), strict=True):
+        match.probability = None if np.isnan(probability) else probability
+        if (place := places.get(match.sighting.track_id)) is not None and (walk := walks[place]):
+            match.walk = Walk(**walk._asdict())
+    if judgement.obstacle:
+        behind = ", and it has yet to learn from the latest sightings" * _behind(view, judgement)
+        answer.warnings.append(f"no verdict: {judgement.obstacle}{behind}")
 
 
-def _extent(view: View, query: Query, probe: Probe) -> Extent:
-    """Size up what was eligible, as far as a verdict could depend on it."""
-    manifest = view.matcher.bundle.manifest
-    if not manifest.calibration:
-        return Extent((), 0, 0)
-    most = SIGHTINGS_PER_PERSON * (most_people(manifest, query.false_match_rate) + 1)
-    groups = sightings.count_by_track(view.connection, query.within, probe.excluded, most)
+def _behind(view: View, judgement: Judgement) -> bool:
+    connection, matcher, _ = view
+    return judgement.lacking and sites.outdated(
+        sites.progress(connection), sites.latest(connection, matcher.id)
+    )
+
+
+def _by_bundle(
+    view: View, query: Query, probe: Probe, answer: Answer, found: Tracks
+) -> Judgement | None:
+    """A bundle that was trained here may vouch for a gallery that cannot calibrate itself."""
+    connection, matcher, _ = view
+    manifest, rate = matcher.bundle.manifest, query.false_match_rate
+    if not manifest.calibration or not _like_training(view, probe.tracks, found):
+        return None
+    most = SIGHTINGS_PER_PERSON * (trained.most_people(manifest, rate) + 1)
+    groups = sightings.count_by_track(connection, query.within, probe.excluded, most)
     count = sum(group.sightings for group in groups)
     people = len({group.person or group.track_id for group in groups}) if count < most else count
-    return Extent({group.camera for group in groups}, count, people)
+    extent = trained.Extent({group.camera for group in groups}, count, people)
+    if not trained.covers(manifest, probe.cameras, extent, rate):
+        return None
+    shown = [match.sighting for match in answer.fused.matches]
+    stored = matcher.read(connection, ids := [one.id for one in shown], codes=True)
+    rows = np.searchsorted(stored.ids, ids).clip(max=len(stored.ids) - 1)
+    same_camera = np.array([one.camera in probe.cameras for one in shown])
+    theirs = take(stored.embeddings, rows)
+    return trained.judge(matcher.bundle, probe.raw, theirs, same_camera, extent)
+
+
+def _like_training(view: View, probe: Tracks, matches: Tracks) -> bool:
+    """Only colour was calibrated. Two poor crops look alike, unless the site's usually are poor."""
+    ours, theirs = {*probe.qualities.tolist()}, {*matches.qualities[:1].tolist()}
+    people = view.site.calibration.people
+    usual = {Condition.COLOUR, max(people, key=people.__getitem__, default="")}
+    in_colour = all(one.endswith(Condition.COLOUR) for one in ours | theirs)
+    return in_colour and (ours <= usual or theirs <= usual)

@@ -2,23 +2,28 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 
 from app.gallery.gallery import Gallery, View
-from app.gallery.matcher import Matcher
-from app.gallery.tracks import read_many_tracks
-from app.store import sites
+from app.gallery.matcher import Matcher, crops
+from app.gallery.tracks import Found, read_many_tracks
+from app.jobs.process import run_apart
+from app.store import cameras, sites, tracks
 from app.store.database import Connection
 from app.store.sites import Learning, Progress
-from models.parallel import parallel_map
+from models.arrays import Bools
+from models.crops import fingerprint
+from models.parallel import batches, parallel_map
 from models.site.site import choose_sample, every_subset, learn_site
+from models.site.tracks import NOBODY
 
-GROWTH = 0.1
-"""The site is learned again once this share of the gallery is new."""
 PATIENCE = 10
 """Unless it is asked for, a learning waits this many times as long as the last one took."""
+APART = 500
+"""With more tracks than this, the learning is worth a process of its own."""
 
 Awaited = Callable[[Connection, Learning], bool]
 """Whether some other job has caught up with a learning that a caller asked for."""
@@ -33,18 +38,15 @@ def ask(gallery: Gallery) -> None:
 
 def step(gallery: Gallery, awaited: Sequence[Awaited] = ()) -> int:
     """Learn if that is due, and see a caller's request through."""
-    with gallery.view() as (connection, matcher, corrections):
+    with gallery.view() as view:
+        connection, matcher, _ = view
         now, last = sites.progress(connection), sites.latest(connection, matcher.id)
-        caught_up = (
-            last is not None
-            and last.began_at.asked > sites.answered(connection)
-            and not matcher.index.outdated(connection, corrections.marks, 1)
-            and all(done(connection, last) for done in awaited)
-        )
+        waiting = last is not None and last.began_at.asked > sites.answered(connection)
+        caught_up = last and waiting and _caught_up(view, last, awaited)
     if last and caught_up:
         with gallery.database.write() as connection:
             sites.set_answered(connection, last.began_at.asked)
-    if not _due(now, last):
+    if not _due(now, last, waiting=waiting):
         return 0
     learn(gallery, matcher)
     return 1
@@ -58,24 +60,48 @@ def learn(gallery: Gallery, matcher: Matcher) -> None:
     matcher.learn()
     with gallery.database.read() as connection:
         view, ids = View(connection, matcher, matcher.corrections), _sample(connection)
-    _, tracks = read_many_tracks(gallery, view, ids, refined=False)
-    subsets = every_subset(matcher.bundle)
-    (data,) = parallel_map(lambda some: learn_site(some, subsets).to_bytes(), [tracks])
-    learning = Learning(0, began_at, len(tracks), time.monotonic() - start, datetime.now(UTC))
+        counts, sizes = sites.track_counts(connection), cameras.sizes(connection)
+    found = read_many_tracks(gallery, view, ids, refined=False)
+    given = found.tracks, every_subset(matcher.bundle), _memorised(gallery, matcher, found)
+    if len(found.ids) > APART:
+        site = run_apart("models.site.site:learn_site", given, lambda _: gallery.check_open())
+    else:
+        (site,) = parallel_map(lambda _: learn_site(*given), [None])  # At low priority.
+    site = replace(site, track_lengths={name: sizes[name] / n for name, n in counts.items()})
+    learning = Learning(0, began_at, len(found.ids), time.monotonic() - start, datetime.now(UTC))
     with gallery.database.write() as connection:
-        sites.store(connection, matcher.id, learning, data)
+        sites.store(connection, matcher.id, learning, site.to_bytes())
 
 
-def _due(now: Progress, last: Learning | None) -> bool:
-    if last is None:
-        return bool(now.sightings or now.asked)
-    then = last.began_at
-    grown = now.last_id - then.last_id > GROWTH * then.sightings
-    rested = abs(datetime.now(UTC) - last.ended).total_seconds() >= PATIENCE * last.seconds
-    return now.asked > then.asked or (rested and (grown or now.edits > then.edits))
+def _due(now: Progress, last: Learning | None, *, waiting: bool) -> bool:
+    if last is None or now.asked > last.began_at.asked:
+        return sites.outdated(now, last)
+    return not waiting and sites.outdated(now, last) and last.age() >= PATIENCE * last.seconds
+
+
+def _caught_up(view: View, last: Learning, awaited: Sequence[Awaited]) -> bool:
+    connection, matcher, corrections = view
+    unindexed = matcher.index.outdated(connection, corrections.marks, 64)
+    return all(id > last.began_at.last_id for id in unindexed) and all(
+        done(connection, last) for done in awaited
+    )
 
 
 def _sample(connection: Connection) -> list[int]:
     pages = [np.array(page, np.int64) for page in sites.track_times(connection)]
     ids, times, named = np.vstack([np.empty((0, 3), np.int64), *pages]).T
     return list(ids[choose_sample(times / 1e6, np.flatnonzero(named))].tolist())
+
+
+def _memorised(gallery: Gallery, matcher: Matcher, found: Found) -> Bools:
+    """Which tracks show a person whom a site's own bundle was trained on."""
+    known, people = np.zeros(len(found.ids), bool), found.tracks.people
+    for batch in batches(len(known), 256) if matcher.bundle.manifest.cameras else ():
+        ids = found.ids[batch].tolist()
+        with gallery.database.read() as connection:
+            firsts = {id: own[0] for id, own in tracks.members(connection, ids, 1).items()}
+            kept = crops(connection, firsts.values())
+        prints = [fingerprint(kept[firsts[id]]) if firsts.get(id) in kept else -1 for id in ids]
+        known[batch] = np.isin(prints, matcher.bundle.seen["metrics"])
+        gallery.check_open()
+    return known | np.isin(people, people[known & (people != NOBODY)])

@@ -46,8 +46,10 @@ class _Worker:
 class Jobs:
     """A thread for each job. Their computing gives way to searches."""
 
-    def __init__(self, database: Database, jobs: Iterable[Job]) -> None:
-        self._database, self._stopped = database, threading.Event()
+    def __init__(
+        self, database: Database, jobs: Iterable[Job], stopped: threading.Event | None = None
+    ) -> None:
+        self._database, self._stopped = database, stopped or threading.Event()
         self._workers = {job.name: _Worker(job) for job in jobs}
         self._threads = [
             threading.Thread(target=self._work, args=[worker], name=name, daemon=True)
@@ -91,7 +93,7 @@ class Jobs:
 
     def settle(self) -> None:
         """Do all that every job has to do, in their order, on this thread."""
-        for name in self._workers:
+        for name in [*self._workers] * 2:  # Some wait for a later one.
             while self.step(name):
                 pass
 
@@ -115,6 +117,8 @@ class Jobs:
                 if self.step(job.name):
                     continue
             except Exception:
+                if self._stopped.is_set():
+                    return
                 _log.exception("The job %r failed, and will be tried again.", job.name)
                 worker.woken.wait(_RETRY_SECONDS)
                 continue

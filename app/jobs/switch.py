@@ -6,6 +6,7 @@ from app.errors import ConflictError
 from app.gallery.bundles import finish_and_activate, reembed_batch
 from app.gallery.gallery import Gallery
 from app.gallery.matcher import Matcher
+from app.jobs import learning
 from app.schemas import Action, Switch
 from app.store import audit, bundles, cameras, embeddings, sightings
 from app.store.audit import Event
@@ -77,6 +78,7 @@ def _prepare_successor(gallery: Gallery) -> int:
     successor.fill(gallery.writer)
     if (linked := successor.reindex()) >= 64:  # The last few can wait for the index's own job.
         return linked
+    learning.learn(gallery, successor)  # So that verdicts and walks do not lapse.
     with gallery.writer:
         with database.write() as connection:
             if successor is gallery.successor and bundles.roles(connection).pending == successor.id:

@@ -33,6 +33,7 @@ def all_jobs(gallery: Gallery) -> Jobs:
             Job("repair", lambda: _repair(gallery), once=False, period=1),
             Job("audit", gallery.log.flush, once=False, period=0.2),
         ],
+        gallery.closing,
     )
     gallery.changed = lambda: jobs.wake("statistics")
     return jobs

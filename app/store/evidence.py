@@ -1,6 +1,7 @@
 """What is known of tracks beside their looks: times, the quality of their crops, and answers."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import BigInteger, Connection, bindparam, func, select, type_coerce, update
 
@@ -10,6 +11,14 @@ _IDS = bindparam("ids")
 _QUALITY = func.coalesce(sightings.c.quality, sightings.c.condition).label("quality")
 _TIMES = [type_coerce(time, BigInteger) for time in tracks.c["first_seen", "last_seen"]]
 _TRACKS = select(*tracks.c["id", "person", "timed"], *_TIMES).where(tracks.c.id.in_(_IDS))
+_SIGHTINGS = (
+    select(sightings.c.id, *tracks.c["id", "camera", "person", "timed"], *_TIMES, _QUALITY)
+    .join_from(sightings, tracks, tracks.c.id == sightings.c.track_id)
+    .where(sightings.c.id.in_(_IDS))
+)
+_EXTENT = select(*(func.count(one.distinct()) for one in sightings.c["track_id", "camera"])).where(
+    sightings.c.id.in_(_IDS)
+)
 _QUALITIES = (
     select(sightings.c.track_id, _QUALITY)
     .where(sightings.c.track_id.in_(_IDS))
@@ -28,6 +37,23 @@ _REJECTED = (
 def of_tracks(connection: Connection, ids: Collection[int]) -> dict[int, Record]:
     """Each track's id, person, whether it is timed, and its first and last microsecond."""
     return {row[0]: row for row in connection.execute(_TRACKS, {"ids": list(ids)}).all()}
+
+
+def of_sightings(connection: Connection, ids: Collection[int]) -> dict[int, tuple[Any, ...]]:
+    """Each sighting's track's id, camera, person, timing and microseconds, and its own quality."""
+    with connection.execute(_SIGHTINGS, {"ids": list(ids)}) as result:
+        return {row[0]: row[1:] for row in result.cursor.fetchall()}
+
+
+def extent(connection: Connection, ids: Collection[int]) -> Record:
+    """How many tracks and cameras some sightings are in."""
+    return connection.execute(_EXTENT, {"ids": list(ids)}).one()
+
+
+def recent_answers(connection: Connection, most: int) -> list[bool]:
+    """Whether each of the latest answers in Review was a confirmation."""
+    query = select(answers.c.same).order_by(answers.c.id.desc()).limit(most)
+    return list(connection.scalars(query))
 
 
 def qualities(connection: Connection, track_ids: Collection[int]) -> dict[int, str]:

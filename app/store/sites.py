@@ -1,7 +1,7 @@
 """The site that was last learned with each bundle, and what has happened to the gallery since."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, delete, func, insert, select, type_coerce, update
@@ -9,6 +9,10 @@ from sqlalchemy import BigInteger, Connection, delete, func, insert, select, typ
 from app.store import cameras
 from app.store.tables import Record, gallery, sites, tracks
 
+GROWTH = 0.1
+"""A site is out of date once this share of the gallery is new."""
+LIFETIME = 3600
+"""It also is after this many seconds, if anything is new: a camera may have come, or been moved."""
 _PAGE = 50_000
 
 
@@ -33,6 +37,19 @@ class Learning(NamedTuple):
     """How many it learned from."""
     seconds: float
     ended: datetime
+
+    def age(self) -> float:
+        """In seconds. A clock that has been set back makes it old."""
+        return abs(datetime.now(UTC) - self.ended).total_seconds()
+
+
+def outdated(now: Progress, last: Learning | None) -> bool:
+    """Whether a learning is scheduled."""
+    if last is None:
+        return bool(now.sightings or now.asked)
+    then = last.began_at
+    allowed = GROWTH * then.sightings if last.age() < LIFETIME else 0
+    return now.last_id - then.last_id > allowed or now.edits > then.edits or now.asked > then.asked
 
 
 _IN_USE = select(gallery.c.active, sites.c.version).outerjoin(
@@ -92,6 +109,12 @@ def store(connection: Connection, bundle_id: str, learning: Learning, data: byte
     connection.execute(delete(sites).where(sites.c.bundle.not_in({*roles} - {bundle_id, None})))
     row = learning._replace(version=version)._asdict()
     connection.execute(insert(sites), {**row, "bundle": bundle_id, "data": data})
+
+
+def track_counts(connection: Connection) -> dict[str, int]:
+    """How many tracks each camera has. It reads them all."""
+    query = select(tracks.c.camera, func.count()).group_by(tracks.c.camera)
+    return dict(connection.execute(query).all())
 
 
 def track_times(connection: Connection) -> Iterator[list[tuple[int, int, bool]]]:

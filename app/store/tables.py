@@ -277,6 +277,20 @@ sites = Table(
 )
 """What the learning job last found with a bundle."""
 
+trainings = Table(
+    "trainings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text),
+    Column("state", Text, nullable=False),
+    Column("progress", Float, nullable=False),
+    Column("error", Text),
+    Column("bundle", Text),
+    Column("report", JSON),
+    Column("sightings", JSON),
+)
+"""At most one row: the latest training on the gallery's people, and the bundle that it made."""
+
 camera_retention = Table(
     "camera_retention", metadata, Column("camera", NAME, primary_key=True), Column("days", Float)
 )

@@ -31,6 +31,7 @@ _EDGES = np.arange(0.4, 30, 0.2)  # In standard deviations below the median dist
 _BEND = 1.5  # Over about this many of them, the bell straightens into its exponential tail.
 _MISFIT = 0.05  # Pairs share tracks, so no count is surer than this.
 _EVENED = 0.08  # What whitening takes off the spread of the crops that it was fitted to.
+_MEMORISED = 20  # How many times as often, at most.
 _BUMP_GAIN = 4.0  # The log-likelihood that a bump must add to be believed.
 
 
@@ -49,6 +50,17 @@ class Calibration:
     """The distance at each of `LOG_SHARES`, by `subset` and then by `stratum`."""
     people: dict[str, int]
     """About how many different people the sample showed in each quality."""
+    cautious: bool = False
+    """Whether it allows for crops that the bundle has memorised."""
+
+    def allowing_for_memorised(self) -> "Calibration":
+        """Training pushes its own crops apart, so new strangers come closer than these did."""
+        shifted = LOG_SHARES - np.log(_MEMORISED)
+        tables = {
+            methods: {name: np.interp(shifted, LOG_SHARES, one) for name, one in own.items()}
+            for methods, own in self.tables.items()
+        }
+        return Calibration(tables, self.people, cautious=True)
 
     def table(
         self, methods: Collection[str], quality: str, other: str, same_camera: bool

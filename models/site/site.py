@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 import safetensors.numpy
 
-from models.arrays import Floats, Ints
+from models.arrays import Bools, Floats, Ints
 from models.bundle import Bundle
 from models.fusion.base import shares
 from models.hash_order import hash_order
@@ -20,6 +20,7 @@ from models.site.walks import NO_WALKS, Walks, learn_walks, mutual_matches
 SAMPLE = 20_000
 """The most tracks that a site is learned from."""
 _RUN = 2500
+_ENOUGH_UNSEEN = 100
 _WALK_ARRAYS = ("links", "tables", "usual", "crowds")
 
 
@@ -31,6 +32,8 @@ class Site:
     refinement: Refinement
     calibration: Calibration
     """Of refined vectors."""
+    track_lengths: dict[str, float] = field(default_factory=dict)
+    """The mean number of sightings in each camera's tracks, for whoever must estimate a count."""
 
     def bonus(self, probe: Tracks, gallery: Tracks, weights: Weights) -> Floats:
         """Return what travel time takes off each (probe, gallery) distance of the default fusion.
@@ -48,6 +51,8 @@ class Site:
             "refinement": [list(refinement.maps), refinement.pairs, refinement.gain],
             "strata": {methods: list(own) for methods, own in calibration.tables.items()},
             "people": calibration.people,
+            "cautious": calibration.cautious,
+            "track_lengths": self.track_lengths,
         }
         arrays = {f"walks/{name}": getattr(self.walks, name) for name in _WALK_ARRAYS}
         arrays |= {f"maps/{name}": matrix for name, matrix in refinement.maps.items()}
@@ -68,17 +73,25 @@ class Site:
             methods: dict(zip(strata, arrays[f"tables/{methods}"], strict=True))
             for methods, strata in text["strata"].items()
         }
-        return cls(walks, refinement, Calibration(tables, text["people"]))
+        calibration = Calibration(tables, text["people"], text["cautious"])
+        return cls(walks, refinement, calibration, text["track_lengths"])
 
 
 UNLEARNED = Site(NO_WALKS, Refinement({}), Calibration({}, {}))
 
 
-def learn_site(tracks: Tracks, subsets: Sequence[Weights], *, refine: bool = True) -> Site:
+def learn_site(
+    tracks: Tracks,
+    subsets: Sequence[Weights],
+    memorised: Bools | None = None,
+    *,
+    refine: bool = True,
+) -> Site:
     """Learn from the tracks that `choose_sample` picks, corrected but not refined.
 
     Args:
         subsets: The sets of methods that searches may use, ending with all of them.
+        memorised: Which tracks the bundle was trained on.
     """
     weights, refinement = subsets[-1], Refinement({})
     walks = learn_walks(tracks, mutual_matches(tracks, weights))
@@ -88,7 +101,13 @@ def learn_site(tracks: Tracks, subsets: Sequence[Weights], *, refine: bool = Tru
     if refinement.maps:
         tracks = tracks.looking(refinement(tracks.embeddings))
         walks = learn_walks(tracks, mutual_matches(tracks, weights))
-    return Site(walks, refinement, learn_calibration(tracks, subsets, walks))
+    unseen = np.arange(len(tracks)) if memorised is None else np.flatnonzero(~memorised)
+    if _ENOUGH_UNSEEN <= len(unseen) < len(tracks):
+        tracks = tracks[unseen]
+    calibration = learn_calibration(tracks, subsets, walks)
+    if 2 * len(unseen) < len(tracks):
+        calibration = calibration.allowing_for_memorised()
+    return Site(walks, refinement, calibration)
 
 
 def choose_sample(times: Floats, named: Ints, size: int = SAMPLE) -> Ints:

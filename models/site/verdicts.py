@@ -10,6 +10,8 @@ from models.site.site import Site
 from models.site.tracks import Tracks, Weights, distances
 
 DEFAULT_RATE = 0.05
+JUDGED = 10
+"""A verdict takes account of this many of the first tracks, however many are shown."""
 _MARGIN = 1.5  # For what a fit cannot see. Chosen on Market-1501's training people.
 _TRUE_MATCHES = 0.1  # Theirs spread over about ten units of the strangers' log share.
 _RIVAL = 0.02  # A second person this close, by the same measure, shows that the probe is common.
@@ -24,6 +26,8 @@ class Judgement(NamedTuple):
     """That each match is the person, if they are as likely to be there as not. NaN if unknown."""
     obstacle: str | None = None
     """Why there is no verdict, and what would help."""
+    lacking: bool = False
+    """Whether more sightings would."""
 
     def verdict(self, rate: float = DEFAULT_RATE) -> Verdict:
         return "uncalibrated" if self.obstacle else "match" if self.chance <= rate else "no_match"
@@ -48,11 +52,12 @@ def judge(site: Site, probe: Tracks, matches: Tracks, weights: Weights, eligible
     known = np.isfinite(log_shares[:, 0])
     if not known.any():
         lacking = site.calibration.lacking({*probe.qualities.tolist(), str(matches.qualities[0])})
-        return Judgement(np.nan, unknown, lacking)
+        return Judgement(np.nan, unknown, lacking, lacking=True)
     chances = _chances(site, probe, matches, eligible)
     expected = _MARGIN * np.exp((log_shares + np.log(chances))[known].mean(0))
     first = expected[0]
-    rivals = expected[site.walks.apart(matches, np.zeros(1, int), np.arange(len(matches)))]
+    judged = np.arange(min(len(matches), JUDGED))
+    rivals = expected[judged[site.walks.apart(matches, np.zeros(1, int), judged)]]
     if (rivals < _RIVAL).any():  # A uniform, say. The first must then stand out from its rivals.
         first /= np.nanmin(rivals)
     probabilities = _TRUE_MATCHES / (_TRUE_MATCHES + np.append(first, expected[1:]))

@@ -5,6 +5,8 @@ matches pile up at some gap in time, beyond their share of all pairs with that g
 No shape is assumed and gaps are signed, so wrong clocks, overlaps and several routes all fit.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +26,7 @@ USUAL = 3.0
 """With this much evidence, a gap counts as a usual walk."""
 STRAYING = 0.1  # The share of people who are taken to keep to no walk.
 _STEP = 2
+_JOINED = 300  # Spans of time that are this close are searched as one.
 _BINS = 2 * REACH // _STEP + 1
 _WIDTHS = np.array([2, 6, 18, 54, 162]) / _STEP
 _FOLDS, _RUNS = 5, 20
@@ -81,6 +84,36 @@ class Walks:
         ours, theirs = self.places(probes.cameras)[:, None], self.places(gallery.cameras)
         return np.asarray(self.at(ours, theirs, seconds) * (ours != theirs))
 
+    def taken(self, probe: Tracks, matches: Tracks) -> list[Walk | None]:
+        """For each match, the walk by which its time is usual for someone seen as the probe."""
+        evidence, taken = self.evidence(probe, matches), list[Walk | None]()
+        for column, row in enumerate(evidence.argmax(0).tolist()):
+            ends = str(probe.cameras[row]), str(matches.cameras[column])
+            ends = ends if matches.first[column] >= probe.first[row] else ends[::-1]
+            walk = self._by_ends.get(ends) or self._by_ends.get(ends[::-1])
+            taken.append(walk if evidence[row, column] >= USUAL else None)
+        return taken
+
+    def windows(self, probe: Tracks) -> list[tuple[float, float, set[str]]]:
+        """Separate spans of time, each with its cameras, that hold what is a walk from a probe."""
+        timed = zip(
+            *(one.tolist() for one in (probe.cameras, probe.first, probe.last)), strict=True
+        )
+        spans = sorted(
+            (first + least, last + most, other)
+            for camera, first, last in timed
+            for other, least, most in self._gaps.get(camera, ())
+            if not math.isnan(first)
+        )
+        windows: list[tuple[float, float, set[str]]] = []
+        for start, end, camera in spans:
+            if windows and start <= windows[-1][1] + _JOINED:
+                began, until, cameras = windows.pop()
+                windows.append((began, max(end, until), cameras | {camera}))
+            else:
+                windows.append((start, end, {camera}))
+        return windows
+
     def among(self, tracks: Tracks, a: Ints, b: Ints) -> Floats:
         """The evidence between rows that broadcast, within a camera too."""
         places = self.places(tracks.camera_names)
@@ -91,6 +124,20 @@ class Walks:
         at_once = (tracks.gaps(a, b) == 0) & (tracks.views[a] != tracks.views[b])
         unconnected = at_once & (self.among(tracks, a, b) < 1) & ~tracks.same_person(a, b)
         return np.asarray(unconnected | tracks.two_people(a, b))
+
+    @cached_property
+    def _by_ends(self) -> dict[tuple[str, str], Walk]:
+        return {(walk.origin, walk.destination): walk for walk in self}
+
+    @cached_property
+    def _gaps(self) -> dict[str, list[tuple[str, float, float]]]:
+        """From each camera, the others with the least and the most gap that has some evidence."""
+        found = defaultdict(list)
+        for (a, b), table in zip(self.cameras[self.links].tolist(), self.tables, strict=True):
+            if a != b and len(seconds := (np.flatnonzero(table >= 1) - _BINS // 2) * _STEP):
+                found[a].append((b, float(seconds[0]), float(seconds[-1])))
+                found[b].append((a, float(-seconds[-1]), float(-seconds[0])))
+        return found
 
     @cached_property
     def _lookup(self) -> tuple[Ints, Floats]:

@@ -12,13 +12,13 @@ from models.embedding import take
 from models.parallel import batches, parallel_map
 from models.site.site import Site, choose_sample, fusion_weights, learn_site
 from models.site.tracks import Tracks, distances
-from models.site.verdicts import judge
+from models.site.verdicts import JUDGED, judge
 from models.site.walks import USUAL
 from offline.evaluation.enrolment import Enrolled
 from offline.evaluation.metrics import Outcome, Scores, outcome, score
 from offline.evaluation.open_set import Trial
 
-_JUDGED, _EXACT = 10, 50
+_EXACT = 50
 _Result = TypeVar("_Result")
 
 
@@ -45,12 +45,12 @@ class Searches:
 
     def trials(self, eligible: Bools) -> list[Trial]:
         def run(probe: int, rows: Ints) -> Trial:
-            asked, matches = self._probes[np.array([probe])], self._gallery[rows[:_JUDGED]]
+            asked, matches = self._probes[np.array([probe])], self._gallery[rows[:JUDGED]]
             judged = judge(self._site, asked, matches, self._weights, len(rows))
             hits = self._same[probe, rows]
             return Trial(hits.any(), hits[:1].any(), judged.chance, judged.probabilities[:1].sum())
 
-        return self._each(run, eligible, _JUDGED, timing=True)
+        return self._each(run, eligible, JUDGED, timing=True)
 
     def outcomes(
         self, eligible: Bools, walked: Bools, *, timing: bool

@@ -48,6 +48,13 @@ def settle(client):
         calls.settle(client)
 
 
+def learn(client):
+    """Have the site learned from all that is enrolled, and return it."""
+    assert client.post("/v1/site/learn").json()["learning"]
+    settle(client)
+    return eventually(lambda: not (site := client.get("/v1/site").json())["learning"] and site)
+
+
 def search(client, images=(), **fields):
     """In a service of the test's own, the statistics are brought up to date first."""
     if hasattr(client, "app"):

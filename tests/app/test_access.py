@@ -32,6 +32,7 @@ BELOW_ADMIN = {
     **dict.fromkeys(["list_alerts", "stream_alerts"], frozenset({"search"})),
     **dict.fromkeys(["enrol", "look_up_keys"], frozenset({"enrol"})),
     "list_pairs": {"search"},
+    "get_site": {"search"},
     **dict.fromkeys(
         ["search", "list_sightings", "get_sighting", "get_crop", "list_cameras"],
         frozenset({"search"}),

@@ -33,7 +33,7 @@ def test_every_method_finds_the_probe(client, sightings):
         assert matches[0]["distance"] <= matches[1]["distance"] <= matches[2]["distance"]
     assert answer["fused"]["rule"] == DEFAULT_FUSION
     [warning] = answer["warnings"]
-    assert (answer["verdict"], "resight train" in warning) == ("uncalibrated", True)
+    assert (answer["verdict"], "more people" in warning) == ("uncalibrated", True)
     assert listed(client) == sightings
 
 

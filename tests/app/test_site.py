@@ -2,14 +2,47 @@
 
 from contextlib import contextmanager
 
+import cv2
 import numpy as np
+import pytest
 from fastapi.testclient import TestClient
 
 from app.api.main import create_app
+from app.gallery import shortlist
 from app.gallery.tracks import read_tracks
 from app.jobs import learning
-from tests.app.calls import enrol, picture, settle
-from tests.app.stores import both_stores
+from models.adaptation import CameraMode
+from models.bundle import Bundle
+from models.conditions import condition
+from models.site.quality import assess
+from models.site.verdicts import DEFAULT_RATE
+from offline.datasets.drawn import draw_person
+from offline.evaluation.enrolment import Sightings, adapt
+from offline.evaluation.site import Searches
+from offline.evaluation.site import learn as evaluators_site
+from tests.app.calls import (
+    encode,
+    enrol,
+    eventually,
+    found,
+    learn,
+    picture,
+    post,
+    refusal,
+    search,
+)
+from tests.app.stores import both_stores, on_postgres
+
+PEOPLE, START, WALK = 60, 1_700_000_000, 40
+AT_DOOR = START + np.random.default_rng(0).permutation(PEOPLE) * 150.0
+IN_YARD = AT_DOOR + WALK + np.random.default_rng(1).integers(-3, 4, PEOPLE)
+
+
+def enrol_passers(client):
+    """Sightings 1 to 60 are at the door, and 61 to 120 are the same people in the yard."""
+    for view, (camera, times) in enumerate({"door": AT_DOOR, "yard": IN_YARD}.items()):
+        images = [picture(person, view) for person in range(PEOPLE)]
+        enrol(client, images, camera, captured_at=times.tolist())
 
 
 @contextmanager
@@ -24,8 +57,7 @@ def test_tracks_have_only_the_times_that_were_given_and_the_site_outlives_a_rest
         enrol(client, [picture(0), picture(0, 0, 1)], track="a", captured_at=[5, 9], person="Ann")
         enrol(client, [picture(person) for person in range(1, 24)], "yard")
         client.post("/v1/review/answers", json={"a": 1, "b": 3, "same": False}).raise_for_status()
-        learning.ask(client.app.state.service.gallery)
-        settle(client)
+        learn(client)
         with viewed(client) as view:
             (ids, tracks), people = read_tracks(view, [2, 1, 99]), view.site.calibration.people
             assert not len(read_tracks(view, []).tracks)
@@ -34,3 +66,142 @@ def test_tracks_have_only_the_times_that_were_given_and_the_site_outlives_a_rest
     assert (tracks.rejected, (tracks.people >= 0).tolist()) == ([(0, 1)], [True, False])
     with TestClient(create_app(settings)) as client, viewed(client) as view:
         assert view.site.calibration.people == people != {}
+
+
+@both_stores
+def test_a_walk_is_learned_used_shown_and_forgotten(client, monkeypatch):
+    enrol_passers(client)
+    (walk,) = learn(client)["walks"]
+    assert (walk["from"], walk["to"], walk["seconds"]) == (
+        "door",
+        "yard",
+        pytest.approx(WALK, abs=3),
+    )
+
+    def distance(answer, id=PEOPLE + 1):
+        (match,) = (one for one in answer["fused"]["matches"] if one["sighting"]["id"] == id)
+        return match["distance"], match["walk"]
+
+    uploaded = {"images": [picture(0)], "camera": "door", "limit": 200}
+    by_looks, unshown = distance(search(client, **uploaded))
+    timed, shown = distance(search(client, **uploaded, captured_at=AT_DOOR[0]))
+    assert (timed < by_looks - 0.1, shown, unshown) == (True, walk, None)
+    assert distance(search(client, sighting=1)) == (pytest.approx(timed, abs=0.01), walk)
+    assert distance(search(client, sighting=PEOPLE + 1), 1)[1] == walk
+    for fields in ({"timing": False, "captured_at": AT_DOOR[0]}, {"captured_at": START - 9000}):
+        assert distance(search(client, **uploaded, **fields)) == (pytest.approx(by_looks), None)
+    assert "own time" in refusal(post(client, "/v1/search", [], sighting=1, captured_at=START), 422)
+
+    # Somebody else's picture at each person's time: only the walk can bring that person forward.
+    asked = [
+        {"images": [picture(500 + n)], "camera": "door", "captured_at": AT_DOOR[n], "limit": 3}
+        | {"group_by": ("sighting", "track", "person")[n % 3]}
+        for n in range(9)
+    ]
+    whole = [found(search(client, **fields)) for fields in asked]
+    assert sum(PEOPLE + 1 + n in ids for n, ids in enumerate(whole)) >= 5
+    with monkeypatch.context() as patch:
+        patch.setattr(shortlist, "EXHAUSTIVE", 0)
+        assert [found(search(client, **fields)) for fields in asked] == whole
+        assert search(client, sighting=1)["searched"] == {
+            "sightings": 119,
+            "tracks": 119,
+            "cameras": 2,
+        }
+
+    monkeypatch.setattr(learning, "PATIENCE", 0)
+    client.delete("/v1/cameras/yard").raise_for_status()
+    eventually(lambda: not client.get("/v1/site").json()["walks"])
+
+
+def test_times_that_nobody_gave_teach_no_walk(client):
+    for person in range(30):
+        for view, camera in enumerate(["door", "yard"]):
+            enrol(client, [picture(person, view)], camera)
+    assert learn(client)["walks"] == []
+
+
+def test_a_search_says_what_it_searched_and_how_much_more_a_verdict_needs(client):
+    enrol(client, [picture(n // 2, 0, n) for n in range(10)], track=[n // 2 for n in range(10)])
+    enrol(client, [picture(7, 1)], "yard")
+    seen = learn(client)["people"]["colour"]
+    answer = search(client, sighting=1, limit=5, group_by="track")
+    assert (answer["searched"], answer["more"]) == (
+        {"sightings": 9, "tracks": 5, "cameras": 2},
+        False,
+    )
+    assert answer["warnings"] == [
+        f"no verdict: the site must first see about {15 - seen} more people in colour crops"
+    ]
+    assert search(client, sighting=1, limit=5)["more"]
+    enrol(client, [picture(n) for n in range(10, 40)])
+    learn(client)
+    assert search(client, sighting=1)["verdict"] != "uncalibrated"
+    assert search(client, sighting=1, until=0)["verdict"] == "uncalibrated"
+    blurred = search(client, [encode(cv2.GaussianBlur(draw_person(99), (0, 0), 4))])
+    assert "15 more people in blurred colour crops" in blurred["warnings"][-1]
+
+
+def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeypatch):
+    monkeypatch.setattr(learning, "APART", 100)
+    enrol_passers(client)
+    learn(client)
+    asked = [(person, 0, 1) for person in range(PEOPLE - 15, PEOPLE + 15)]  # Half are absent.
+    shots = [(person, view, 0) for view in (0, 1) for person in range(PEOPLE)] + asked
+    times = np.concatenate([AT_DOOR, IN_YARD, AT_DOOR[-15:], AT_DOOR[:15] + 70])
+    loaded, rows = Bundle.load(bundle), np.arange(len(shots))
+    crops, cameras = [draw_person(*s) for s in shots], [("door", "yard")[s[1]] for s in shots]
+    conditions, people = list(map(condition, crops)), np.array(shots)[:, 0]
+    modes = list(map(CameraMode.of, cameras, conditions))
+    qualities = np.array(assess(loaded.describer, crops, conditions)[1])
+    every = Sightings(loaded.embed(crops, cameras), modes, qualities, times, people)
+    held, probes = every[rows[: 2 * PEOPLE]], every[rows[2 * PEOPLE :]]
+    adaptation = adapt(loaded, held.stored, held.modes)
+    gallery, same = held.tracks(adaptation), probes.people[:, None] == held.people
+    site = evaluators_site(loaded, gallery)
+    searches = Searches(loaded, site, probes.tracks(adaptation), gallery, same)
+    eligible = np.broadcast_to(gallery.cameras == "yard", same.shape)
+    rankings = searches._each(lambda _, rows: rows[:5] + 1, eligible, 50, timing=True)
+
+    fields = {"camera": "door", "cameras": "yard", "limit": 5}
+    served = [
+        search(client, [picture(*shot)], captured_at=time, **fields)
+        for shot, time in zip(asked, probes.times, strict=True)
+    ]
+    assert site.walks
+    assert np.mean(np.array(list(map(found, served))) == rankings) > 0.98  # Rounding swaps ties.
+    _, _, chances, probabilities = map(np.array, zip(*searches.trials(eligible), strict=True))
+    verdicts = np.where(chances <= DEFAULT_RATE, "match", "no_match").tolist()
+    assert [answer["verdict"] for answer in served] == verdicts
+    assert {*verdicts} == {"match", "no_match"}
+    firsts = [answer["fused"]["matches"][0]["probability"] for answer in served]
+    np.testing.assert_allclose(firsts, probabilities, atol=0.02)
+
+
+@on_postgres
+def test_a_replica_has_the_site_as_soon_as_another_has_learned_it(settings, client):
+    with TestClient(create_app(settings)) as other:
+        enrol_passers(client)
+        site = learn(client)
+        assert site["walks"]
+        assert other.get("/v1/site").json() == site
+        assert search(other, sighting=1)["fused"]["matches"][0]["walk"] == site["walks"][0]
+
+
+def test_a_request_stays_open_until_the_jobs_that_it_awaits_are_done(client):
+    service = client.app.state.service
+    with service.jobs._workers["learning"].stepping:
+        learning.ask(service.gallery)
+        for done in (False, False, True):
+            assert client.get("/v1/site").json()["learning"]
+            learning.step(service.gallery, [lambda *_, done=done: done])
+        assert not client.get("/v1/site").json()["learning"]
+
+
+def test_a_switch_brings_its_site_along(client, other_bundle):
+    enrol_passers(client)
+    files = [("files", (file.name, file.read_bytes())) for file in other_bundle.iterdir()]
+    with client.app.state.service.jobs._workers["learning"].stepping:
+        client.post("/v1/bundle/switch", files=files).raise_for_status()
+        eventually(lambda: not client.get("/v1/bundle/switch").json()["pending"])
+        assert client.get("/v1/site").json()["tracks"] == 2 * PEOPLE

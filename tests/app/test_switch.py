@@ -108,7 +108,7 @@ def test_an_enrolment_that_a_switch_overtakes_is_embedded_again(
     bundle = type(client.app.state.service.gallery.matcher.bundle)
     embed = bundle.embed
 
-    def switch_meanwhile(*arguments):
+    def switch_meanwhile(*arguments, **more):
         monkeypatch.setattr(bundle, "embed", embed)
         finish(step)
         return embed(*arguments)

@@ -12,6 +12,7 @@ from app.gallery.enrolment import Entry
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
 from app.gallery.probe import Query, prepare
+from app.gallery.timing import bonus
 from app.settings import Settings
 from app.store import cameras, sightings
 from app.store.embeddings import Stored
@@ -132,15 +133,21 @@ class Exhaustive:
         with self._gallery.view() as view:
             probe, bundle, stored = prepare(view, query), view.matcher.bundle, self._stored
             eligible = {*sightings.ids(view.connection, query.within)}.difference(probe.excluded)
-        each = np.stack([*vector_distances(probe.corrected, stored.embeddings).values()]).mean(1)
+            timed = bonus(view, probe, stored)
+        worth = np.zeros(len(stored.ids), np.float32) if timed is None else timed
+        refined = view.site.refinement(stored.embeddings)
+        each = np.stack([*vector_distances(probe.refined, refined).values()]).mean(1)
         rows = np.flatnonzero(np.isin(stored.ids, list(eligible)))
-        orders: list[Floats] = [fusion_weights(bundle, probe.corrected) @ each[:, rows]]
+        orders: list[Floats] = [
+            fusion_weights(bundle, probe.corrected) @ each[:, rows] - worth[rows]
+        ]
         near = [
             np.argsort(orders[0])[:_RANKED_EXACTLY],
             *(np.argsort(o)[:200] for o in each[:, rows]),
         ]
         rows = rows[np.unique(np.concatenate(near))] if len(rows) > 2 * _RANKED_EXACTLY else rows
-        result = rank(bundle, probe.corrected, take(stored.embeddings, rows), stored.ids[rows])
+        theirs = take(refined, rows)
+        result = rank(bundle, probe.refined, theirs, stored.ids[rows], bonus=worth[rows])
         return {
             name: dict(
                 zip(stored.ids[rows[one.rows]].tolist(), one.distances.tolist(), strict=True)

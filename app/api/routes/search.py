@@ -6,7 +6,7 @@ from fastapi import File, Response, UploadFile
 from pydantic import Field, field_validator, model_validator
 
 from app.api.access import CurrentCall, guarded_router, needs
-from app.api.forms import Blankable, Id, KnownName, Limit, Name, Period
+from app.api.forms import Blankable, CaptureTime, Id, KnownName, Limit, Name, Period
 from app.api.uploads import Images
 from app.gallery.probe import Crops, Enrolled, Query, Unit
 from app.gallery.search import search
@@ -16,7 +16,7 @@ from app.schemas import Action, Answer
 from app.store.audit import Event
 from app.store.selection import Selection
 from models.fusion import DEFAULT_FUSION, FUSIONS
-from models.verdicts import DEFAULT_RATE
+from models.site.verdicts import DEFAULT_RATE
 
 router = guarded_router("/v1/search", "search")
 
@@ -24,7 +24,7 @@ router = guarded_router("/v1/search", "search")
 class SearchForm(Period, Images):
     """Give `images` or `sighting`."""
 
-    per_image = (*Images.per_image, "camera")
+    per_image = (*Images.per_image, "camera", "captured_at")
 
     images: list[UploadFile] = Field(
         [], max_length=MAX_PROBE_CROPS, description="Crops of one person."
@@ -41,6 +41,10 @@ class SearchForm(Period, Images):
     camera: list[Blankable[KnownName]] = Field(
         [], description="Where the images were taken, if known.", examples=[["door"]]
     )
+    captured_at: list[Blankable[CaptureTime]] = Field(
+        [], description="When they were taken, if known.", examples=[["2027-01-01T09:00:00Z"]]
+    )
+    timing: bool = Field(True, description="Whether travel time counts in the default fusion.")
     cameras: list[KnownName] = Field(
         [], description="Search these cameras only.", examples=[["lobby", "yard"]]
     )
@@ -76,12 +80,15 @@ class SearchForm(Period, Images):
             raise ValueError("probe says what to take of an enrolled sighting, not of images")
         if not self.images and (any(self.box) or any(self.camera)):
             raise ValueError("box and camera describe images; to choose where to look, use cameras")
+        if not self.images and any(self.captured_at):
+            raise ValueError("captured_at describes images; an enrolled sighting has its own time")
         return self
 
     def query(self) -> Query:
         """The search that this form asks for."""
         with stage("search_decode"):
-            crops = Crops(self.decode(lambda crop, *_: crop), self.each(self.camera))
+            decoded = self.decode(lambda crop, *_: crop)
+        crops = Crops(decoded, self.each(self.camera), self.each(self.captured_at))
         return Query(
             probe=crops
             if self.images
@@ -93,6 +100,7 @@ class SearchForm(Period, Images):
             limit=self.limit,
             rerank=self.rerank,
             false_match_rate=self.false_match_rate,
+            timing=self.timing,
         )
 
 

@@ -10,26 +10,7 @@ const METHODS = {
 
 /** The first pattern that fits a message rewrites it. */
 const PHRASES = [
-  [
-    /^no verdict: the probe's camera is not known.*/,
-    "for a verdict, say which camera took the picture",
-  ],
-  [
-    /^no verdict: the bundle is not calibrated for this site.*/,
-    "there is no verdict, as Resight has not learned this site yet",
-  ],
-  [
-    /^no verdict: the bundle is not calibrated for camera (.+); .*/,
-    "there is no verdict, as Resight has not learned camera $1 yet",
-  ],
-  [
-    /^no verdict: the probe or its best match is (\w+).*/,
-    "there is no verdict, as the picture or its closest candidate is $1",
-  ],
-  [
-    /^no verdict: at this false match rate.*/,
-    "there are too many people for a verdict; choose fewer cameras or a shorter time",
-  ],
+  [/^no verdict: nothing was eligible.*/, "there is no verdict"],
   [/^no verdict: /, "there is no verdict: "],
   [/^the bundle was not trained on camera/, "Resight has not learned camera"],
   [/^no sighting is eligible$/, "no sighting passes the filters"],

@@ -125,6 +125,17 @@ def _create_sites() -> None:
     op.create_index("sightings_without_quality", "sightings", ["id"], **where)  # type: ignore[arg-type]
     for name in ("edits", "asked", "answered"):
         op.add_column("gallery", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
+    op.create_table(
+        "trainings",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("key", sa.Text),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("progress", sa.Float, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Column("bundle", sa.Text),
+        sa.Column("report", sa.JSON),
+        sa.Column("sightings", sa.JSON),
+    )
     owner = sa.ForeignKey("bundles.id", ondelete="CASCADE")
     op.create_table(
         "sites",

@@ -1,0 +1,28 @@
+"""What the server has learned from its own gallery."""
+
+from http import HTTPStatus
+
+from app.api.access import CurrentCall, guarded_router, needs
+from app.gallery.status import describe
+from app.jobs import learning
+from app.limits import Scope
+from app.schemas import SiteState
+
+router = guarded_router("/v1/site", "site")
+
+
+@router.get("", dependencies=needs(Scope.SEARCH))
+def get_site(call: CurrentCall) -> SiteState:
+    """List the walks between cameras, and say what verdicts rest on."""
+    with call.gallery.view() as view:
+        return describe(view)
+
+
+@router.post("/learn", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.ACCEPTED)
+def learn_site(call: CurrentCall) -> SiteState:
+    """Learn now. `learning` is true until all that is enrolled is learned, indexed and linked."""
+    learning.ask(call.gallery)
+    with call.gallery.view() as view:
+        reply = describe(view)
+    call.jobs.wake("learning")
+    return reply

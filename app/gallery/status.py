@@ -1,0 +1,37 @@
+"""What the site has learned, for people to read."""
+
+from app.gallery.gallery import View
+from app.schemas import Refined, SiteState, Walk
+from app.store import evidence, sites
+from models.site.calibration import LEAST_PEOPLE
+
+RECENT, _FEW_CONFIRMED = 50, 0.2
+_MANY_PAIRS = 1000
+
+
+def describe(view: View) -> SiteState:
+    """The site that searches use, and whether another is on its way."""
+    (connection, matcher, _), site = view, view.site
+    now, last = sites.progress(connection), sites.latest(connection, matcher.id)
+    people, refinement = site.calibration.people, site.refinement
+    return SiteState(
+        learning=now.asked > sites.answered(connection),
+        outdated=sites.outdated(now, last),
+        learned_at=last.ended if last else None,
+        tracks=last.tracks if last else 0,
+        walks=[Walk(**walk._asdict()) for walk in site.walks],
+        people=dict(sorted(people.items(), key=lambda one: -one[1])),
+        people_needed=LEAST_PEOPLE,
+        refinement=Refined(adopted=bool(refinement.maps), pairs=refinement.pairs),
+        enough_answers=_enough_answers(view),
+    )
+
+
+def _enough_answers(view: View) -> str | None:
+    """Only confirmations teach, and the queue offers the likeliest first."""
+    recent, refinement = evidence.recent_answers(view.connection, RECENT), view.site.refinement
+    if len(recent) == RECENT and sum(recent) < _FEW_CONFIRMED * RECENT:
+        return f"only {sum(recent)} of the last {RECENT} answers were confirmations"
+    if refinement.maps and refinement.pairs >= _MANY_PAIRS:
+        return f"the site already learns from {refinement.pairs:,} pairs"
+    return None

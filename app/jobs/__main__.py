@@ -1,0 +1,5 @@
+"""Where a process that `run_apart` starts begins."""
+
+from app.jobs.process import answer
+
+answer()
