@@ -5,6 +5,7 @@ import { caller, can, identify, signOut } from "./lib/api.js";
 import { forgetCrops } from "./lib/crops.js";
 import { fill, h, named } from "./lib/dom.js";
 import { icon } from "./lib/icons.js";
+import { alerts } from "./pages/alerts.js";
 import { gallery } from "./pages/gallery.js";
 import { person } from "./pages/person.js";
 import { persons } from "./pages/persons.js";
@@ -23,6 +24,7 @@ const PAGES = {
   gallery: { title: "Gallery", make: gallery, scope: "search" },
   persons: { title: "Persons", make: persons, scope: "search" },
   person: { title: "Person", make: person, scope: "search", under: "persons" },
+  alerts: { title: "Alerts", make: alerts, scope: "search" },
   review: { title: "Review", make: review, scope: "admin" },
   upload: { title: "Upload", make: upload, scope: "enrol", unless: "search" },
   status: { title: "Status", make: status },

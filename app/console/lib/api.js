@@ -54,7 +54,7 @@ export function get(route, params, signal) {
   return call("GET", route, { params, signal: AbortSignal.any(signals) });
 }
 
-/** Resolve to the reply's JSON or file, or reject with a `Problem`. */
+/** Resolve to the reply's JSON, file or stream, or reject with a `Problem`. */
 export async function call(method, route, { params = {}, json, fields, signal } = {}) {
   const key = sessionStorage.getItem(KEY);
   const headers = {
@@ -69,7 +69,9 @@ export async function call(method, route, { params = {}, json, fields, signal } 
   };
   const reply = await fetch(`v1/${route}?${encode(params)}`, options).catch(lost);
   if (reply.status === 204) return null;
-  const isJson = reply.headers.get("Content-Type")?.includes("json");
+  const type = reply.headers.get("Content-Type");
+  if (type?.startsWith("text/event-stream")) return reply.body;
+  const isJson = type?.includes("json");
   const content = await (isJson ? reply.json() : reply.blob()).catch(lost);
   if (reply.ok) return content;
   if (reply.status === 401 && (key || caller)) {

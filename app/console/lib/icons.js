@@ -2,6 +2,7 @@
 
 const PATHS = {
   alert: "M12 4 2.5 20h19zM12 10v4m0 3v.01",
+  alerts: "M4 17h16l-2-3v-4a6 6 0 0 0-12 0v4zm6 3.5h4",
   back: "M15 5l-7 7 7 7",
   box: "M4 9V4h5m6 0h5v5m0 6v5h-5m-6 0H4v-5",
   close: "M6 6l12 12M18 6 6 18",

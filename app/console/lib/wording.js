@@ -20,6 +20,7 @@ const PHRASES = [
     /^the name (.+) has been used for (\S+) tracks.*/,
     "$2 tracks have the name $1. Give dates, or open one and follow its Track link",
   ],
+  [/^until: a watch must/, "a watch must"],
   [/^there is no answer \d+$/, "that answer is gone already"],
   [/^there is no person /, "nobody is named "],
   [

@@ -11,6 +11,7 @@ import { button, heading, nameField, personNames } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
 import { empty, toast } from "../parts/notices.js";
 import { openSighting } from "../parts/sighting.js";
+import { watchButton } from "../parts/watch.js";
 
 const MOST_TRACKS = 500;
 const MOST_TICKS = 6;
@@ -73,6 +74,7 @@ export async function person(params, signal) {
     heading(
       named(name),
       `${counted(sightings, "sighting")} in ${counted(cameras.length, "camera")} · ${period(first_seen, last_seen)}`,
+      watchButton({ person: name }),
       can("admin") && [
         button("Rename", () => askToRename(name), { symbol: "edit" }),
         button("Merge", () => askToMerge(name), { symbol: "merge" }),

@@ -21,6 +21,7 @@ import {
 } from "../parts/pictures.js";
 import { rankings, verdict } from "../parts/results.js";
 import { openSighting } from "../parts/sighting.js";
+import { watchButton } from "../parts/watch.js";
 
 /** Each has a title, and then its choices, of which the first is the default. */
 const OPTIONS = {
@@ -176,6 +177,12 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
       "section.panel.probe",
       h("header", h("h1", "Looking for"), button("New search", link("search"), { kind: "quiet" })),
       subject(),
+      h(
+        "div.actions",
+        watchButton(() =>
+          sighting ? { sighting: sighting.id } : { pictures, camera: asked.taken_by },
+        ),
+      ),
     ),
     fold("Where and when", wide, windowFields(cameras, asked, run)),
     fold(

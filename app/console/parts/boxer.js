@@ -10,13 +10,15 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 /** Which of the box's four numbers each handle pulls. */
 const CORNERS = { nw: [0, 1], ne: [2, 1], sw: [0, 3], se: [2, 3] };
 
-export function boxer(image, box, onBox) {
+/** `people` resolves to the boxes that a detector found, each of which a tap picks. */
+export function boxer(image, box, onBox, people) {
   const size = [image.naturalWidth, image.naturalHeight];
   const handles = new Map(
     Object.entries(CORNERS).map(([name, sides]) => [h(`span.${name}`), sides]),
   );
   const outline = h("div.outline", [...handles.keys()]);
   const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+  const offered = new Map();
   let start;
 
   function tidy(corners) {
@@ -58,14 +60,30 @@ export function boxer(image, box, onBox) {
     if (start.target === outline) return moved(box, by);
     const finger = event.pointerType === "touch";
     if (far.some(Boolean)) return !finger && far.every(Boolean) && tidy([...from, ...to]);
-    return event.type === "pointerup" && (finger || !box) && placed(to);
+    if (event.type !== "pointerup") return false;
+    return offered.get(start.target) ?? ((finger || !box) && placed(to));
+  }
+
+  function inset(corners) {
+    const [x1, y1, x2, y2] = corners.map((value, side) => (100 * value) / size[side % 2]);
+    return `${y1}% ${100 - x2}% ${100 - y2}% ${x1}%`;
   }
 
   function draw(corners) {
     outline.hidden = !corners;
-    if (!corners) return;
-    const [x1, y1, x2, y2] = corners.map((value, side) => (100 * value) / size[side % 2]);
-    outline.style.inset = `${y1}% ${100 - x2}% ${100 - y2}% ${x1}%`;
+    if (corners) outline.style.inset = inset(corners);
+  }
+
+  /** The smaller lie on top, so that each can be reached. The stage takes a pointer's clicks. */
+  function offer(boxes) {
+    const area = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
+    for (const [position, one] of boxes.entries()) {
+      const onclick = ({ detail }) => detail || (draw((box = one)), onBox(box));
+      const style = { inset: inset(one), zIndex: boxes.filter((b) => area(b) > area(one)).length };
+      const ariaLabel = `Person ${position + 1}`;
+      offered.set(h("button.person", { type: "button", ariaLabel, style, onclick }), one);
+    }
+    outline.before(...offered.keys());
   }
 
   function onpointerdown(event) {
@@ -87,7 +105,7 @@ export function boxer(image, box, onBox) {
 
   function onkeydown(event) {
     const by = ARROWS[event.key]?.map((step, axis) => (step * size[axis]) / KEY_STEPS);
-    if (event.key === "Enter" && box) onBox(box);
+    if (event.key === "Enter" && box && event.target === stage) onBox(box);
     if (!by) return;
     event.preventDefault();
     const from = box ?? placed(size.map((side) => side / 2));
@@ -111,5 +129,6 @@ export function boxer(image, box, onBox) {
     outline,
   );
   draw(box);
+  people.then(offer);
   return stage;
 }

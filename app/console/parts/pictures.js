@@ -1,6 +1,7 @@
 // Getting pictures from the user: by choosing, dropping or pasting them, or from the demo's samples.
 // A picture is `{file, box, unboxed}`. `unboxed` marks a frame in which nobody is marked yet.
 
+import { call, get } from "../lib/api.js";
 import { imageOf, lazyPicture } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -10,6 +11,7 @@ import { button } from "./controls.js";
 const PREVIEW_HEIGHT = 400;
 
 let offered;
+const detected = new WeakMap();
 
 /** Resolve to the pictures, and the names of the files that are none. */
 export async function readPictures(files) {
@@ -25,6 +27,17 @@ export async function readPictures(files) {
 /** People stand upright, so a crop is narrow. A phone's upright photograph is less so, and large. */
 function isFrame({ naturalWidth: width, naturalHeight: height }) {
   return width >= height || (width >= 480 && width > 0.55 * height);
+}
+
+/** Resolve to the boxes of the people in a frame: none, unless the server has a detector. */
+function peopleIn(file) {
+  const detect = async () => {
+    if ((await get("detector")).obstacle) return [];
+    const { people } = await call("POST", "detector", { fields: { image: file } });
+    return people.map(({ box }) => box);
+  };
+  if (!detected.has(file)) detected.set(file, detect());
+  return detected.get(file).catch(() => (detected.delete(file), [])); // A box can still be drawn.
 }
 
 /** The fields in which the API takes pictures. */
@@ -87,12 +100,18 @@ export function tray(pictures, onChange) {
       button("Use all of it", whole, { kind: "quiet" }),
       button("Done", finish()),
     );
+    const advice = h("span", "Drag a box, or tap the person");
+    const people = isFrame(image) ? peopleIn(picture.file) : Promise.resolve([]);
+    people.then(({ length }) => {
+      const found = length > 1 ? `${length} people` : "one person";
+      if (length) fill(advice, `Found ${found}. Pick one, or drag a box`);
+    });
     const title = h(
       "div",
       h("h3", "Mark the person"),
-      h("small", named(picture.file.name), " · Drag a box, or tap the person"),
+      h("small", named(picture.file.name), " · ", advice),
     );
-    fill(stage, h("header", title, actions), boxer(image, picture.box, onBox));
+    fill(stage, h("header", title, actions), boxer(image, picture.box, onBox, people));
   }
 
   pick(

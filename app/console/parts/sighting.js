@@ -9,6 +9,7 @@ import { askForName, askToDeleteOne } from "./changes.js";
 import { button, facts } from "./controls.js";
 import { closeDialogs, openDialog } from "./dialogs.js";
 import { complain } from "./notices.js";
+import { watchButton } from "./watch.js";
 
 const CONDITIONS = { grey: "Grey or infrared", tiny: "Very small", blank: "Blank" };
 
@@ -51,6 +52,7 @@ export async function openSighting(id, onChange, { only, beside, more = [] } = {
         button("Delete", change(askToDeleteOne), { kind: "danger", symbol: "trash" }),
         button("Name", change(askForName), { symbol: "edit" }),
       ],
+      watchButton({ sighting: id }),
       button("Search from this", link("search", { sighting: id }), {
         kind: "primary",
         symbol: "search",
