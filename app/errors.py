@@ -30,6 +30,14 @@ class ConflictError(ResightError):
     """A request that the present state rules out."""
 
 
+class AnsweredError(ConflictError):
+    """An answer that would overrule another, which is given as JSON."""
+
+    def __init__(self, cause: str, answer: Mapping[str, Any]) -> None:
+        super().__init__(cause)
+        self.answer = answer
+
+
 class AmbiguousError(ResightError):
     """A request with a part that would have to be ignored."""
 

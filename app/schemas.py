@@ -76,6 +76,55 @@ class TrackPage(BaseModel):
     next: int | None = Field(description=_NEXT, examples=[None])
 
 
+class Visit(BaseModel):
+    """Tracks of one day that Resight takes for one person. It is a proposal."""
+
+    id: int = Field(
+        description="The lowest of its tracks' ids. Linking may change it.", examples=[5]
+    )
+    tracks: list[Track] = Field(description="In order of time.")
+
+
+class VisitPage(BaseModel):
+    """Visits in order of their lowest `cover`, or its reverse."""
+
+    visits: list[Visit]
+    max_id: int = Field(description="As a filter, this leaves out what came after the counts.")
+    next: int | None = Field(description=_NEXT, examples=[None])
+
+
+class Count(BaseModel):
+    """A number, and the range that doubtful links leave. That is no confidence interval."""
+
+    likely: int = Field(examples=[35])
+    low: int = Field(examples=[33])
+    high: int = Field(examples=[39])
+
+
+class HourCount(Count):
+    """The visits that began in one hour."""
+
+    hour: datetime = Field(examples=["2027-01-01T09:00:00+01:00"])
+
+
+class MoveCount(Count):
+    """How often a visit went from one camera straight to another."""
+
+    origin: str = Field(alias="from", examples=["door"])
+    to: str = Field(examples=["yard"])
+
+
+class Flows(BaseModel):
+    """What the visits add up to."""
+
+    visits: Count
+    hours: list[HourCount] = Field(description="In order of time. Empty hours are left out.")
+    moves: list[MoveCount] = Field(description="The commonest first.")
+    tracks: int = Field(description="How many were counted.")
+    untimed: int = Field(description="Those of them that may have only their time of enrolment.")
+    linking: bool = Field(description="Whether some have yet to be linked, or linked again.")
+
+
 class Person(BaseModel):
     """The sightings that carry one label."""
 
@@ -178,6 +227,9 @@ class Pair(BaseModel):
     a: list[Sighting]
     b: list[Sighting]
     distance: float = Field(description="Lower is closer.", examples=[0.62])
+    confidence: float | None = Field(
+        default=None, description="For a doubtful link of a visit: the chance that it is right."
+    )
 
 
 class Queue(BaseModel):
@@ -249,6 +301,30 @@ class AlertPage(BaseModel):
     next: int | None = Field(description=_NEXT, examples=[None])
 
 
+class Standing(BaseModel):
+    """An answer that has not been undone."""
+
+    id: int = Field(examples=[3])
+    same: bool
+    key: str | None = Field(description="The name of the API key, if one was used.")
+    time: datetime | None = Field(description="Null if an earlier release stored it.")
+
+
+class PastAnswer(Standing):
+    """An answer, with its tracks as in a pair. `b` is empty if `a` was compared with a picture."""
+
+    a: list[Sighting]
+    b: list[Sighting]
+    person: str | None = Field(description="After a confirmation, the label that `a` now carries.")
+
+
+class AnswerPage(BaseModel):
+    """Answers in the order in which they were given, or its reverse."""
+
+    answers: list[PastAnswer]
+    next: int | None = Field(description=_NEXT, examples=[None])
+
+
 class Switch(BaseModel):
     """Which bundle is in use, and how far a switch has come."""
 
@@ -309,6 +385,7 @@ class Action(StrEnum):
     LIST = "list"
     VIEW = "view"
     EXPORT = "export"
+    REPORT = "report"
     LABEL = "label"
     REVIEW = "review"
     CONFIRM = "confirm"
@@ -333,7 +410,9 @@ class Logged(BaseModel):
     action: Action
     key: str | None = Field(description="The name of the API key, if one was used.")
     bundle: str
-    probe: str | None = Field(description="SHA-256 of a search's files, or `sighting:ID,ID`.")
+    probe: str | None = Field(
+        description="SHA-256 of a search's files or of a report, or `sighting:ID,ID`."
+    )
     sightings: list[int] = Field(description="The ids that were returned or changed.")
 
 

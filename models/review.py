@@ -4,7 +4,8 @@ Training learns from confirmed people alone, and nearly every pair is two strang
 informative question is the one most likely to be answered yes.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -47,21 +48,28 @@ def track_distances(bundle: Bundle, tracks: Embeddings) -> Floats:
     return np.asarray(sum(weight * one for weight, one in zip(weights, each, strict=True)))
 
 
-def choose_pairs(distances: Floats, known: Knowledge, limit: int) -> list[Question]:
+def choose_pairs(
+    distances: Floats, known: Knowledge, limit: int, doubts: Iterable[tuple[int, int]] = ()
+) -> list[Question]:
     """Pair each unlabelled track with its nearest in another camera, and return the closest pairs.
 
-    No owner is in two of them, so that no answer settles another of the questions.
+    The doubtful links of visits take turns with them, and go first. No owner is in two pairs, so
+    that no answer settles another of the questions.
     """
     open_distances = np.where(_unsettled(known), distances, np.inf)
     nearest, least = open_distances.argmin(1), open_distances.min(1)
-    questions: list[Question] = []
+    closest = ((int(a), int(nearest[a])) for a in np.argsort(least, kind="stable"))
+    doubted = ((b, a) if known.labelled[a] else (a, b) for a, b in doubts)
     taken: set[int] = set()
-    for a in np.argsort(least, kind="stable")[: np.isfinite(least).sum()]:
-        owners = known.owners[[a, nearest[a]]].tolist()
-        if taken.isdisjoint(owners):
-            taken.update(owners)
-            questions.append(Question(int(a), int(nearest[a]), float(least[a])))
-    return questions[:limit]
+
+    def ask(pairs: Iterable[tuple[int, int]]) -> Iterator[Question]:
+        for a, b in pairs:
+            owners = known.owners[[a, b]].tolist()
+            if open_distances[a, b] < np.inf and taken.isdisjoint(owners):
+                taken.update(owners)
+                yield Question(a, b, float(open_distances[a, b]))
+
+    return [one for turn in zip_longest(ask(doubted), ask(closest)) for one in turn if one][:limit]
 
 
 def _unsettled(known: Knowledge) -> Bools:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
     AfterValidator,
@@ -67,6 +68,13 @@ def _in_utc(time: datetime) -> datetime:
         raise ValueError("the time is out of range") from None
 
 
+def _zone(name: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError("this is not a zone like Europe/Berlin or UTC") from None
+
+
 def _blank_to_none(value: object) -> object:
     return None if isinstance(value, str) and not value.strip() else value
 
@@ -89,6 +97,7 @@ CaptureTime = Annotated[Time, AfterValidator(_plausible)]
 Corners = Annotated[
     Box, PlainValidator(lambda text: parse_box(str(text)), json_schema_input_type=str)
 ]
+Zone = Annotated[ZoneInfo, PlainValidator(_zone, json_schema_input_type=str)]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
 

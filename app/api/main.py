@@ -22,6 +22,7 @@ from app.api.routes import (
     sightings,
     site,
     status,
+    visits,
     watches,
 )
 from app.api.service import open_service
@@ -34,6 +35,7 @@ _ROUTES = (
     enrolment,
     sightings,
     persons,
+    visits,
     review,
     watches,
     detection,

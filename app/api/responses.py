@@ -20,6 +20,7 @@ _STATUSES: dict[type[ResightError], HTTPStatus] = {
     errors.ForbiddenError: HTTPStatus.FORBIDDEN,
     errors.NotFoundError: HTTPStatus.NOT_FOUND,
     errors.ConflictError: HTTPStatus.CONFLICT,
+    errors.AnsweredError: HTTPStatus.CONFLICT,
     errors.KeyConflictError: HTTPStatus.CONFLICT,
     errors.KeyErasedError: HTTPStatus.GONE,
     ImageTooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
@@ -64,11 +65,14 @@ def problem(
     detail: str,
     *,
     keys: list[str] | None = None,
+    answer: Mapping[str, Any] | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> JSONResponse:
     """Build the response for one problem."""
     body = Problem(title=status.phrase, status=status, detail=detail, keys=keys or [])
     document = body.model_dump(exclude=None if keys else {"keys"})
+    if answer:
+        document["answer"] = answer
     return JSONResponse(document, status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
@@ -87,7 +91,8 @@ def install(app: FastAPI) -> None:
     async def refused(_: Request, error: ResightError) -> JSONResponse:
         status = _STATUSES.get(type(error), HTTPStatus.UNPROCESSABLE_ENTITY)
         keys = error.keys if isinstance(error, errors.KeysError) else None
-        return problem(status, str(error), keys=keys)
+        answer = error.answer if isinstance(error, errors.AnsweredError) else None
+        return problem(status, str(error), keys=keys, answer=answer)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -10,6 +10,7 @@ from app.cli.enrol import enrol
 from app.cli.evaluate import evaluate
 from app.cli.follow import follow
 from app.cli.frigate import frigate
+from app.cli.report import report
 from app.cli.search import search
 from app.cli.train import train, train_network
 from models.errors import ResightError
@@ -22,7 +23,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(operations.commands)
-for client in (enrol, follow, search, frigate):
+for client in (enrol, follow, search, report, frigate):
     cli.command(rich_help_panel="Use a server")(client)
 for command in (train, train_network, add_network, evaluate):
     cli.command(rich_help_panel="Train and measure")(command)

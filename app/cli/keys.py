@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.server_options import DatabaseOption, DataOption, existing_gallery, settings_from
-from app.errors import SettingsError, describe
+from app.errors import GalleryError, SettingsError, describe
 from app.limits import Scope
 
 if TYPE_CHECKING:
@@ -25,11 +25,20 @@ def create(
     scope: Annotated[list[Scope], typer.Option(help="What the key may do. Repeat it for more.")],
     data: DataOption = None,
     database: DatabaseOption = None,
+    new: Annotated[bool, typer.Option("--new", help="Make the gallery if it is missing.")] = False,
 ) -> None:
     """Print a new key. From the first key on, every request needs one."""
     from app.store import keys
 
     name, settings = _checked(name, new=True), settings_from(data=data, database=database)
+    if not settings.postgres and not settings.database_file.is_file():
+        # A relative path depends on where this is run, so it is more likely wrong than new.
+        if not new and not settings.database_file.is_absolute():
+            raise GalleryError(
+                f"there is no gallery at {settings.database_file.resolve()}; "
+                "name the server's folder with --data, or make a gallery here with --new"
+            )
+        typer.echo(f"Making a new, empty gallery at {settings.location}.", err=True)
     with _writing(settings) as connection:
         secret = keys.create(connection, name, scope)
     typer.echo(f"Created a key for {settings.location}. It cannot be shown again.", err=True)

@@ -102,6 +102,13 @@ class Client:
         files = [("images", image) for image in images.items()]
         return self._parse(self._request("POST", "/v1/search", files=files, data=data), Answer)
 
+    def report(self, images: Mapping[str, bytes], **fields: object) -> bytes:
+        """Fetch the page on a person or a visit, which shows any images as the probe."""
+        data = {name: _text(value) for name, value in fields.items() if value is not None}
+        if files := [("images", image) for image in images.items()]:
+            return self._request("POST", "/v1/report", files=files, data=data).content
+        return self._request("GET", "/v1/report", params=data).content
+
     def crop(self, sighting: int) -> bytes:
         return self._request("GET", f"/v1/sightings/{sighting}/crop").content
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.errors import ConflictError, NotFoundError
 from app.gallery.gallery import Gallery
+from app.gallery.visits import reconcile
 from app.monitoring import stage
 from app.schemas import Action
 from app.store import erasures, sightings, tracks
@@ -27,11 +28,15 @@ class Reason(Enum):
 
 
 def label(
-    gallery: Gallery, selection: Selection, labels: Mapping[str, str | None], key: str | None
+    gallery: Gallery,
+    selection: Selection,
+    labels: Mapping[str, str | None],
+    key: str | None,
+    max_total: int | None = None,
 ) -> None:
     """Set or clear the person or track of the selected sightings. There must be at least one."""
     with gallery.database.read() as connection:
-        ids = _unambiguous(connection, selection)
+        ids = _unambiguous(connection, selection, max_total)
     if not ids:
         raise NotFoundError(f"there is no sighting with {selection}")
     if not labels:
@@ -41,6 +46,7 @@ def label(
             found, regrouped = sightings.label(connection, ids[some], labels)
             matcher.pool(connection, regrouped)
             if found:
+                reconcile(connection, {t for t, _ in sightings.labels(connection, found).values()})
                 gallery.audit(connection, Action.LABEL, key, found)
     gallery.changed()
     gallery.database.scrub()
@@ -56,11 +62,18 @@ def rename(gallery: Gallery, old: str, new: str, merge: bool, key: str | None) -
 
 
 def erase(
-    gallery: Gallery, selection: Selection, key: str | None, reason: Reason = Reason.ERASED
+    gallery: Gallery,
+    selection: Selection,
+    key: str | None,
+    reason: Reason = Reason.ERASED,
+    max_total: int | None = None,
 ) -> None:
     """Delete the selected sightings from every file. There must be at least one."""
     with gallery.database.read() as connection:
-        ids, doomed = _unambiguous(connection, selection), tracks.sizes(connection, selection)
+        ids, doomed = (
+            _unambiguous(connection, selection, max_total),
+            tracks.sizes(connection, selection),
+        )
     for some in batches(len(ids), ERASED_AT_ONCE):
         remove(gallery, ids[some], key, reason, doomed)
     gallery.database.scrub()  # Even with no ids: this may repeat a call whose scrub failed.
@@ -96,7 +109,7 @@ def remove(
                 one.index.remove(np.array(removed))
 
 
-def _unambiguous(connection: Connection, selection: Selection) -> list[int]:
+def _unambiguous(connection: Connection, selection: Selection, max_total: int | None) -> list[int]:
     """Trackers use their numbers again, so a name alone must not reach several people."""
     if selection.track and not (selection.since or selection.until):
         passes = tracks.by_id(connection, tracks.sizes(connection, selection)).values()
@@ -106,4 +119,7 @@ def _unambiguous(connection: Connection, selection: Selection) -> list[int]:
                 f"the name {selection.track!r} has been used for {len(passes):,} tracks "
                 f"({', '.join(some)}); give track_id, or since and until"
             )
-    return sightings.ids(connection, selection)
+    ids = sightings.ids(connection, selection)
+    if max_total is not None and len(ids) > max_total:
+        raise ConflictError(f"{len(ids):,} sightings pass the filters, which is over max_total")
+    return ids

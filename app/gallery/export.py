@@ -1,4 +1,4 @@
-"""Sightings as a ZIP archive, written as it is sent."""
+"""Sightings in order of time as a ZIP archive, written as it is sent."""
 
 from collections.abc import Iterator
 from zipfile import ZipFile
@@ -18,7 +18,7 @@ _AT_ONCE = 200
 def export(gallery: Gallery, selection: Selection, key: str | None) -> Iterator[bytes]:
     """The parts of an archive of the selected sightings, of which there must be at least one."""
     with gallery.database.read() as connection:
-        ids = sightings.ids(connection, selection)
+        ids = sightings.ids_in_time(connection, selection)
     if not ids:
         raise NotFoundError("no sighting passes the filters")
     gallery.disclose(Action.EXPORT, key, ids)
@@ -34,7 +34,7 @@ def _archive(gallery: Gallery, ids: list[int]) -> Iterator[bytes]:
             with gallery.database.read() as connection:
                 found = sightings.by_id(connection, ids[some])
                 files = sightings.files(connection, ids[some])
-            for sighting in found.values():
+            for sighting in (found[id] for id in ids[some] if id in found):
                 path = f"crops/{sighting.id}{suffix(files[sighting.id])}"
                 archive.writestr(path, files[sighting.id])
                 table += csv_lines([[path, *sighting.model_dump().values()]])

@@ -2,7 +2,7 @@
 
 from app.gallery.gallery import Gallery
 from app.gallery.matcher import crops
-from app.jobs import learning, watching, webhook
+from app.jobs import learning, linking, watching, webhook
 from app.jobs.retention import expire
 from app.jobs.runner import Job, Jobs
 from app.jobs.switch import advance
@@ -16,7 +16,9 @@ def all_jobs(gallery: Gallery) -> Jobs:
     """Every job of a server, yet to be started. A change to the gallery wakes `statistics`."""
     pooling = _Pooling(gallery)
     poll = 1 if gallery.database.shared else 60  # Nothing wakes a replica for the others' changes.
-    awaited: list[learning.Awaited] = []
+    awaited: list[learning.Awaited] = [
+        linking.caught_up,
+    ]
     jobs = Jobs(
         gallery.database,
         [
@@ -30,6 +32,7 @@ def all_jobs(gallery: Gallery) -> Jobs:
             Job("watching", watching.Watching(gallery).step, period=watching.PERIOD),
             Job("webhook", lambda: webhook.deliver(gallery), after="watching", period=1),
             Job("old watches", lambda: watching.forget(gallery), period=3600),
+            Job("linking", linking.Linking(gallery).step, after="learning", period=1),
             Job("repair", lambda: _repair(gallery), once=False, period=1),
             Job("audit", gallery.log.flush, once=False, period=0.2),
         ],

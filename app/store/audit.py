@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -13,7 +13,7 @@ from app.limits import MAX_UNWRITTEN_EVENTS
 from app.schemas import Action, Logged
 from app.store.database import Database
 from app.store.selection import Cursor
-from app.store.tables import audit
+from app.store.tables import LABELLED, Record, audit
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,15 @@ def page(
     if until:
         query = query.where(audit.c.time < until)
     return [Logged.model_validate(row) for row in connection.execute(query)]
+
+
+def labellings(connection: Connection, ids: Collection[int]) -> dict[int, Record]:
+    """The `key` and `time` of the last labelling by hand, for those sightings that had one."""
+    query = select(*audit.c["key", "time", "sightings"]).where(LABELLED).order_by(audit.c.id.desc())
+    wanted, found = set(ids), dict[int, Record]()
+    for entry in connection.execute(query) if wanted else ():
+        found |= dict.fromkeys(wanted.intersection(entry.sightings) - found.keys(), entry)
+    return found
 
 
 class Log:

@@ -1,26 +1,32 @@
 """Persons, which are the labels that sightings carry. Unlabelled sightings are never read."""
 
-from collections.abc import Collection, Iterator
+import unicodedata
+from collections.abc import Collection
+from heapq import nsmallest
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 from app.schemas import Person
 from app.store.tables import sightings
 
 _person = sightings.c.person
+_LAST = "\U0010ffff"
+_STRUCK = str.maketrans("øłđħ\N{LATIN SMALL LETTER DOTLESS I}", "oldhi")  # NFKD leaves these whole.
 
 
-def count(connection: Connection, containing: str | None) -> int:
-    """How many names contain a text."""
-    query = select(func.count(_person.distinct())).where(*_conditions(containing))
-    return connection.execute(query).scalar_one()
-
-
-def names(connection: Connection, containing: str | None, after: str, most: int) -> list[str]:
-    """The names that contain a text and come next after a name, in order."""
-    query = select(_person).distinct().where(*_conditions(containing, after))
-    return list(connection.scalars(query.order_by(_person).limit(most)))
+def page(
+    connection: Connection, containing: str | None, after: str | None, most: int
+) -> tuple[list[str], int]:
+    """The next names that contain a text, and how many do. Case and accents count for nothing."""
+    named, part = _person > "", _fold(containing or "")
+    if after == _LAST and not part:  # Status asks for only the count, every few seconds.
+        return [], connection.execute(
+            select(func.count(_person.distinct())).where(named)
+        ).scalar_one()
+    every = map(_place, connection.scalars(select(_person).distinct().where(named)))
+    found, start = [one for one in every if part in one[0]], _place(after or "")
+    return [name for _, name in nsmallest(most, (one for one in found if one > start))], len(found)
 
 
 def summaries(connection: Connection, names: Collection[str]) -> list[Person]:
@@ -41,10 +47,16 @@ def summaries(connection: Connection, names: Collection[str]) -> list[Person]:
                 cover=max(covers),
             )
         )
-    return found
+    return sorted(found, key=lambda person: _place(person.name))
 
 
-def _conditions(containing: str | None, after: str = "") -> Iterator[ColumnElement[bool]]:
-    yield _person > after
-    if containing:
-        yield _person.icontains(containing, autoescape=True)
+def _place(name: str) -> tuple[str, str]:
+    return _fold(name), name
+
+
+def _fold(name: str) -> str:
+    """Neither database does this alike in every locale."""
+    if name.isascii():
+        return name.lower()
+    letters = unicodedata.normalize("NFKD", name).casefold().translate(_STRUCK)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

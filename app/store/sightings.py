@@ -43,6 +43,17 @@ def ids(connection: Connection, selection: Selection, most: int | None = None) -
     return sorted(connection.scalars(query).all())
 
 
+def ids_in_time(connection: Connection, selection: Selection) -> list[int]:
+    """The selected sightings' ids, in order of time."""
+    query = select(sightings.c.id).where(*selection.conditions())
+    return list(connection.scalars(query.order_by(sightings.c.captured_at, sightings.c.id)))
+
+
+def are_many(connection: Connection, selection: Selection) -> bool:
+    """Whether a page is sooner found by reading in order of id than by sorting the selection."""
+    return count(connection, selection, SORTED_AT_MOST + 1) > SORTED_AT_MOST
+
+
 def page(
     connection: Connection, selection: Selection, cursor: Cursor, total: int = 0
 ) -> list[Sighting]:

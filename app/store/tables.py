@@ -28,6 +28,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ID = BigInteger().with_variant(Integer, "sqlite")  # There, only INTEGER is the row's own key.
 NAME = Text().with_variant(Text(collation="C"), "postgresql")  # In SQLite's order, in any locale.
 _UNJUDGED = text("quality IS NULL")
+LABELLED = text("action = 'label'")
+"""A planner uses a partial index only for the very words that define it."""
 
 Record: TypeAlias = Row[*tuple[Any, ...]]
 
@@ -66,6 +68,10 @@ def _sighting_id() -> Column[int]:
     return Column("id", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True)
 
 
+def _track_id(name: str = "id") -> Column[int]:
+    return Column(name, _ID, ForeignKey("tracks.id", ondelete="CASCADE"), primary_key=True)
+
+
 metadata = MetaData()
 
 gallery = Table(
@@ -77,6 +83,8 @@ gallery = Table(
     Column("edits", BigInteger, nullable=False),
     Column("asked", BigInteger, nullable=False),
     Column("answered", BigInteger, nullable=False),
+    Column("linked_basis", Text),
+    Column("linked_site", BigInteger, nullable=False),
     Column("active", Text, ForeignKey("bundles.id")),
     Column("pending", Text, ForeignKey("bundles.id")),
     Column("previous", Text, ForeignKey("bundles.id")),
@@ -136,6 +144,7 @@ tracks = Table(
     Column("grey", Boolean, nullable=False),
     Column("timed", Boolean, nullable=False),
     Index("tracks_by_name", "name", "camera", "last_seen"),
+    Index("tracks_by_time", "first_seen"),
 )
 """`person`, `grey` and `timed` are set only if they hold for every sighting of the track."""
 
@@ -163,11 +172,13 @@ answers = Table(
     Column("a", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
     Column("b", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
     Column("same", Boolean, nullable=False),
+    Column("key", Text),
+    Column("time", Instant),  # Null in rows from before there were any.
     Index("answers_by_a", "a"),
     Index("answers_by_b", "b"),
     sqlite_autoincrement=True,  # An undo that is sent twice must not meet a newer answer.
 )
-"""Whether an operator took the tracks of two sightings for one person."""
+"""Whether an operator took two sightings' tracks for one person. `a` twice met a picture."""
 
 answer_labels = Table(
     "answer_labels",
@@ -236,6 +247,41 @@ unjudged = _of_watch(
     Index("unjudged_by_calibration", "calibration"),
 )
 """The tracks that a watch has met, and the site could not judge yet."""
+
+review_leases = Table(
+    "review_leases",
+    metadata,
+    _track_id(),
+    Column("session", Text, nullable=False),
+    Column("until", Instant, nullable=False),
+)
+
+visits = Table(
+    "visits",
+    metadata,
+    _track_id(),
+    *(Column(name, BigInteger, nullable=False) for name in ("strict", "likely", "loose")),
+    Index("visits_by_likely", "likely", "id"),
+    Index("visits_by_loose", "loose"),
+)
+"""A track's visit in three linkings. The track by which a visit is numbered needs no row."""
+
+doubtful_links = Table(
+    "doubtful_links",
+    metadata,
+    _track_id("a"),
+    _track_id("b"),
+    Column("confidence", Float, nullable=False),
+    Index("doubtful_links_by_b", "b"),
+)
+
+unlinked = Table(
+    "unlinked",
+    metadata,
+    Column("quarter", _ID, primary_key=True, autoincrement=False),
+    Column("changes", BigInteger, nullable=False),
+    Column("awaited", Boolean, nullable=False),
+)
 
 erased_keys = Table(
     "erased_keys",
@@ -317,4 +363,5 @@ audit = Table(
     Column("probe", Text),
     Column("sightings", JSON, nullable=False),
     Index("audit_by_time", "time"),
+    Index("audit_of_labels", "id", sqlite_where=LABELLED, postgresql_where=LABELLED),
 )

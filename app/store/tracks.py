@@ -2,17 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import (
-    Column,
     ColumnElement,
     Connection,
     FromClause,
     Integer,
+    Select,
+    Subquery,
     and_,
     bindparam,
     case,
@@ -24,9 +25,10 @@ from sqlalchemy import (
 )
 
 from app.schemas import Track
-from app.store import watches
+from app.store import unlinked, watches
 from app.store.selection import Cursor, Selection
 from app.store.tables import Record, gallery, sightings, take_ids, tracks
+from models.parallel import batches
 
 SILENCE = timedelta(hours=1)
 """A name that returns after longer than this starts a new track."""
@@ -102,6 +104,14 @@ def page(
     connection: Connection, selection: Selection, cursor: Cursor, *, many: bool
 ) -> list[Track]:
     """One page of the selected sightings, by track. It reads only the tracks that it spans."""
+    head, first = heads(selection, many=many)
+    found = connection.execute(cursor.apply(first, head.c.id)).all()
+    listed = gather(connection, [one.track_id for one in found], selection)
+    return sorted(listed, key=lambda track: track.cover, reverse=cursor.newest_first)
+
+
+def heads(selection: Selection, *, many: bool) -> tuple[Subquery, Select[*tuple[Any, ...]]]:
+    """The selected sightings, and a query for those of them that come first in their tracks."""
     head = select(sightings).where(*selection.conditions(in_id_order=many)).subquery()
     previous = (
         select(_own.id)
@@ -109,15 +119,28 @@ def page(
         .order_by(_own.id.desc())  # The nearest is met at once, however long the track.
         .limit(1)
     )
-    first = select(head).where(previous.scalar_subquery().is_(None))
-    heads = connection.execute(cursor.apply(first, cast("Column[int]", head.c.id))).all()
-    among = _own.track_id.in_([one.track_id for one in heads])
-    rows = connection.execute(_SUMMARIES.where(among, *selection.conditions(indexed=False)))
-    summaries = {row.id: row._asdict() for row in rows}
-    return [
-        Track(camera=one.camera, track=one.track, cover=one.id, **summaries[one.track_id])
-        for one in heads
-    ]
+    return head, select(head).where(previous.scalar_subquery().is_(None))
+
+
+def gather(connection: Connection, ids: Collection[int], selection: Selection) -> list[Track]:
+    """The selected sightings of some tracks, by track."""
+    shared = (func.min(one).label(one.name) for one in _own["camera", "track"])
+    query = _SUMMARIES.add_columns(*shared, func.min(_own.id).label("cover"))
+    among = _own.track_id.in_(ids), *selection.conditions(indexed=False)
+    return [Track(**row._asdict()) for row in connection.execute(query.where(*among))]
+
+
+def in_time(
+    connection: Connection, ids: Sequence[int], selection: Selection
+) -> dict[int, list[Record]]:
+    """The `id`, `timed` and `relabelled` of some tracks' selected sightings, in order of time."""
+    query = select(*_own["captured_at", "id", "track_id", "timed", "relabelled"])
+    query = query.where(*selection.conditions(indexed=False))
+    parts = (query.where(_own.track_id.in_(ids[some])) for some in batches(len(ids), 10_000))
+    found = defaultdict(list)
+    for row in sorted((row for part in parts for row in connection.execute(part)), key=tuple):
+        found[row.track_id].append(row)
+    return dict(found)
 
 
 def _beside(head: FromClause, selection: Selection) -> ColumnElement[bool]:
@@ -132,11 +155,12 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
     leaving = Counter(row["track_id"] for row in rows if "track_id" in row)
     left = by_id(connection, leaving) if leaving else {}
     spare = {id for id, track in left.items() if track.sightings == leaving[id]}
-    new, changed, grown = [], [], []
+    new, changed, grown, times = [], [], [], list[datetime]()
     for parts in _passes(connection, camera, rows):
         if not (own := [part["row"] for part in parts if "row" in part]):
             continue
         track, known = _joined(parts), sorted(part["id"] for part in parts if "id" in part)
+        times += [track["first_seen"], *(part["first_seen"] for part in parts if "id" in part)]
         if id := next(iter(known or spare & {row.get("track_id") for row in own}), None):
             spare.discard(id)
             changed.append({"track": id, **track})
@@ -150,6 +174,7 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
         if known[1:]:
             connection.execute(update(sightings).where(_own.track_id.in_(known)), {"track_id": id})
             connection.execute(delete(tracks).where(tracks.c.id.in_(known[1:])))
+    unlinked.note(connection, times + [track.first_seen for track in left.values()])
     if changed:
         connection.execute(_UPDATE, changed)
     if new:
@@ -165,6 +190,8 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
 def refresh(connection: Connection, ids: Collection[int]) -> None:
     """Summarise tracks anew from their sightings, and delete those that have none left."""
     rows = [r._asdict() for r in connection.execute(_SUMMARIES.where(_own.track_id.in_(ids)))]
+    before = [track.first_seen for track in by_id(connection, ids).values()]
+    unlinked.note(connection, before + [row["first_seen"] for row in rows])
     if empty := set(ids) - {row["id"] for row in rows}:
         connection.execute(delete(tracks).where(tracks.c.id.in_(empty)))
     if rows:

@@ -7,9 +7,12 @@ by its tracks' pooled vector, which is a better likeness than any one of them.
 """
 
 import heapq
+from collections import Counter
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.special import expit
 
 from models.arrays import Floats, Ints
@@ -26,6 +29,10 @@ _SCORES = np.arange(3, 32, 0.1)
 _LEAST_EXCESS = 3
 _POOLING = 0.85  # Pooled strangers are also more alike, so not all of the gain is believed.
 _COMPANIONS = 1.5  # Strangers who pass together are more alike than any two.
+
+
+Owner = str | int
+"""Whom an answer about a track holds for: its person, or else its own id."""
 
 
 class Link(NamedTuple):
@@ -64,6 +71,38 @@ def link(site: Site, tracks: Tracks, weights: Weights) -> Visits:
         numbers.append(linker.numbers.copy())
     strict, likely, loose = numbers
     return Visits(strict, likely, loose, sorted(links, key=lambda one: abs(one.confidence - 0.5)))
+
+
+def lowest_ids(ids: Ints, numbers: Ints) -> Ints:
+    """Number each visit of a linking by the lowest of its tracks' ids, which are sorted."""
+    _, firsts, visits = np.unique(numbers, return_index=True, return_inverse=True)
+    return ids[firsts[visits]]
+
+
+def obey(
+    numbers: Mapping[int, tuple[int, int, int]],
+    owners: Mapping[int, Owner],
+    rejected: Collection[tuple[Owner, Owner]],
+) -> dict[int, tuple[int, int, int]]:
+    """Mend the three linkings of some whole visits of one day, given by track, without linking.
+
+    A person's visits become one. One that would hold two people falls back to its stricter parts.
+    """
+    ids, lowest = sorted(numbers), dict[Owner, int]()
+    mended = [{id: lowest.setdefault(owners[id], id) for id in ids}]
+    apart = [(lowest[a], lowest[b]) for a, b in rejected if a in lowest and b in lowest and a != b]
+    for level in range(3):
+        stricter, groups, firsts = mended[-1], DisjointSet(ids), dict[int, int]()
+        for id in ids:
+            groups.merge(id, stricter[id])
+            groups.merge(id, firsts.setdefault(numbers[id][level], id))
+        wrong = {groups[a] for a, b in apart if groups.connected(a, b)}
+        named = Counter(groups[id] for owner, id in lowest.items() if isinstance(owner, str))
+        wrong.update(group for group, persons in named.items() if persons > 1)
+        heads = {groups[id]: id for id in reversed(ids)}
+        mended.append({i: stricter[i] if groups[i] in wrong else heads[groups[i]] for i in ids})
+    _, strict, likely, loose = mended
+    return {id: (strict[id], likely[id], loose[id]) for id in ids}
 
 
 class _Pairs(NamedTuple):

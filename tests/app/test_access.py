@@ -33,6 +33,8 @@ BELOW_ADMIN = {
     **dict.fromkeys(["enrol", "look_up_keys"], frozenset({"enrol"})),
     "list_pairs": {"search"},
     "get_site": {"search"},
+    **dict.fromkeys(["list_visits", "count_flows", "export_flows"], frozenset({"search"})),
+    **dict.fromkeys(["get_report", "report_with_probe"], frozenset({"search"})),
     **dict.fromkeys(
         ["search", "list_sightings", "get_sighting", "get_crop", "list_cameras"],
         frozenset({"search"}),

@@ -77,11 +77,13 @@ def test_tracks_and_persons_are_the_sightings_grouped(mixed):
             "cover": groups[name][-1]["id"],
             **span(groups[name]),
         }
-        for name in sorted(NAMES)
+        for name in sorted(NAMES, key=str.lower)
     ]
     assert every(mixed, "persons") == expected
-    assert [mixed.get(f"/v1/persons/{quote(n, safe='')}").json() for n in sorted(NAMES)] == expected
-    for part, names in {"%": ["100%"], "B": ["Bb", "a/b"], "_": []}.items():
+    assert [
+        mixed.get(f"/v1/persons/{quote(n, safe='')}").json() for n in sorted(NAMES, key=str.lower)
+    ] == expected
+    for part, names in {"%": ["100%"], "B": ["a/b", "Bb"], "_": []}.items():
         page = mixed.get("/v1/persons", params={"containing": part}).json()
         assert ([one["name"] for one in page["persons"]], page["total"]) == (names, len(names))
 
@@ -140,7 +142,29 @@ def test_a_page_reads_only_what_it_spans(client):
         ):
             found = tracks.page(connection, selection, cursor, many=False)
             assert [one.sightings for one in found] == [5, 5]
-        assert len(persons.summaries(connection, persons.names(connection, None, "p3", 2))) == 2
+        assert len(persons.summaries(connection, ["p30", "p31"])) == 2
         connection.connection.set_progress_handler(None, 0)
         connection.execute(text("DELETE FROM sightings"))
     assert 0 < 100 * len(hundreds) < size
+
+
+@both_stores
+def test_persons_are_found_and_ordered_whatever_their_case_and_accents(client):
+    names = ["adam", "Émile", "Müller", "Søren", "Zoe"]
+    enrol(client, [picture(1)] * 5, person=names[::-1])
+
+    def found(**query):
+        return [one["name"] for one in client.get("/v1/persons", params=query).json()["persons"]]
+
+    assert (found(), found(after="Émile", limit=2)) == (names, names[2:4])
+    for part, name in {"emile": "Émile", "MÜLLER": "Müller", "soren": "Søren"}.items():
+        assert found(containing=part) == [name]
+    assert client.get("/v1/persons", params={"after": "\U0010ffff"}).json()["total"] == 5
+
+
+def test_a_change_is_refused_if_more_pass_than_were_counted(client):
+    enrol(client, [picture(1)] * 2, person="ann")
+    counted = {"person": "ann", "max_total": 1}
+    refusal(client.delete("/v1/sightings", params=counted), 409)
+    refusal(client.patch("/v1/sightings", params=counted, json={"person": None}), 409)
+    assert client.delete("/v1/sightings", params=counted | {"max_total": 2}).status_code == 204

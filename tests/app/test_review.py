@@ -4,8 +4,9 @@ import pytest
 from sqlalchemy import func, select
 
 from app.gallery import review
+from app.store import visits
 from app.store.tables import answer_labels, answers
-from tests.app.calls import enrol, listed, on_disk, picture, refusal
+from tests.app.calls import enrol, listed, on_disk, picture, refusal, settle
 from tests.app.stores import both_stores
 
 
@@ -54,6 +55,7 @@ def test_the_queue_pairs_tracks_across_cameras_and_labels_nothing(client):
     assert pairs(client) == []
     for person in (1, 2, 3):
         track(client, person, "yard", shots=6)
+    settle(client)
     queue = pairs(client)
     assert sorted(map(sorted, asked(client))) == [[("door", n), ("yard", n)] for n in "123"]
     assert [pair["distance"] for pair in queue] == sorted(pair["distance"] for pair in queue)
@@ -167,6 +169,7 @@ def test_erasing_a_person_erases_the_answers(client, settings):
 def test_a_large_gallery_is_sampled_until_every_pair_is_found(client, monkeypatch, labelled):
     for name, value in {"EXHAUSTIVE": 12, "DRAWS": 2, "ANCHORS": 2, "NEIGHBOURS": 1}.items():
         monkeypatch.setattr(review, name, value)
+    monkeypatch.setattr(visits, "doubts", lambda *_: [])
     names = [f"visitor-{n}" if n < labelled else "" for n in range(20)]
     for camera in ("door", "yard"):
         enrol(client, list(map(picture, range(20))), camera, person=names)
@@ -178,6 +181,43 @@ def test_a_large_gallery_is_sampled_until_every_pair_is_found(client, monkeypatc
         answer(client, [a], [b])
     assert pairs(client) == []
     assert len(set(labels(client))) == 20
+
+
+@both_stores
+def test_two_sessions_get_different_pairs_and_can_skip(client):
+    for who in (1, 2):
+        for camera in ("door", "yard"):
+            track(client, who, camera)
+    (ours,), (theirs,) = (pairs(client, limit=1, session=name) for name in ("one", "two"))
+    assert {ours["a"][0]["track"], theirs["a"][0]["track"]} == {"1", "2"}
+    assert pairs(client, session="three") == []
+    assert pairs(client, session="one") == [ours]
+    skip = "-".join(str(ours[side][0]["track_id"]) for side in "ab")
+    assert pairs(client, session="one", skip=skip) == []
+    assert pairs(client, session="three") == [ours]
+
+
+@both_stores
+def test_an_answer_is_listed_and_overruled_only_on_purpose(client):
+    door, yard, gate = (track(client, 1, camera) for camera in ("door", "yard", "gate"))
+    rejection = answer(client, door, yard, same=False)
+    person = answer(client, yard, gate)["person"]
+    for other in (yard, gate):
+        clash = try_answer(client, other, door)
+        assert "two people" in refusal(clash, 409)
+        assert clash.json()["answer"]["id"] == rejection["id"]
+    overruling = {"a": gate[0], "b": door[0], "same": True, "replaces": rejection["id"]}
+    last = client.post("/v1/review/answers", json=overruling).json()
+    assert labels(client) == [person] * 6
+    page = client.get("/v1/review/answers?order=newest&limit=1").json()
+    (past,) = page["answers"]
+    assert (page["next"], past["same"], past["person"]) == (last["id"], True, person)
+    assert [[one["id"] for one in past[side]] for side in "ab"] == [gate, door]
+    back = overruling | {"same": False, "replaces": last["id"]}
+    assert client.post("/v1/review/answers", json=back).status_code == 201
+    assert labels(client) == [None] * 2 + [person] * 4
+    about = client.get("/v1/review/answers", params={"sighting": door[1]}).json()["answers"]
+    assert [one["same"] for one in about] == [False]
 
 
 def test_undoing_keeps_a_name_that_was_typed_since(client):

@@ -21,7 +21,7 @@ router = guarded_router("/v1/persons", "persons")
 class PersonListing(Strict):
     """Which persons to list."""
 
-    containing: Key | None = Field(None, description="Part of the name; A to Z in either case.")
+    containing: Key | None = Field(None, description="Part of the name, with any case and accents.")
     after: KnownName | None = Field(None, description="The previous page's `next`.")
     limit: Limit = 100
 
@@ -37,13 +37,13 @@ class Renaming(Strict):
 def list_persons(listing: Annotated[PersonListing, Query()], call: CurrentCall) -> PersonPage:
     """List the persons, a page at a time."""
     with call.gallery.database.read() as connection:
-        found = persons.names(
-            connection, listing.containing, listing.after or "", listing.limit + 1
+        found, total = persons.page(
+            connection, listing.containing, listing.after, listing.limit + 1
         )
         names = found[: listing.limit]
         page = PersonPage(
             persons=persons.summaries(connection, names),
-            total=persons.count(connection, listing.containing),
+            total=total,
             next=names[-1] if len(found) > listing.limit else None,
         )
     call.gallery.disclose(Action.LIST, call.key, [one.cover for one in page.persons])

@@ -38,6 +38,8 @@ class Labels(Strict):
 class Affected(Filters):
     """Which sightings to label or delete."""
 
+    max_total: Id | None = Field(None, description="From a listing: refuse if more now pass.")
+
     @model_validator(mode="after")
     def _no_wider_than_meant(self) -> Self:
         if self.selection() == Selection((), max_id=self.max_id):
@@ -82,15 +84,16 @@ def label_sightings(
     affected: Annotated[Affected, Query()], labels: Labels, call: CurrentCall
 ) -> None:
     """Set or clear the person and track of the sightings that pass every filter."""
-    changes.label(
-        call.gallery, affected.selection(), labels.model_dump(exclude_unset=True), call.key
-    )
+    given = labels.model_dump(exclude_unset=True)
+    changes.label(call.gallery, affected.selection(), given, call.key, affected.max_total)
 
 
 @router.delete("/sightings", dependencies=_ADMINS, status_code=_DONE)
 def delete_sightings(deletion: Annotated[Deletion, Query()], call: CurrentCall) -> None:
     """Delete the sightings that pass every filter."""
-    changes.erase(call.gallery, deletion.selection(), call.key, deletion.reason())
+    changes.erase(
+        call.gallery, deletion.selection(), call.key, deletion.reason(), deletion.max_total
+    )
 
 
 @router.get("/sightings/{id}", dependencies=_READERS)
@@ -138,12 +141,9 @@ def export_sightings(filters: Annotated[Filters, Query()], call: CurrentCall) ->
 @router.get("/tracks", dependencies=_READERS)
 def list_tracks(listing: Annotated[Listing, Query()], call: CurrentCall) -> TrackPage:
     """List the sightings that pass every filter, gathered into tracks, a page at a time."""
-    selection, most = listing.selection(), sightings.SORTED_AT_MOST
+    selection = listing.selection()
     with call.gallery.database.read() as connection:
-        many, last = (
-            sightings.count(connection, selection, most + 1) > most,
-            sightings.last_id(connection),
-        )
+        many, last = sightings.are_many(connection, selection), sightings.last_id(connection)
         found = tracks.page(connection, selection, listing.cursor(), many=many)
     page, next = listing.split(found, lambda one: one.cover)
     call.gallery.disclose(Action.LIST, call.key, [one.cover for one in page])

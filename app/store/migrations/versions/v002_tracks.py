@@ -18,6 +18,7 @@ def upgrade() -> None:
     _create_tracks()
     _create_camera_modes()
     _create_watches()
+    _create_visits()
     _create_sites()
     for table in ("vectors", "codes"):
         op.add_column(table, sa.Column("checksum", sa.BigInteger))
@@ -104,6 +105,42 @@ def _create_tracks() -> None:
         sa.Column("data", sa.LargeBinary, nullable=False),
         sa.Column("checksum", sa.BigInteger),
     )
+
+
+def _create_visits() -> None:
+    def track(name: str = "id") -> sa.Column[int]:
+        return sa.Column(
+            name, _ID, sa.ForeignKey("tracks.id", ondelete="CASCADE"), primary_key=True
+        )
+
+    numbers = (sa.Column(n, sa.BigInteger, nullable=False) for n in ("strict", "likely", "loose"))
+    op.create_table("visits", track(), *numbers)
+    op.create_index("visits_by_likely", "visits", ["likely", "id"])
+    op.create_index("visits_by_loose", "visits", ["loose"])
+    op.create_index("tracks_by_time", "tracks", ["first_seen"])
+    confidence = sa.Column("confidence", sa.Float, nullable=False)
+    op.create_table("doubtful_links", track("a"), track("b"), confidence)
+    op.create_index("doubtful_links_by_b", "doubtful_links", ["b"])
+    op.create_table(
+        "unlinked",
+        sa.Column("quarter", _ID, primary_key=True, autoincrement=False),
+        sa.Column("changes", sa.BigInteger, nullable=False),
+        sa.Column("awaited", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "review_leases",
+        track(),
+        sa.Column("session", sa.Text, nullable=False),
+        sa.Column("until", sa.BigInteger, nullable=False),
+    )
+    for table, column in (
+        ("gallery", sa.Column("linked_basis", sa.Text)),
+        ("gallery", sa.Column("linked_site", sa.BigInteger, nullable=False, server_default="0")),
+        ("answers", sa.Column("key", sa.Text)),
+        ("answers", sa.Column("time", sa.BigInteger)),
+    ):
+        op.add_column(table, column)
+    op.execute("CREATE INDEX audit_of_labels ON audit (id) WHERE action = 'label'")
 
 
 def _create_camera_modes() -> None:
