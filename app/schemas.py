@@ -350,6 +350,7 @@ class SiteState(BaseModel):
     outdated: bool = Field(description="Whether the server is due to learn again.")
     learned_at: datetime | None
     tracks: int = Field(description="How many it learned from.")
+    seconds: float = Field(description="How long that took.")
     walks: list[Walk]
     people: dict[str, int] = Field(
         description="About how many different people it saw in each quality of crop.",

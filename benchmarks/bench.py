@@ -37,7 +37,7 @@ def main(
     dataset: Annotated[Path, typer.Option(help="Real crops. The targets are for Market-1501.")],
     peer: Annotated[Path, typer.Option(help="OSNet x1.0 as ONNX, with any batch size.")],
     part: Annotated[list[Part] | None, typer.Option(help="Repeats.", show_default="all")] = None,
-    sizes: Annotated[str, typer.Option(help="Galleries to search.")] = "1000,10000,1000000",
+    sizes: Annotated[str, typer.Option(help="Galleries to search.")] = "1000,10000,100000,1000000",
     crops: Annotated[int, typer.Option(help="Real crops to enrol, and to build from.")] = 1024,
     searches: Annotated[int, typer.Option(help="Searches behind each time.")] = 100,
     probes: Annotated[int, typer.Option(help="Searches behind each accuracy.")] = 400,

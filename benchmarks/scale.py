@@ -1,5 +1,6 @@
 """Search time, start-up, memory and disk as one gallery grows, beside the peer."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ from tests.harness.synthetic import CAMERAS, SyntheticGallery
 
 REFERENCE = 10_000
 """Larger galleries are compared with one of this size, if it is among the sizes."""
+LEARNED, _LEARNED_SECONDS = 100_000, 120
 _DELETED_AT_ONCE = 5
 _LISTINGS = "cameras", "sightings?order=newest", f"sightings?camera={CAMERAS[0]}&order=newest"
 
@@ -61,33 +63,58 @@ class Scale:
         theirs = milliseconds(self._peer.search, crops[:40])
         with self._server as server:
             show_limit("Ready after start", server.seconds_to_ready, "s", 30)
-            calls.settle(server.client)
+            self._show_learning(size)
             point = self._points[size] = Point(size, self._searches(), theirs, server.megabytes())
             show_limit("Memory", point.megabytes, "MB", 500 + size / 1000)
             self._show_idle(point, embedding)
             if size >= REFERENCE:
+                self._show_timing()
                 self._show_busy(p95(point.ours))
 
     def plot(self, file: Path) -> None:
         """Draw time and memory against size."""
         figure = Figure(figsize=(9, 3.5), layout="constrained")
-        time, memory = figure.subplots(1, 2, sharex=True)
+        speed, memory = figure.subplots(1, 2, sharex=True)
         sizes, ours, theirs, megabytes = zip(*self._points.values(), strict=True)
         for name, times, colour in (
             ("Resight", ours, "C0"),
             ("OSNet and a flat index", theirs, "C1"),
         ):
-            time.loglog(sizes, list(map(median, times)), f"{colour}o-", label=f"{name}, median")
-            time.loglog(sizes, list(map(p95, times)), f"{colour}:", label="95th percentile")
-        time.set(xlabel="Sightings", ylabel="One search (ms)")
+            speed.loglog(sizes, list(map(median, times)), f"{colour}o-", label=f"{name}, median")
+            speed.loglog(sizes, list(map(p95, times)), f"{colour}:", label="95th percentile")
+        speed.set(xlabel="Sightings", ylabel="One search (ms)")
         memory.plot(sizes, megabytes, "o-", label="Resight, the whole server")
         memory.plot(
             sizes, [size * 2048 / 1e6 for size in sizes], "o-", label="The flat index alone"
         )
         memory.set(xlabel="Sightings", ylabel="Memory (MB)", ylim=0)
-        for axes in (time, memory):
+        for axes in (speed, memory):
             axes.legend(frameon=False)
         figure.savefig(file, dpi=120)
+
+    def _show_learning(self, size: int) -> None:
+        """Afterwards no job is at work."""
+        start, site = time.perf_counter(), calls.learn(self._server.client)
+        whole, target = time.perf_counter() - start, "at most 1x" * (size <= LEARNED)
+        show("Learning, indexing and linking", whole, "s", _LEARNED_SECONDS, "the limit", target)
+        alone = f"Of that, one learning from {site['tracks']:,} tracks"
+        show_limit(alone, site["seconds"], "s", _LEARNED_SECONDS)
+        calls.settle(self._server.client)
+
+    def _show_timing(self) -> None:
+        """The probe has the time of a sighting of its camera, so that some are a walk away."""
+        client = self._server.client
+        page = client.get("/v1/sightings", params={"camera": CAMERAS[1], "order": "newest"}).json()
+        when = page["sightings"][-1]["captured_at"]
+        if not any(CAMERAS[1] in walk.values() for walk in client.get("/v1/site").json()["walks"]):
+            print("No walk was learned, so the cost of timing cannot be measured")
+            return
+        asked = [(file, timing) for file in self._probes for timing in (False, True)]
+        times = milliseconds(
+            lambda one: self._search(one[0], captured_at=when, timing=one[1]), asked
+        )
+        without, timed = median(times[::2]), median(times[1::2])
+        show("Search with travel time, median", timed, "ms", without, "without", "at most 1.1x")
 
     def _show_idle(self, point: Point, embedding: float) -> None:
         size, slow = point.size, p95(point.ours)

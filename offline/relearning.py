@@ -1,6 +1,7 @@
 """Train a successor to the bundle in use, and measure both on people that neither has seen."""
 
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from offline.training import train_bundle
 LEAST_HELD_OUT = 2 * MIN_PEOPLE
 """Each half of the people must be enough to train on."""
 
+_Result = TypeVar("_Result")
 _Halves = list[list[Outcome | None]]
 
 
@@ -29,6 +31,10 @@ class Trial(NamedTuple):
     current: Scores
     new: Scores
     people: int
+    searches: int
+    better: int
+    """In how many searches the new bundle ranked the person higher."""
+    worse: int
 
 
 class Successor(NamedTuple):
@@ -63,16 +69,26 @@ def relearn(
     inherited = foundation.bundle.seen.values() if foundation.bundle else [foundation.network_seen]
     splits = _halves(corpus, np.concatenate([*current.seen.values(), *inherited]))
 
+    steps = corpus.progress.add_task("Bundles", total=2 * len(splits) + 1 + bool(splits))
+
+    def step(result: _Result) -> _Result:
+        corpus.progress.advance(steps)
+        return result
+
     def train(rows: Ints) -> Trained:
         return train_bundle(corpus, rows, foundation, per_camera=per_camera)
 
     if not splits:
         return Successor(train(people), None)
-    before = [_outcomes(corpus, current, split) for split in splits]
+    before = [step(_outcomes(corpus, current, split)) for split in splits]
     corpus.keep(np.arange(len(corpus.dataset.samples)), foundation.describer)  # Not the current's.
-    after = [_outcomes(corpus, train(split.train).bundle, split) for split in splits]
+    step(None)
+    after = [step(_outcomes(corpus, train(split.train).bundle, split)) for split in splits]
     held = np.concatenate([split.gallery for split in splits])
-    trial = Trial(_score(before), _score(after), len(np.unique(corpus.dataset.people[held])))
+    both = zip(chain(*before), chain(*after), strict=True)
+    gains = np.array([old.first - new.first for old, new in both if old and new])
+    counts = len(gains), int((gains > 0).sum()), int((gains < 0).sum())
+    trial = Trial(_score(before), _score(after), len({*corpus.dataset.people[held]}), *counts)
     return Successor(train(people), trial)
 
 

@@ -1,44 +1,118 @@
-"""`resight train --from-gallery`. It reads the gallery's database, beside any running server."""
+"""Training on a gallery's people: for `resight train --from-gallery`, and for a server's job."""
 
 import shlex
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import typer
+from rich.progress import Progress, TaskID
 
 from app.gallery.examples import Example, Examples, read_examples
+from app.jobs import process
+from app.jobs.training import Figures, Report
 from app.store.database import Database
 from models.bundle import Bundle
+from models.bundle_files import seal
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Sample, check_trainable
 from offline.foundation import Foundation
-from offline.learners.setup import MAX_CROPS
 from offline.progress import progress_bars
-from offline.relearning import LEAST_HELD_OUT, Successor, foundation_after, relearn
+from offline.relearning import LEAST_HELD_OUT, Successor, Trial, foundation_after, relearn
+
+LEAST_FOR_FIGURES = 50
+"""Among fewer held-out people than this, nearly any bundle puts the right one first."""
+_MOST_REVIEWED = 0.1  # Of the people. Review offers those whom the current bundle finds.
+_LOST_BY_CHANCE = 0.1  # Of such people's searches, an equally good bundle can lose this share.
+
+_CONCLUSIONS = {
+    "better": "The new bundle is better.",
+    "worse": "The new bundle is worse.",
+    "unclear": "These people do not show which bundle is better.",
+}
 
 
 def train_from_gallery(
     database: Database, out: Path, foundation: Foundation | None, *, per_camera: bool
 ) -> None:
     """Write a bundle, compare it with the one in use, and say how to switch."""
-    examples = read_examples(database, MAX_CROPS)
-    current = Bundle.from_files(examples.bundle, called="the gallery's bundle")
+    examples = read_examples(database)
+    people = _dataset(examples)
+    out.mkdir(parents=True, exist_ok=True)
+    with progress_bars() as progress:
+        successor = _train(people, examples, progress, foundation, per_camera=per_camera)
+    successor.trained.save(out)
+    result = report(successor, examples.reviewed)
+    typer.echo(f"Learned from {result.crops:,} crops of {result.people:,} people.")
+    typer.echo("\n".join(result.summary))
+    if result.rank1 and result.map:
+        typer.echo(f"  {'':8}{'current':>8}{'new':>8}")
+        for name, figures in (("rank-1", result.rank1), ("mAP", result.map)):
+            typer.echo(f"  {name:8}{figures.current:7.1f}%{figures.new:7.1f}%")
+    typer.echo(f"Wrote bundle {successor.trained.bundle.manifest.id} to {out}. To change to it:")
+    typer.echo(f"  resight bundle switch {shlex.quote(str(out.resolve()))}")
+
+
+def train_apart(examples: Examples) -> tuple[dict[str, bytes], Report]:
+    """The same in the process of a server's job. It returns the bundle's files."""
+    successor = _train(_dataset(examples), examples, _Reported(disable=True), None, per_camera=True)
+    trained = successor.trained
+    return seal(trained.bundle.manifest, trained.files), report(successor, examples.reviewed)
+
+
+def report(successor: Successor, reviewed: float) -> Report:
+    """Claim no more than the held-out people show. `reviewed` is the share named in Review."""
+    source, trial = successor.trained.bundle.manifest.sources[-1], successor.trial
+    result = Report(
+        people=source.people,
+        crops=source.crops,
+        conclusion="unclear",
+        rank1=None,
+        map=None,
+        summary=[
+            f"The bundles cannot be compared: that takes {LEAST_HELD_OUT} people with pairs "
+            "whom the current one was not trained on."
+        ],
+    )
+    if not trial:
+        return result
+    easy = reviewed > _MOST_REVIEWED
+    result.conclusion = _conclusion(trial, easy=easy)
+    result.summary = [
+        _CONCLUSIONS[result.conclusion],
+        f"In {trial.searches:,} searches for {trial.people:,} people that neither had seen, the "
+        f"new one ranked the person higher in {trial.better:,} and lower in {trial.worse:,}.",
+    ]
+    if easy:
+        result.summary.append(
+            "Review offers people whom the current bundle already finds, so an accuracy on them "
+            "would flatter both, and a gain on other people cannot show here."
+        )
+    elif trial.people < LEAST_FOR_FIGURES:
+        result.summary.append(f"An accuracy takes {LEAST_FOR_FIGURES} such people to measure.")
+    else:
+        result.rank1 = Figures(current=trial.current.cmc[0], new=trial.new.cmc[0])
+        result.map = Figures(current=trial.current.map, new=trial.new.map)
+        result.summary.append(
+            f"Each search was among {trial.people // 2:,} people. Expect less among more."
+        )
+    return result
+
+
+def _conclusion(trial: Trial, *, easy: bool) -> Literal["better", "worse", "unclear"]:
+    """A sign test at two standard errors. One person's searches count as one."""
+    chance = 2 * ((trial.better + trial.worse) * trial.searches / trial.people) ** 0.5
+    if trial.better - trial.worse > chance:
+        return "better"
+    lost = trial.worse - trial.better
+    return "worse" if lost > max(chance, easy * _LOST_BY_CHANCE * trial.searches) else "unclear"
+
+
+def _dataset(examples: Examples) -> Dataset:
     samples = [_sample(one) for one in examples.people + examples.bystanders]
     people = Dataset("the gallery", samples, "", np.arange(len(examples.people)))
     check_trainable(people, people.training)
-    out.mkdir(parents=True, exist_ok=True)
-    with progress_bars() as progress:
-        corpus = Corpus(people, np.arange(len(samples)), progress)
-        successor = relearn(
-            corpus,
-            current,
-            foundation or foundation_after(current, corpus),
-            per_camera=per_camera,
-        )
-    successor.trained.save(out)
-    _report(successor, examples)
-    typer.echo(f"Wrote bundle {successor.trained.bundle.manifest.id} to {out}. To change to it:")
-    typer.echo(f"  resight bundle switch {shlex.quote(str(out.resolve()))}")
+    return people
 
 
 def _sample(example: Example) -> Sample:
@@ -47,21 +121,28 @@ def _sample(example: Example) -> Sample:
     )
 
 
-def _report(successor: Successor, examples: Examples) -> None:
-    source = successor.trained.bundle.manifest.sources[-1]
-    typer.echo(f"Learned from {source.crops:,} crops of {source.people:,} people.")
-    if not (trial := successor.trial):
-        typer.echo(
-            f"The bundles cannot be compared: that takes {LEAST_HELD_OUT} people with pairs "
-            "whom the current one was not trained on."
-        )
-        return
-    typer.echo(f"On {trial.people:,} people that neither had seen, held out half at a time:")
-    typer.echo(f"  {'':8}{'current':>8}{'new':>8}")
-    typer.echo(f"  {'rank-1':8}{trial.current.cmc[0]:7.1f}%{trial.new.cmc[0]:7.1f}%")
-    typer.echo(f"  {'mAP':8}{trial.current.map:7.1f}%{trial.new.map:7.1f}%")
-    if examples.reviewed:
-        typer.echo(
-            "Review offers the people whom the current bundle already finds. Both figures are "
-            "therefore high, and they understate the gain on other people."
-        )
+def _train(
+    people: Dataset,
+    examples: Examples,
+    progress: Progress,
+    foundation: Foundation | None,
+    *,
+    per_camera: bool,
+) -> Successor:
+    current = Bundle.from_files(examples.bundle, called="the gallery's bundle")
+    corpus = Corpus(people, np.arange(len(people.samples)), progress)
+    foundation = foundation or foundation_after(current, corpus)
+    return relearn(corpus, current, foundation, per_camera=per_camera)
+
+
+class _Reported(Progress):
+    """Reports one share that only rises: the first task's steps, and the last's within a step."""
+
+    _share = 0.0
+
+    def advance(self, task_id: TaskID, advance: float = 1) -> None:
+        super().advance(task_id, advance)
+        whole, *parts = self.tasks
+        within = 0.9 * parts[-1].percentage / 100 if parts else 0
+        self._share = max(self._share, (whole.completed + within) / (whole.total or 1))
+        process.report(min(self._share, 0.99))

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from app.errors import GalleryError
 from app.schemas import Action
-from app.store import answers, audit, bundles, cameras, sightings
+from app.store import audit, bundles, cameras, evidence, sightings
 from app.store.audit import Event
 from app.store.database import Connection, Database
 from app.store.tracks import spread
 from models.adaptation import SAMPLE
 
+MOST = 2400
+"""The most labelled crops that are read, which is as many as training takes."""
 PER_VIEW = 4
 """The most crops of one person in one camera."""
 MAX_BYSTANDERS = 1024
@@ -30,26 +32,27 @@ class Examples(NamedTuple):
     """The samples from which the service adapts to the people's cameras."""
     bundle: dict[str, bytes]
     """The files of the bundle in use."""
-    reviewed: bool
-    """Whether any pair has been confirmed in Review."""
+    reviewed: float
+    """The share of the people who owe their label to Review."""
 
 
-def read_examples(database: Database, most: int) -> Examples:
+def read_examples(database: Database, most: int = MOST, key: str | None = None) -> Examples:
     """Read at most `most` labelled crops, with the rest, and log that as an export."""
     with database.read() as connection:
         active = bundles.roles(connection).active
         if active is None or not (labelled := _people(connection, most)):
             raise GalleryError("no sighting has a person yet; confirm some pairs in Review first")
         people = _load(connection, labelled)
+        reviewed = {f"person {name}" for name in evidence.reviewed_persons(connection)}
         examples = Examples(
             people,
             _load(connection, _bystanders(connection, {one.camera for one in people})),
             bundles.files(connection, active),
-            bool(answers.latest(connection, only_confirmed=True)),
+            len(labelled.keys() & reviewed) / len(labelled),
         )
     ids = sorted({one.id for one in people + examples.bystanders})
     with database.write() as connection:
-        audit.append(connection, [Event(Action.EXPORT, None, active, ids)])
+        audit.append(connection, [Event(Action.EXPORT, key, active, ids)])
     return examples
 
 

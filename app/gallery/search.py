@@ -12,6 +12,7 @@ from app.gallery.verdict import give_verdict
 from app.monitoring import stage
 from app.schemas import Answer, Fused, FusedMatch, Match
 from app.store import cameras, sightings
+from app.store.embeddings import Stored
 from models.arrays import Ints
 from models.embedding import Codes
 from models.fusion import DEFAULT_FUSION
@@ -19,7 +20,7 @@ from models.ranking import Ranking, rank
 from models.shortlist import exact_distances, first_of_each
 from models.site.verdicts import JUDGED
 
-_BEYOND = 6 * JUDGED  # Sightings that are likely to hold that many tracks.
+_BEYOND = 4 * JUDGED  # Sightings that are likely to hold that many tracks.
 
 
 def search(gallery: Gallery, query: Query) -> Answer:
@@ -36,7 +37,7 @@ def search(gallery: Gallery, query: Query) -> Answer:
             bundle=view.matcher.id,
             searched=candidates.searched,
         )
-        first = []
+        first = candidates.stored
         if len(candidates.stored.ids):
             with stage("search_rank"):
                 first = _rank(view, query, probe, candidates, answer)
@@ -45,9 +46,7 @@ def search(gallery: Gallery, query: Query) -> Answer:
     return answer
 
 
-def _rank(
-    view: View, query: Query, probe: Probe, candidates: Shortlist, answer: Answer
-) -> list[int]:
+def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer: Answer) -> Stored:
     """Fill in the rankings, and return the first sightings by the fusion, shown or not."""
     (connection, matcher, corrections), (stored, groups, _, whole) = view, candidates
 
@@ -92,7 +91,7 @@ def _rank(
     answer.warnings += result.warnings
     ranked = len(stored.ids if groups is None else np.unique(groups))
     answer.more = ranked > query.limit or (ranked == query.limit and not whole)
-    return list(stored.ids[result.fused.rows[: len(fused) + _BEYOND]].tolist())
+    return stored.only(result.fused.rows[: len(fused) + _BEYOND])
 
 
 def _warnings(view: View, query: Query, probe: Probe, *, empty: bool) -> Iterator[str]:

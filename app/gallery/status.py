@@ -19,6 +19,7 @@ def describe(view: View) -> SiteState:
         outdated=sites.outdated(now, last),
         learned_at=last.ended if last else None,
         tracks=last.tracks if last else 0,
+        seconds=round(last.seconds, 2) if last else 0,
         walks=[Walk(**walk._asdict()) for walk in site.walks],
         people=dict(sorted(people.items(), key=lambda one: -one[1])),
         people_needed=LEAST_PEOPLE,

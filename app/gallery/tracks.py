@@ -1,7 +1,7 @@
 """Stored tracks in the form that `models.site` takes."""
 
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from app.errors import BusyError
 from app.gallery.gallery import Gallery, View
 from app.store import evidence
-from app.store.database import Connection
+from app.store.database import Connection, Record
 from models.arrays import Ints
 from models.embedding import join
 from models.parallel import batches
@@ -52,6 +52,13 @@ def read_sightings(connection: Connection, ids: Sequence[int]) -> tuple[Ints, Tr
     return _assemble([facts.get(id, (0, "", None, False, 0, 0, "")) for id in ids])
 
 
+def with_evidence(connection: Connection, ids: Sequence[int], leading: Tracks) -> Tracks:
+    """Make a sighting of each track stand for it, with the track's quality and rejections."""
+    qualities, rejected = evidence.qualities(connection, ids), evidence.rejected(connection, ids)
+    named = np.array([qualities[id] for id in ids], str)
+    return replace(leading, qualities=named, rejected=_among(ids, rejected))
+
+
 def person_number(name: str | None) -> int:
     """What stands for a person in `Tracks.people`, the same in every call."""
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6]) if name else NOBODY
@@ -64,7 +71,7 @@ def _read(
     refined: bool,
 ) -> Found:
     (_, matcher, corrections), wanted = view, sorted(ids)
-    parts, rows, rejected = [], [], []
+    parts, rows, rejected = [], [], list[Record]()
     for batch in batches(len(wanted) or 1, _READ_AT_ONCE):
         with begin() as (connection, current, _):
             if current is not view.matcher and not matcher.pending(connection):
@@ -79,9 +86,13 @@ def _read(
         for id, mode in zip(own, stored.modes, strict=True):
             rows.append((id, mode.camera, *facts[id][1:], qualities[id]))
     found, tracks = _assemble(rows)
-    place = {id: row for row, id in enumerate(found.tolist())}
-    pairs = [(place[a], place[b]) for a, b in rejected if b in place and a != b]
+    pairs = _among(found.tolist(), rejected)
     return Found(found, replace(tracks, embeddings=join(parts), rejected=pairs))
+
+
+def _among(ids: Sequence[int], pairs: Iterable[Record]) -> list[tuple[int, int]]:
+    place = {id: row for row, id in enumerate(ids)}
+    return [(place[a], place[b]) for a, b in pairs if b in place and a != b]
 
 
 def _assemble(rows: Sequence[Sequence[Any]]) -> tuple[Ints, Tracks]:

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.gallery.gallery import View
-from app.gallery.probe import Probe, Query
-from app.gallery.tracks import read_tracks
+from app.gallery.probe import Probe, Query, Unit
+from app.gallery.tracks import read_sightings, read_tracks, with_evidence
 from app.schemas import Answer, Walk
-from app.store import sightings, sites
+from app.store import sightings, sites, tracks
+from app.store.embeddings import Stored
 from models import verdicts as trained
 from models.conditions import Condition
 from models.embedding import take
+from models.shortlist import first_of_each
 from models.site.tracks import Tracks
 from models.site.verdicts import JUDGED, Judgement, judge
 
@@ -19,18 +21,12 @@ SIGHTINGS_PER_PERSON = 50
 """Counting stops at this many for each person that a bundle is validated for."""
 
 
-def give_verdict(
-    view: View, query: Query, probe: Probe, answer: Answer, first: Sequence[int]
-) -> None:
-    """Complete an answer that has its matches. `first` are sightings in order of rank."""
+def give_verdict(view: View, query: Query, probe: Probe, answer: Answer, first: Stored) -> None:
+    """Complete an answer that has its matches. `first` is the top of the fused ranking."""
     site, matches = view.site, answer.fused.matches
     shown = [match.sighting.track_id for match in matches]
-    labels = sightings.labels(view.connection, first) if len({*shown}) < JUDGED else {}
-    ranked = list(dict.fromkeys([*shown, *(labels[id][0] for id in first if id in labels)]))
-    ids, found = read_tracks(view, ranked := ranked[: max(JUDGED, len({*shown}))])
-    rows = {id: row for row, id in enumerate(ids.tolist())}
-    found = found[np.array([rows[id] for id in ranked if id in rows], int)]
-    places = {id: place for place, id in enumerate(id for id in ranked if id in rows)}
+    ids, found = _first_tracks(view, query, first, shown)
+    places = {id: place for place, id in enumerate(ids)}
     walks = site.walks.taken(probe.tracks, found)
     judgement = judge(site, probe.tracks, found, probe.weights, answer.searched.tracks)
     probabilities = np.append(judgement.probabilities, np.nan)[[places.get(id, -1) for id in shown]]
@@ -45,6 +41,25 @@ def give_verdict(
     if judgement.obstacle:
         behind = ", and it has yet to learn from the latest sightings" * _behind(view, judgement)
         answer.warnings.append(f"no verdict: {judgement.obstacle}{behind}")
+
+
+def _first_tracks(
+    view: View, query: Query, first: Stored, shown: Sequence[int]
+) -> tuple[list[int], Tracks]:
+    """The tracks that are shown, in order, and enough of the next for a verdict."""
+    connection = view.connection
+    owners, rows = read_sightings(connection, first.ids.tolist())
+    leading = {int(owners[row]): row for row in first_of_each(owners).tolist() if owners[row]}
+    ids = list(dict.fromkeys([*shown, *leading]))[: max(JUDGED, len({*shown}))]
+    ranked = all(id in leading for id in ids)
+    if ranked and (query.group_by is Unit.TRACK or not tracks.with_several(connection, ids)):
+        # The ranking had each track's own vector already.
+        found = rows.looking(first.embeddings)[np.array([leading[id] for id in ids], int)]
+        return ids, with_evidence(connection, ids, found)
+    read, found = read_tracks(view, ids)
+    places = {id: place for place, id in enumerate(read.tolist())}
+    ids = [id for id in ids if id in places]
+    return ids, found[np.array([places[id] for id in ids], int)]
 
 
 def _behind(view: View, judgement: Judgement) -> bool:

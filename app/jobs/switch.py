@@ -8,7 +8,7 @@ from app.gallery.gallery import Gallery
 from app.gallery.matcher import Matcher
 from app.jobs import learning
 from app.schemas import Action, Switch
-from app.store import audit, bundles, cameras, embeddings, sightings
+from app.store import audit, bundles, cameras, embeddings, sightings, trainings
 from app.store.audit import Event
 from app.store.database import Connection
 
@@ -88,7 +88,7 @@ def _prepare_successor(gallery: Gallery) -> int:
 
 
 def _drop_stale_embeddings(gallery: Gallery) -> int:
-    """Free some room. The previous bundle keeps its files, and no other keeps anything."""
+    """Free some room. The previous bundle and a newly trained one keep their files."""
     with gallery.database.read() as connection:
         any_stale = bool(_stale(connection))
     if not any_stale:
@@ -106,4 +106,7 @@ def _drop_stale_embeddings(gallery: Gallery) -> int:
 def _stale(connection: Connection) -> list[str]:
     roles = bundles.roles(connection)
     idle = set(bundles.ids(connection)) - {roles.active, roles.pending}
-    return [id for id in idle if id != roles.previous or embeddings.reach(connection, id)]
+    offered = row.bundle if (row := trainings.latest(connection)) else None
+    return [
+        id for id in idle if id not in (roles.previous, offered) or embeddings.reach(connection, id)
+    ]

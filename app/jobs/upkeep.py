@@ -2,7 +2,7 @@
 
 from app.gallery.gallery import Gallery
 from app.gallery.matcher import crops
-from app.jobs import learning, linking, watching, webhook
+from app.jobs import learning, linking, training, watching, webhook
 from app.jobs.retention import expire
 from app.jobs.runner import Job, Jobs
 from app.jobs.switch import advance
@@ -29,6 +29,7 @@ def all_jobs(gallery: Gallery) -> Jobs:
             Job("pooling", pooling.step, after="switch"),
             Job("quality", lambda: _judge_crops(gallery)),
             Job("learning", lambda: learning.step(gallery, awaited), after="index", period=1),
+            Job("training", lambda: training.step(gallery), period=5),
             Job("watching", watching.Watching(gallery).step, period=watching.PERIOD),
             Job("webhook", lambda: webhook.deliver(gallery), after="watching", period=1),
             Job("old watches", lambda: watching.forget(gallery), period=3600),

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Connection, bindparam, func, select, type_coerce, update
 
-from app.store.tables import Record, answers, sightings, tracks
+from app.store.tables import Record, answer_labels, answers, sightings, tracks
 
 _IDS = bindparam("ids")
 _QUALITY = func.coalesce(sightings.c.quality, sightings.c.condition).label("quality")
@@ -54,6 +54,12 @@ def recent_answers(connection: Connection, most: int) -> list[bool]:
     """Whether each of the latest answers in Review was a confirmation."""
     query = select(answers.c.same).order_by(answers.c.id.desc()).limit(most)
     return list(connection.scalars(query))
+
+
+def reviewed_persons(connection: Connection) -> set[str]:
+    """The persons that some sighting owes to an answer in Review."""
+    query = select(sightings.c.person).join_from(answer_labels, sightings).distinct()
+    return set(connection.scalars(query))
 
 
 def qualities(connection: Connection, track_ids: Collection[int]) -> dict[int, str]:

@@ -32,7 +32,7 @@ BELOW_ADMIN = {
     **dict.fromkeys(["list_alerts", "stream_alerts"], frozenset({"search"})),
     **dict.fromkeys(["enrol", "look_up_keys"], frozenset({"enrol"})),
     "list_pairs": {"search"},
-    "get_site": {"search"},
+    **dict.fromkeys(["get_site", "get_training"], frozenset({"search"})),
     **dict.fromkeys(["list_visits", "count_flows", "export_flows"], frozenset({"search"})),
     **dict.fromkeys(["get_report", "report_with_probe"], frozenset({"search"})),
     **dict.fromkeys(

@@ -1,44 +1,127 @@
 """From answers in Review to a bundle of the site's own."""
 
-import re
 import shlex
 from collections import Counter
+from itertools import combinations
+from types import SimpleNamespace
 
 import pytest
+from fastapi.testclient import TestClient
 
-from app.errors import GalleryError
+from app.api.main import create_app
+from app.cli.gallery_training import report
+from app.errors import BusyError, GalleryError
 from app.gallery.examples import read_examples
-from tests.app.calls import enrol, found, picture, search
+from app.jobs.process import run_apart
+from models.bundle import STARTER, Bundle
+from models.errors import ResightError
+from offline.evaluation.metrics import Scores
+from offline.relearning import Successor, Trial
+from tests.app.calls import enrol, eventually, found, picture, refusal, search, settle
 from tests.app.stores import both_stores
 from tests.harness.server import Server, resight
+
+TRAINING = "/v1/bundle/training"
+
+
+def confirm_people(client):
+    for view, camera in enumerate(["door", "yard"]):
+        enrol(client, [picture(n, view) for n in range(8)], camera, key=list(range(8)))
+    for id in range(1, 9):
+        answer = {"a": id, "b": id + 8, "same": True}
+        client.post("/v1/review/answers", json=answer).raise_for_status()
+
+
+def trained(client):
+    return eventually(lambda: (now := client.get(TRAINING).json())["state"] != "running" and now)
 
 
 def test_confirmed_people_are_learned_while_the_server_runs(tmp_path):
     out = tmp_path / "the site"
-    with Server(tmp_path / "data") as server:
-        client = server.client
-        for view, camera in enumerate(["door", "yard"]):
-            enrol(client, [picture(n, view) for n in range(8)], camera, key=list(range(8)))
-        while pairs := client.get("/v1/review").json()["pairs"]:
-            (a,), (b,) = pairs[0]["a"], pairs[0]["b"]
-            answer = {"a": a["id"], "b": b["id"], "same": a["key"] == b["key"]}
-            client.post("/v1/review/answers", json=answer).raise_for_status()
+    with Server(tmp_path / "data", light=True) as server:
+        confirm_people(client := server.client)
 
         run = resight("train", "--from-gallery", "--data", server.data, "--out", out)
 
         assert run.returncode == 0, run.stderr
         assert "16 crops of 8 people." in run.stdout
-        assert re.search(r"On 8 people .*\n +current +new\n +rank-1( +[\d.]+%){2}", run.stdout)
+        assert "16 searches for 8 people" in run.stdout
         _, *command = shlex.split(run.stdout.splitlines()[-1])
         assert resight(*command, "--url", server.url).returncode == 0
         assert client.get("/v1/bundle").json()["cameras"] == ["door", "yard"]
         answer = search(client, [picture(3, 0, 1)], camera="door", cameras="yard")
         assert found(answer, "key")[0] == "3"
 
-        again = resight(
-            "train", "--from-gallery", "--data", server.data, "--out", tmp_path / "next"
-        )
-        assert "cannot be compared" in again.stdout, again.stderr
+        assert client.post(TRAINING).status_code == 202
+        assert "cannot be compared" in trained(client)["report"]["summary"][0]
+
+
+@both_stores
+def test_a_job_trains_and_its_bundle_is_offered_until_a_crop_of_it_is_erased(settings):
+    def switched(route):
+        client.post(route).raise_for_status()
+        settle(client)
+        return client.get("/v1/bundle/switch").json()
+
+    settings = settings.model_copy(update={"bundle": None, "light": True})
+    with TestClient(create_app(settings)) as client:
+        client.post(TRAINING)
+        assert "confirm some pairs" in trained(client)["error"]
+        assert "train one first" in refusal(client.post(f"{TRAINING}/switch"), 409)
+        confirm_people(client)
+        assert client.post(TRAINING).json()["state"] == "running"
+    with TestClient(create_app(settings)) as client:  # It begins again after a stop.
+        done, starter = trained(client), client.get("/v1/bundle").json()["id"]
+        shown = done["report"]
+        assert (shown["people"], shown["conclusion"], shown["rank1"]) == (8, "unclear", None)
+        settle(client)
+        assert switched(f"{TRAINING}/switch")["active"] == done["bundle"]
+        assert switched("/v1/bundle/revert")["active"] == starter
+        client.delete("/v1/sightings/1").raise_for_status()
+        assert "has been deleted" in client.get(TRAINING).json()["error"]
+        client.post(TRAINING)
+        client.delete(TRAINING).raise_for_status()
+        settle(client)
+        assert client.get(TRAINING).json()["state"] == "none"
+
+
+@pytest.mark.parametrize(
+    ("people", "reviewed", "better", "worse", "conclusion", "figures"),
+    [
+        (100, 0, 40, 5, "better", True),
+        (100, 0, 5, 40, "worse", True),
+        (100, 0, 14, 8, "unclear", True),
+        (20, 0, 0, 0, "unclear", False),
+        (100, 0.5, 0, 12, "unclear", False),
+    ],
+)
+def test_a_comparison_claims_only_what_it_shows(
+    people, reviewed, better, worse, conclusion, figures
+):
+    scores = Scores(cmc=[100], map=100, minp=100, probes=2 * people, unmatched=0)
+    made = SimpleNamespace(bundle=Bundle.load(STARTER))
+    trial = Trial(scores, scores, people, 2 * people, better, worse)
+    result = report(Successor(made, trial), reviewed)
+    assert (result.conclusion, result.rank1 is not None) == (conclusion, figures)
+    assert "%" not in " ".join(result.summary)
+
+
+def test_review_is_told_when_few_answers_confirm(client):
+    enrol(client, [picture(n) for n in range(11)])
+    for number, (a, b) in enumerate(combinations(range(1, 12), 2)):
+        assert bool(client.get("/v1/site").json()["enough_answers"]) == (number >= 50)
+        client.post("/v1/review/answers", json={"a": a, "b": b, "same": False}).raise_for_status()
+
+
+def test_a_process_of_its_own_gives_its_result_or_its_cause_and_can_be_stopped():
+    def stop(_):
+        raise BusyError("enough")
+
+    assert run_apart("math:hypot", [3, 4], print) == 5
+    with pytest.raises(ResightError, match="ended with status 3"):
+        run_apart("os:_exit", [3], print)
+    with pytest.raises(BusyError):
+        run_apart("time:sleep", [600], stop)
 
 
 @both_stores

@@ -52,6 +52,15 @@ def settle(client: httpx.Client) -> None:
         time.sleep(0.02)
 
 
+def learn(client: httpx.Client) -> dict[str, Any]:
+    """Have all that is enrolled learned from, indexed and linked, and return the site."""
+    site = client.post("/v1/site/learn").raise_for_status().json()
+    while site["learning"]:
+        time.sleep(0.1)
+        site = client.get("/v1/site").raise_for_status().json()
+    return dict(site)
+
+
 def _post(client: httpx.Client, path: str, files: Iterable[bytes], fields: dict[str, Any]) -> Any:
     uploads = [("images", ("crop", file)) for file in files]
     return client.post(path, files=uploads, data=fields).raise_for_status().json()

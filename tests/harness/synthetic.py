@@ -44,6 +44,7 @@ class SyntheticGallery:
 
     A track is near-copies of one crop, and every other track has a person. `regulars` is the share
     of tracks that show one of the first four crops. The crops that are kept are placeholders.
+    Those who pass the first camera pass the second in its turn, which makes a walk.
     """
 
     def __init__(self, settings: Settings, crops: Sequence[Crop], regulars: float = 0) -> None:
@@ -67,12 +68,13 @@ class SyntheticGallery:
         with self._engine.begin() as connection:
             for pragma in ("journal_mode=OFF", "synchronous=OFF", "cache_size=-500000"):
                 connection.exec_driver_sql(f"PRAGMA {pragma}")
-            missing = size - cameras.total(connection)
+            missing, shown = size - cameras.total(connection), np.empty(0, int)
             turn = TRACK * min(max(size // (20 * TRACK * len(CAMERAS)), 1), _LONGEST_TURN)
             for start in range(0, missing, turn):
                 camera, count = next(self._cameras), min(turn, missing - start)
                 night = camera == CAMERAS[-1]
-                shown = self._choose(-(-count // TRACK), night).repeat(TRACK)[:count]
+                if camera != CAMERAS[1] or len(shown) != count:
+                    shown = self._choose(-(-count // TRACK), night).repeat(TRACK)[:count]
                 pixel = np.zeros((1, 1, 3), np.uint8)
                 picture = Picture(
                     pixel, Condition.GREY if night else Condition.COLOUR, encode(pixel)

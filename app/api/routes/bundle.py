@@ -9,7 +9,8 @@ from pydantic import Field
 from app.api.access import CurrentCall, guarded_router, needs
 from app.api.forms import Strict
 from app.gallery.bundles import has_better_starter
-from app.jobs import switch
+from app.jobs import switch, training
+from app.jobs.training import Training
 from app.limits import Scope
 from app.schemas import Switch
 from models.manifest import Manifest
@@ -56,5 +57,34 @@ def switch_bundle(form: Annotated[BundleForm, File()], call: CurrentCall) -> Swi
 def revert_bundle(call: CurrentCall) -> Switch:
     """Call off the switch in progress, or else switch back to the previous bundle."""
     switch.revert(call.gallery, call.key)
+    call.jobs.wake("switch")
+    return switch.progress(call.gallery)
+
+
+@router.get("/training", dependencies=needs(Scope.SEARCH))
+def get_training(call: CurrentCall) -> Training:
+    """Report how far the latest training has come, or how its bundle compares."""
+    return training.state(call.gallery)
+
+
+@router.post("/training", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.ACCEPTED)
+def train_bundle(call: CurrentCall) -> Training:
+    """Train a bundle on the gallery's people, in the background. Nothing changes until a switch."""
+    training.begin(call.gallery, call.key)
+    reply = training.state(call.gallery)
+    call.jobs.wake("training")
+    return reply
+
+
+@router.delete("/training", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
+def discard_training(call: CurrentCall) -> None:
+    """Stop the training, or throw away a bundle that has not been switched to."""
+    training.discard(call.gallery)
+
+
+@router.post("/training/switch", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.ACCEPTED)
+def switch_to_trained(call: CurrentCall) -> Switch:
+    """Begin a switch to the bundle that was trained."""
+    training.adopt(call.gallery, call.key)
     call.jobs.wake("switch")
     return switch.progress(call.gallery)

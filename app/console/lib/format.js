@@ -16,8 +16,12 @@ export const exact = (time) => EXACT.format(new Date(time));
 export const period = (from, to) => EXACT.formatRange(new Date(from), new Date(to));
 export const number = (value) => value.toLocaleString();
 
-export function counted(count, noun) {
-  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export function counted(count, noun, ending = "s") {
+  return `${number(count)} ${noun}${count === 1 ? "" : ending}`;
+}
+
+export function duration(seconds) {
+  return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
 /** A probability, which is never rounded into a certainty. */

@@ -1,11 +1,12 @@
-// Status: whether the server answers, what the gallery holds, and the bundle that searches it.
+// Status: whether the server answers, what the gallery holds and has taught it, and its bundle.
 
 import { link } from "../lib/address.js";
 import { can, get } from "../lib/api.js";
 import { fill, h, named } from "../lib/dom.js";
 import { counted, number, seconds } from "../lib/format.js";
 import { methodTitle } from "../lib/wording.js";
-import { facts, heading } from "../parts/controls.js";
+import { facts, heading, panel } from "../parts/controls.js";
+import { action, sitePanel, trainingPanel, walksPanel } from "../parts/learning.js";
 import { complaint } from "../parts/notices.js";
 
 const POLL_MS = 3000;
@@ -16,16 +17,18 @@ const SOURCES = {
   bundle: (signal) => get("bundle", {}, signal),
   progress: (signal) => get("bundle/switch", {}, signal),
   listed: (signal) => can("search") && get("cameras", {}, signal),
+  site: (signal) => can("search") && get("site", {}, signal),
+  training: (signal) => can("search") && get("bundle/training", {}, signal),
   work: (signal) => get("jobs", {}, signal),
   // A page past the last name has the total and shows nobody, so it adds nothing to the audit log.
   persons: (signal) => can("search") && get("persons", { after: "\u{10FFFF}" }, signal),
 };
 
-/** The top of the page, and its two columns. Each panel is a function of all the sources. */
+/** The top of the page, and its two columns. Each panel is given the sources, and `refresh`. */
 const PANELS = [
   [figures],
-  [cameraPanel, accuracyPanel],
-  [troublePanel, switchPanel, starterPanel, bundlePanel],
+  [walksPanel, cameraPanel, accuracyPanel],
+  [troublePanel, switchPanel, starterPanel, sitePanel, trainingPanel, bundlePanel],
 ];
 
 export function status(_, signal) {
@@ -44,7 +47,7 @@ export function status(_, signal) {
     const one = async ([name, source]) => [name, await source(signal)];
     const now = Object.fromEntries(await Promise.all(Object.entries(SOURCES).map(one)));
     for (const [make, place] of places) {
-      const made = h("div.place-for", make(now));
+      const made = h("div.place-for", make(now, refresh));
       // A panel that is the same stays, with whatever is selected or scrolled in it.
       if (!made.isEqualNode(place)) fill(place, [...made.childNodes]);
     }
@@ -60,13 +63,15 @@ export function status(_, signal) {
     body.classList.toggle("stale", Boolean(fault));
   }
 
+  async function refresh() {
+    const slow = setTimeout(report, PATIENCE_MS, "the server is not answering");
+    report(await read().catch((error) => error.message));
+    clearTimeout(slow);
+  }
+
   async function poll() {
     if (signal.aborted) return;
-    if (!document.hidden) {
-      const slow = setTimeout(report, PATIENCE_MS, "the server is not answering");
-      report(await read().catch((error) => error.message));
-      clearTimeout(slow);
-    }
+    if (!document.hidden) await refresh();
     setTimeout(poll, POLL_MS);
   }
 
@@ -92,10 +97,6 @@ function figure(title, value) {
   return h("div.panel", h("small", title), h("strong", value));
 }
 
-function panel(title, ...content) {
-  return h("section.panel", { ariaLabel: title }, h("header", h("h2", title)), content);
-}
-
 /** Rows of a title, a share of the bar, and the figure in words. */
 function bars(rows) {
   const bar = (share) => h("span.meter", h("span", { style: { width: `${100 * share}%` } }));
@@ -118,6 +119,8 @@ function cameraPanel({ listed: { cameras } }) {
 }
 
 function accuracyPanel({ bundle }) {
+  // Those people are few, and mostly the ones that were easy to find, so their figure would flatter.
+  if (bundle.sources.at(-1)?.dataset === "the gallery") return null;
   const { rank1, probes, gallery_people: people } = bundle.accuracy;
   const title = (name) => (name in bundle.methods ? methodTitle(name) : "All together");
   const row = ([name, percent]) => [
@@ -131,7 +134,7 @@ function accuracyPanel({ bundle }) {
   return panel("Accuracy", bars(Object.entries(rank1).map(row)), h("p.muted.note", method));
 }
 
-function bundlePanel({ bundle: { id, calibration, methods, sources } }) {
+function bundlePanel({ bundle: { id, methods, sources }, progress }, refresh) {
   const source = ({ dataset, used_for: use, people, crops, terms }) =>
     h(
       "div.source",
@@ -139,22 +142,16 @@ function bundlePanel({ bundle: { id, calibration, methods, sources } }) {
       h("small", `For the ${use}: ${counted(people, "person")}, ${counted(crops, "crop")}`),
       terms !== "" && h("small", `Terms: ${terms}`),
     );
-  const advice = [
-    "To get verdicts, answer some pairs in Review, and then run this on the server, in its own folder: ",
-    h("code", "resight train --from-gallery --out site"),
-  ];
   return panel(
     "Bundle",
     facts([
       ["Id", h("code", id)],
       ["Methods", Object.keys(methods).map(methodTitle).join(", ")],
-      [
-        "Verdicts for",
-        calibration?.cameras.map((name) => h("span.pill", named(name))) ?? "No camera yet",
-      ],
       ["Learned from", sources.map(source)],
     ]),
-    !calibration && h("p.muted.note", advice),
+    progress.previous &&
+      !progress.pending &&
+      h("div.actions.note", action("Go back to the previous bundle", "POST", "bundle/revert", refresh)),
   );
 }
 
@@ -174,7 +171,7 @@ function starterPanel({ bundle, progress }) {
   );
 }
 
-function switchPanel({ progress: { pending, embedded, sightings, error } }) {
+function switchPanel({ progress: { pending, embedded, sightings, error } }, refresh) {
   if (!pending) return null;
   return panel(
     "Changing the bundle",
@@ -186,5 +183,6 @@ function switchPanel({ progress: { pending, embedded, sightings, error } }) {
       ". Searches use the present bundle until all are.",
     ),
     error && complaint(error),
+    h("div.actions.note", action("Call it off", "POST", "bundle/revert", refresh)),
   );
 }

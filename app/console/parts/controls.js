@@ -82,6 +82,10 @@ export function heading(title, detail, ...actions) {
   );
 }
 
+export function panel(title, ...content) {
+  return h("section.panel", { ariaLabel: title }, h("header", h("h2", title)), content);
+}
+
 /** Pairs of a term and its value. Those with no value are left out. */
 export function facts(pairs) {
   return h(

@@ -1,0 +1,108 @@
+// Status's panels on what the site has taught itself, and on training a bundle for it.
+
+import { call, can } from "../lib/api.js";
+import { h, named } from "../lib/dom.js";
+import { counted, duration, exact, number } from "../lib/format.js";
+import { button, facts, panel } from "./controls.js";
+import { siteMap } from "./map.js";
+import { complain, complaint } from "./notices.js";
+
+const LISTED_WALKS = 50;
+
+/** A button that makes one request, and then has the page read everything again. */
+export function action(text, method, route, refresh, kind) {
+  const send = async ({ currentTarget: pressed }) => {
+    pressed.disabled = true;
+    await call(method, route).catch(complain);
+    pressed.disabled = false;
+    refresh();
+  };
+  return can("admin") && button(text, send, { kind });
+}
+
+export function walksPanel({ site, listed }) {
+  if (!site || listed.cameras.length < 2) return null;
+  const walks = site.walks.toSorted((a, b) => b.pairs - a.pairs);
+  const row = ({ from, to, seconds, pairs }) =>
+    h("li", named(from), " to ", named(to), `: ${duration(seconds)} `, h("small", counted(pairs, "match", "es")));
+  const none =
+    "None yet. Walks are learned from people who pass two cameras, in sightings that were sent with their times.";
+  return panel(
+    "Walks between cameras",
+    siteMap(listed.cameras.map(({ name }) => name), walks),
+    walks.length
+      ? h("ul.walks", { tabIndex: 0 }, walks.slice(0, LISTED_WALKS).map(row))
+      : h("p.muted.note", none),
+  );
+}
+
+export function sitePanel({ site }, refresh) {
+  if (!site) return null;
+  const { people, people_needed: needed, refinement, learned_at: when, tracks } = site;
+  const quality = ([name, count]) =>
+    h(
+      "div",
+      `For ${name} crops: `,
+      count >= needed ? `yes, from about ${number(count)} people` : `after about ${needed - count} more people`,
+    );
+  const seen = Object.entries(people);
+  const next = site.learning ? " Learning now." : site.outdated ? " It will soon learn again." : "";
+  const pairs = counted(refinement.pairs, "pair");
+  return panel(
+    "What the site has taught itself",
+    facts([
+      ["Learned", (when ? `${exact(when)}, from ${counted(tracks, "track")}.` : "Nothing yet.") + next],
+      ["Verdicts", (seen.length ? seen : [["colour", 0]]).map(quality)],
+      [
+        "Comparing looks",
+        refinement.adopted
+          ? `Refined on ${pairs}, which did better on tracks that were held out`
+          : `As the bundle does. No gain has been shown from ${pairs}`,
+      ],
+    ]),
+    !site.learning && h("div.actions.note", action("Learn now", "POST", "site/learn", refresh)),
+  );
+}
+
+export function trainingPanel({ training, progress: { active, pending } }, refresh) {
+  if (!training) return null;
+  const { state, progress, error, bundle, report } = training;
+  const route = "bundle/training";
+  const train = (text, kind) => action(text, "POST", route, refresh, kind);
+  const whole = (...content) => panel("Train on confirmed people", content);
+  const actions = (...buttons) => h("div.actions.note", buttons);
+  if (state === "running") {
+    return whole(
+      h("progress", { value: progress, ariaLabel: "Training" }),
+      h("p.muted.note", "This takes some minutes. Searches go on, and nothing changes until you switch."),
+      actions(action("Stop", "DELETE", route, refresh)),
+    );
+  }
+  if (state !== "done") {
+    const about =
+      "A bundle that is trained on the people named here, or confirmed in Review, usually suits these cameras better. You see a comparison before anything changes.";
+    return whole(h("p.muted", about), error && complaint(error), actions(train("Train")));
+  }
+  const [conclusion, ...detail] = report.summary;
+  const percent = ({ current, new: trained }) => `${current.toFixed(0)}% before, ${trained.toFixed(0)}% with the new one`;
+  const chosen = [active, pending].includes(bundle);
+  return whole(
+    h("p", h("strong", conclusion)),
+    h("p.muted.note", detail.join(" ")),
+    h(
+      "div.note",
+      facts([
+        ["New bundle", [h("code", bundle), bundle === active && ", in use"]],
+        ["Learned from", `${counted(report.crops, "crop")} of ${counted(report.people, "person")}`],
+        ["Right person first", report.rank1 && percent(report.rank1)],
+      ]),
+    ),
+    actions(
+      !chosen && [
+        action("Switch to it", "POST", `${route}/switch`, refresh, report.conclusion === "worse" ? "plain" : "primary"),
+        action("Discard", "DELETE", route, refresh),
+      ],
+      train("Train again", chosen ? "plain" : "quiet"),
+    ),
+  );
+}

@@ -1,0 +1,113 @@
+"""Training on the gallery's people, in a process of its own. The result waits to be chosen."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.errors import BusyError, ConflictError
+from app.gallery.bundles import id_of
+from app.gallery.examples import read_examples
+from app.gallery.gallery import Gallery
+from app.jobs import switch
+from app.jobs.process import run_apart
+from app.store import bundles, sightings, trainings
+from models.errors import ResightError
+
+_TRAINER = "app.cli.gallery_training:train_apart"  # By name: a server never imports the learners.
+_LEAST_STEP = 0.02
+
+
+class Figures(BaseModel):
+    """In percent."""
+
+    current: float
+    new: float
+
+
+class Report(BaseModel):
+    """What was learned from, and how the new bundle compares with the one that was in use."""
+
+    people: int
+    crops: int
+    conclusion: Literal["better", "worse", "unclear"]
+    rank1: Figures | None = Field(description="Null where a percentage would flatter.")
+    map: Figures | None
+    summary: list[str] = Field(description="The comparison in words, with its limits.")
+
+
+class Training(BaseModel):
+    """The latest training on the gallery's people."""
+
+    state: Literal["none", "running", "done", "failed"] = "none"
+    progress: float = Field(default=0, description="From 0 to 1.")
+    error: str | None = None
+    bundle: str | None = Field(default=None, description="The id of the bundle that it made.")
+    report: Report | None = None
+
+
+def state(gallery: Gallery) -> Training:
+    """Where it stands, on whichever replica it runs."""
+    with gallery.database.read() as connection:
+        row = trainings.latest(connection)
+    return Training.model_validate(row._asdict()) if row else Training()
+
+
+def begin(gallery: Gallery, key: str | None) -> None:
+    """Ask for a training, unless one is running."""
+    with gallery.database.write() as connection:
+        if not ((row := trainings.latest(connection)) and row.state == "running"):
+            trainings.begin(connection, key)
+
+
+def discard(gallery: Gallery) -> None:
+    """Stop the training, or throw its result away."""
+    with gallery.database.write() as connection:
+        trainings.discard(connection)
+    gallery.database.scrub()
+
+
+def adopt(gallery: Gallery, key: str | None) -> None:
+    """Begin a switch to the bundle that was trained."""
+    with gallery.database.read() as connection:
+        if not ((row := trainings.latest(connection)) and row.bundle):
+            raise ConflictError("no trained bundle is waiting; train one first")
+        files = bundles.files(connection, row.bundle)
+    switch.begin(gallery, files, key)
+
+
+def step(gallery: Gallery) -> int:
+    """Do the training that has been asked for. One that a stop cuts short begins again."""
+    with gallery.database.read() as connection:
+        if not (row := trainings.latest(connection)) or row.state != "running":
+            return 0
+    try:
+        _train(gallery, row.id, row.key)
+    except BusyError:
+        raise
+    except ResightError as error:
+        with gallery.database.write() as connection:
+            trainings.amend(connection, row.id, state="failed", error=str(error))
+    return 1
+
+
+def _train(gallery: Gallery, id: str, key: str | None) -> None:
+    database = gallery.database
+
+    def watch(progress: float | None) -> None:
+        gallery.check_open()
+        with database.read() as connection:
+            if not (row := trainings.latest(connection)) or row.id != id:
+                raise ConflictError("it was called off")
+        if progress and abs(progress - row.progress) >= _LEAST_STEP:
+            with database.write() as connection:
+                trainings.amend(connection, id, progress=progress)
+
+    examples = read_examples(database, key=key)
+    files, report = run_apart(_TRAINER, [examples], watch)
+    bundle, used = id_of(files), [one.id for one in examples.people]
+    with database.write() as connection:
+        if len(sightings.labels(connection, used)) < len(used):
+            raise ConflictError(trainings.SPOILT)
+        result = {"bundle": bundle, "report": report.model_dump(), "sightings": used}
+        if trainings.amend(connection, id, state="done", progress=1, **result):
+            bundles.store(connection, bundle, files)

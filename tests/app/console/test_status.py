@@ -1,0 +1,34 @@
+"""Status: what the site has learned, and training without a shell."""
+
+from playwright.sync_api import expect
+
+from tests.app.console.acts import CAMERA, go
+
+
+def test_status_maps_the_walks_and_says_what_verdicts_rest_on(page, site):
+    walks = [{"from": "door", "to": CAMERA, "seconds": 41, "pairs": 212}]
+    learned = site.get("/v1/site").json() | {"walks": walks, "people": {"colour": 40, "grey": 9}}
+    page.route("**/v1/site?*", lambda route: route.fulfill(json=learned))
+    go(page, "status")
+    expect(page.locator(".map .walk text")).to_have_text("41 s")
+    expect(page.get_by_text("For grey crops: after about 6 more people")).to_be_visible()
+    expect(page.locator(".map .camera")).to_have_count(2)
+    expect(page.locator(".walks")).to_contain_text(f"door to {CAMERA}")
+    expect(page.get_by_text("For colour crops: yes")).to_be_visible()
+
+
+def test_training_is_begun_compared_and_switched_to_by_buttons(page, site):
+    go(page, "status")
+    panel = page.get_by_role("region", name="Train on confirmed people")
+    panel.get_by_role("button", name="Train").click()
+    expect(panel.get_by_role("alert")).to_contain_text("at least 4 people")
+
+    report = {"people": 9, "crops": 18, "conclusion": "unclear", "rank1": None, "map": None}
+    done = {"state": "done", "bundle": "next", "report": report | {"summary": ["No telling."]}}
+    page.route("**/v1/bundle/training?*", lambda route: route.fulfill(json=done))
+    expect(panel).to_contain_text("No telling.")
+    expect(panel).not_to_contain_text("%")
+    with page.expect_request("**/v1/bundle/training/switch*") as sent:
+        panel.get_by_role("button", name="Switch to it").click()
+    assert sent.value.method == "POST"
+    site.delete("/v1/bundle/training").raise_for_status()
