@@ -14,6 +14,8 @@ x-replica: &replica
   environment:
     RESIGHT_DATABASE: postgresql://resight@postgres/resight
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
+    RESIGHT_WEBHOOK_URL:
+    RESIGHT_WEBHOOK_SECRET:
   volumes:
     - first-key:/data
   depends_on:
@@ -24,6 +26,9 @@ services:
     # The first start creates an admin key: docker compose exec resight cat /data/first.key
     <<: *service
     build: .
+    environment:
+      RESIGHT_WEBHOOK_URL:
+      RESIGHT_WEBHOOK_SECRET:
     ports:
       # Loopback only: without TLS in front, keys and pictures would travel in the clear.
       - "127.0.0.1:8000:8000"
@@ -45,6 +50,7 @@ services:
       RESIGHT_FRIGATE_PASSWORD:
       RESIGHT_FRIGATE_PREFIX:
       RESIGHT_FRIGATE_TOPIC:
+      RESIGHT_FRIGATE_ALERT_TOPIC:
       RESIGHT_FRIGATE_CAMERAS:
       RESIGHT_FRIGATE_LIMIT:
       RESIGHT_FRIGATE_WITHIN:

@@ -18,6 +18,7 @@ from benchmarks.photographs import Photographs
 from benchmarks.scale import Scale
 from benchmarks.shortlist import measure_accuracy
 from benchmarks.throughput import measure_enrolment
+from benchmarks.watching import measure_watching
 from models.parallel import cores
 from tests.harness.server import RESIGHT, ROOT, resight
 
@@ -27,6 +28,7 @@ class Part(StrEnum):
 
     START = auto()
     ENROL = auto()
+    WATCH = auto()
     SCALE = auto()
     AGREEMENT = auto()
     ACCURACY = auto()
@@ -58,6 +60,8 @@ def main(
         if Part.ENROL in parts:
             with serve(settings("enrol")) as server:
                 measure_enrolment(server, photographs, Peer(peer), crops, 4 if light else 0.75)
+        if Part.WATCH in parts:
+            measure_watching(settings("watch"), photographs.files)
         if Part.AGREEMENT in parts:
             measure_agreement(settings("agreement"), photographs, 8000, probes)
         if Part.ACCURACY in parts:

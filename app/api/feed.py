@@ -1,5 +1,6 @@
 """Alerts as server-sent events. A stream holds no lane, thread or connection while it waits."""
 
+import json
 import signal
 import threading
 import time
@@ -75,7 +76,9 @@ class Feed:
                             self._read, key, watch, after, limiter=self._threads
                         )
                         for one in found:
-                            yield f"id: {one.id}\nevent: alert\ndata: {one.model_dump_json()}\n\n"
+                            # In ASCII, since some readers also end a line at U+2028.
+                            data = json.dumps(one.model_dump(mode="json"))
+                            yield f"id: {one.id}\nevent: alert\ndata: {data}\n\n"
                         after = max(found[-1].id if found else state.latest, after)
                         continue
                     if time.monotonic() > spoke_at + _QUIET_SECONDS:

@@ -36,6 +36,9 @@ def frigate(
     ] = None,
     prefix: Annotated[str, _option("FRIGATE_PREFIX", "Frigate's topic_prefix.")] = "frigate",
     topic: Annotated[str, _option("FRIGATE_TOPIC", "Where matches go.")] = "resight/matches",
+    alert_topic: Annotated[
+        str, _option("FRIGATE_ALERT_TOPIC", "Where alerts go.")
+    ] = "resight/alerts",
     cameras: Annotated[
         list[str] | None, _option("FRIGATE_CAMERAS", "Follow only these. Repeats.")
     ] = None,
@@ -68,7 +71,9 @@ def frigate(
     from app.clients.frigate.inbox import Inbox
     from app.clients.frigate.matcher import Matcher
 
-    broker = Broker(mqtt_url, mqtt_user, os.environ.get("RESIGHT_MQTT_PASSWORD"), prefix, topic)
+    broker = Broker(
+        mqtt_url, mqtt_user, os.environ.get("RESIGHT_MQTT_PASSWORD"), prefix, topic, alert_topic
+    )
     password = os.environ.get("RESIGHT_FRIGATE_PASSWORD", "")
     window = timedelta(hours=within) if within else None
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -3,7 +3,7 @@
 import re
 import ssl
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from datetime import datetime
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -12,15 +12,16 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from app.clients.errors import RefusedError, SourceError, UnavailableError, printable
+from app.clients.errors import FailedError, RefusedError, SourceError, UnavailableError, printable
 from app.clients.uploads import Upload
 from app.limits import MAX_LIMIT
-from app.schemas import Answer, Enrolled, KeyStates, Page, Problem, Sighting, Switch
+from app.schemas import Alert, Answer, Enrolled, KeyStates, Page, Problem, Sighting, Switch
 from models.crops import Box
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
 
 _TIMEOUT = httpx.Timeout(120, connect=10)
+_STREAM_TIMEOUT = httpx.Timeout(40, connect=10)  # A live stream is never silent for so long.
 _PAUSES = (0.5, 1, 2, 4, 8, 15, 30)  # Seconds between tries, when the server names no time.
 _PATIENCE = 600  # Seconds that one request waits in all, when it does.
 _PASSING = {429, 502, 503, 504}
@@ -123,6 +124,36 @@ class Client:
     def switch_progress(self) -> Switch:
         return self._parse(self._request("GET", "/v1/bundle/switch"), Switch)
 
+    async def alerts(self, after: int | None) -> AsyncGenerator[tuple[int, Alert | None], None]:
+        """Yield where the stream starts, and then each alert, with the id to resume after."""
+        url, query = self._http.base_url, {} if after is None else {"after": after}
+        http = httpx.AsyncClient(
+            base_url=url,
+            headers=self._http.headers,
+            verify=ssl.create_default_context(),
+            timeout=_STREAM_TIMEOUT,
+            trust_env=False,
+        )
+        try:
+            async with http, http.stream("GET", "/v1/alerts/stream", params=query) as reply:
+                if not reply.is_success:
+                    await reply.aread()
+                    raise UnavailableError(str(self._fault(reply)))
+                fields: dict[str, str] = {}
+                async for line in reply.aiter_lines():
+                    name, _, value = line.partition(": ")
+                    fields[name] = value
+                    if not line and "id" in fields:
+                        data = fields.pop("data", None)
+                        yield (
+                            int(fields.pop("id")),
+                            Alert.model_validate_json(data) if data else None,
+                        )
+        except httpx.TransportError as error:
+            raise UnavailableError(f"cannot reach {self._name}: {error}") from None
+        except ValueError:
+            raise UnavailableError(f"{place(self._http)} does not answer like Resight") from None
+
     def _request(self, method: str, path: str, **body: Any) -> httpx.Response:
         pauses, waited = iter(_PAUSES), 0.0
         while True:
@@ -155,7 +186,8 @@ class Client:
         if status in _REFUSALS:
             return RefusedError(detail, status, problem.keys)
         hint = "; set RESIGHT_KEY to a valid key" if status == HTTPStatus.UNAUTHORIZED else ""
-        return UnavailableError(f"{self._name} answered {status}: {detail}{hint}")
+        kind = FailedError if status == HTTPStatus.INTERNAL_SERVER_ERROR else UnavailableError
+        return kind(f"{self._name} answered {status}: {detail}{hint}")
 
     def _parse(self, reply: httpx.Response, model: type[_Reply]) -> _Reply:
         try:

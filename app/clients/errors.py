@@ -13,6 +13,10 @@ class UnavailableError(ResightError):
     """A server that cannot take requests as things stand. The same one may work later."""
 
 
+class FailedError(UnavailableError):
+    """A request on which Resight failed. Others may work, and so may this one once it is mended."""
+
+
 class RefusedError(ResightError):
     """A request that Resight refused for what it holds, and would refuse again."""
 

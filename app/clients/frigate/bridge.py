@@ -5,18 +5,18 @@ import logging
 import ssl
 import time
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import NoReturn
 from urllib.parse import urlsplit
 
 import aiomqtt
 from pydantic import ValidationError
 
-from app.clients.errors import RefusedError, SourceError, UnavailableError, printable
+from app.clients.errors import FailedError, RefusedError, SourceError, UnavailableError, printable
 from app.clients.frigate.api import Frigate, FrigateError, MissingError, next_page
 from app.clients.frigate.events import Event, Message, Unreadable
 from app.clients.frigate.inbox import Inbox
-from app.clients.frigate.matcher import Matcher
+from app.clients.frigate.matcher import Matcher, alert_message
 from app.errors import describe
 from models.errors import CropError
 
@@ -32,7 +32,13 @@ class Broker:
     """Checks its settings at once, since a failed connection is tried again for ever."""
 
     def __init__(
-        self, url: str, user: str | None, password: str | None, prefix: str, topic: str
+        self,
+        url: str,
+        user: str | None,
+        password: str | None,
+        prefix: str,
+        topic: str,
+        alerts: str = "resight/alerts",
     ) -> None:
         try:
             parts = urlsplit(url)
@@ -43,12 +49,12 @@ class Broker:
             raise SourceError("--mqtt-url must be like mqtt://broker:1883 or mqtts://broker")
         if parts.username:
             raise SourceError("give the broker's login as --mqtt-user and RESIGHT_MQTT_PASSWORD")
-        for name in (prefix, topic):
+        for name in (prefix, topic, alerts):
             if not name or not name.isprintable() or {"+", "#"} & set(name):
                 raise SourceError(f"{name!r} cannot be a topic: it must be text without + or #")
         self._secure, self._user, self._password = parts.scheme == "mqtts", user, password
         self.events, self.available = f"{prefix}/events", f"{prefix}/available"
-        self.matches = topic
+        self.matches, self.alerts = topic, alerts
 
     def __str__(self) -> str:
         return f"the broker at {self._host}:{self._port}"
@@ -111,6 +117,7 @@ class Bridge:
                     self._next_sweep = 0
                     tasks.create_task(self._listen(mqtt))
                     tasks.create_task(self._work(mqtt))
+                    tasks.create_task(self._relay(mqtt))
             except* aiomqtt.MqttError as errors:
                 await backoff.wait(f"no connection to {self._broker}: {errors.exceptions[0]}")
 
@@ -121,6 +128,25 @@ class Bridge:
             elif message.payload == b"online":
                 self._next_sweep = 0
             self._news.set()
+
+    async def _relay(self, mqtt: aiomqtt.Client) -> NoReturn:
+        """Publish Resight's alerts, from the last that the broker took."""
+        backoff = _Backoff()
+        while True:
+            cause = "Resight ended its stream of alerts"
+            try:
+                async with aclosing(self._matcher.resight.alerts(self._inbox.last_alert())) as all:
+                    async for id, alert in all:
+                        if alert:
+                            message = alert_message(alert).model_dump_json()
+                            await mqtt.publish(self._broker.alerts, message, qos=1)
+                        else:
+                            _log.info("Publishing alerts to %s", self._broker.alerts)
+                        self._inbox.note_alert(id)
+                        backoff.reset()
+            except UnavailableError as error:
+                cause = str(error)
+            await backoff.wait(cause)
 
     def _receive(self, payload: bytes) -> None:
         try:
@@ -187,6 +213,10 @@ class Bridge:
                 _log.info("Event %s is put off: %s", event.id, error)
                 return
             _log.warning("Event %s is skipped, for want of a clean snapshot: %s", event.id, error)
+        except FailedError as error:
+            self._inbox.postpone(event)
+            _log.warning("Event %s is put off: %s", event.id, error)
+            return
         except RefusedError as error:
             _log.warning("Event %s is skipped: %s", event.id, error)
         else:

@@ -14,6 +14,7 @@ _REMEMBERED = timedelta(days=7).total_seconds()  # Before the horizon, against l
 _TABLES = """
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS horizon (only PRIMARY KEY DEFAULT 1, start_time);
+CREATE TABLE IF NOT EXISTS alerts (only PRIMARY KEY DEFAULT 1, last);
 CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, start_time, waiting, failures, due);
 CREATE INDEX IF NOT EXISTS queue ON events (start_time) WHERE waiting IS NOT NULL;
 """
@@ -44,6 +45,14 @@ class Inbox:
         self._database.execute(
             "DELETE FROM events WHERE waiting IS NULL AND start_time < ?", [horizon - _REMEMBERED]
         )
+
+    def last_alert(self) -> int | None:
+        """The id up to which Resight's alerts have been published, unless none were asked for."""
+        row = self._database.execute("SELECT last FROM alerts").fetchone()
+        return int(row[0]) if row else None
+
+    def note_alert(self, id: int) -> None:
+        self._database.execute("INSERT OR REPLACE INTO alerts VALUES (1, ?)", [id])
 
     def add(self, event: Event) -> None:
         self._database.execute(

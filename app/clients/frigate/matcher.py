@@ -12,7 +12,7 @@ from app.clients.client import Client
 from app.clients.frigate.api import Frigate, FrigateError
 from app.clients.frigate.events import Event
 from app.clients.uploads import Upload
-from app.schemas import Answer, FusedMatch, Sighting
+from app.schemas import Alert, Answer, FusedMatch, Sighting
 from models.crops import FORMATS, Crop, decode, encode
 from models.errors import CropError
 
@@ -44,6 +44,27 @@ class Report(Appearance):
     verdict: str
     matches: list[Resemblance]
     warnings: list[str]
+
+
+class AlertMessage(Appearance):
+    """An alert of one of Resight's watches. `person` is the sighting's own, as in a report."""
+
+    alert: int
+    watch: int
+    watched_person: str | None
+    note: str | None
+    stranger_share: float | None
+
+
+def alert_message(alert: Alert) -> AlertMessage:
+    return AlertMessage(
+        **dict(_appearance(alert.sighting)),
+        alert=alert.id,
+        watch=alert.watch,
+        watched_person=alert.person,
+        note=alert.note,
+        stranger_share=alert.stranger_share,
+    )
 
 
 def report(sighting: Sighting, answer: Answer, *, backfilled: bool) -> Report:

@@ -43,7 +43,7 @@ class Mosquitto(Daemon):
         self._client.on_subscribe = lambda *_: subscribed.set()
         self._client.on_message = lambda *call: self.reports.append(json.loads(call[2].payload))
         self._client.connect("127.0.0.1", self._port)
-        self._client.subscribe("resight/matches", qos=1)
+        self._client.subscribe("resight/+", qos=1)
         self._client.loop_start()
         assert subscribed.wait(60)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.app.calls import picture
+from tests.app.calls import enrol, eventually, picture
 from tests.app.clients.fake_frigate import CRASH, LOGIN, FakeFrigate
 from tests.app.clients.mosquitto import PASSWORD, USER, Mosquitto
 from tests.app.clients.processes import RESIGHT, Daemon, best_match
@@ -134,3 +134,22 @@ def test_restarts_of_the_broker_frigate_and_resight(bridge, broker, frigate, ser
     server.start()
     assert len(broker.report_on(during_resight)["matches"]) == 3
     assert len(gallery()) == 4
+
+
+def test_alerts_are_published_once_even_those_raised_while_down(bridge, broker, server, door):
+    def published():
+        return [one["sighting"] for one in broker.reports if "alert" in one]
+
+    def returns():
+        return enrol(server.http, [picture(1)], door, person="Ann\u2028Lee")[0]["id"]
+
+    returns()
+    server.http.post("/v1/watches", data={"person": "Ann\u2028Lee"}).raise_for_status()
+    bridge.says("Publishing alerts")
+    first = returns()
+    eventually(published)
+    bridge.stop()
+    second = returns()
+    bridge.start()
+    eventually(lambda: second in published())
+    assert published() == [first, second]

@@ -167,6 +167,25 @@ def test_only_an_event_that_frigate_lacks_is_given_up(
         assert inbox.oldest_due() == (event if kept else None)
 
 
+def test_an_event_on_which_resight_fails_steps_aside_and_is_kept(tmp_path, monkeypatch):
+    with (
+        FakeFrigate() as fake,
+        connect(fake) as frigate,
+        StandIn(lambda *_: (500, {"detail": "the server's log has the cause"}, {})) as resight,
+        closing(Client(resight.url)) as client,
+        closing(Inbox(tmp_path / "state.db", timedelta(0))) as inbox,
+    ):
+        failing, later = (event_of(fake.see(1, "door", ago)) for ago in (20, 10))
+        inbox.add(failing), inbox.add(later)
+        bridge = Bridge(None, frigate, Matcher(frigate, client, 5, None, False, False), inbox, [])
+        for _ in range(10):
+            asyncio.run(bridge._handle(failing, None))
+        assert inbox.oldest_due() == later
+        tomorrow = time.time() + 86400
+        monkeypatch.setattr(time, "time", lambda: tomorrow)
+        assert inbox.oldest_due() == failing
+
+
 def test_a_listed_event_has_its_snapshots_time_and_a_malformed_one_spoils_no_page():
     with FakeFrigate() as fake, connect(fake) as frigate:
         fake.see(1, "door", ago=20, data=None, has_snapshot="perhaps")
