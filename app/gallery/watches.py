@@ -1,10 +1,11 @@
 """Starting, showing and ending watches. The job `watching` does the looking."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from app.errors import ConflictError, ForbiddenError, LimitError, NotFoundError
+from app.errors import BusyError, ConflictError, ForbiddenError, LimitError, NotFoundError
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
 from app.gallery.watched import prepare
@@ -35,14 +36,25 @@ class Terms:
     note: str | None
 
 
-def start(gallery: Gallery, subject: Pictures | Selection, terms: Terms, key: str | None) -> Watch:
-    """Watch for some pictures, a selection's person, or else the track of its first sighting."""
+class Started(Watch):
+    """A new watch."""
+
+    warnings: list[str]
+
+
+def start(
+    gallery: Gallery, subject: Pictures | Selection, terms: Terms, key: str | None
+) -> Started:
+    """Watch for some pictures, a selection's person, or else the track of its latest sighting."""
     with gallery.database.write() as connection:
         if len(watches.still_open(connection)) >= MAX_WATCHES:
             raise LimitError(f"{MAX_WATCHES} watches are running, which is the limit; end one")
         known = cameras.sizes(connection)
-        if unknown := [name for name in terms.cameras if name not in known]:
-            raise NotFoundError(f"there is no camera {unknown[0]!r}; for all, name none")
+        unknown = [name for name in terms.cameras if name not in known]
+        folded = {name.casefold(): name for name in known}
+        for name in unknown:
+            if meant := folded.get(name.casefold()):
+                raise ConflictError(f"there is no camera {name!r}; did you mean {meant!r}?")
         last = sightings.last_id(connection)
         row = vars(terms) | {"created_at": datetime.now(UTC), "key": key, "closed": False}
         row |= {"began": last, "checked": last}
@@ -51,20 +63,22 @@ def start(gallery: Gallery, subject: Pictures | Selection, terms: Terms, key: st
             id, seen = watches.add(connection, row, list(files)), []
             probe = f"watch:{id} {subject.digest}"
         else:
-            if not (seen := [one.id for one in sightings.page(connection, subject, Cursor(0, 1))]):
+            latest = sightings.page(connection, subject, Cursor(0, 1, newest_first=True))
+            if not (seen := [one.id for one in latest]):
                 raise NotFoundError(f"there is no sighting with {subject}")
             id = watches.add(connection, row | {"sighting": seen[0], "person": subject.person}, [])
             probe = f"watch:{id}"
         audit.append(connection, [Event(Action.WATCH, key, gallery.matcher.id, seen, probe)])
         stored = watches.one(connection, id)
     with gallery.view() as view:
-        pass
-    obstacles = prepare(gallery, view, [stored], {}).obstacles()
-    if obstacles[id]:  # The job would note it in a moment, but the caller must hear of it.
-        with gallery.database.write() as connection:
-            watches.set_obstacles(connection, obstacles)
-    with gallery.database.read() as connection:
-        return describe(connection, [watches.one(connection, id)])[0]
+        (watch,) = describe(view.connection, [stored])
+    with suppress(BusyError):  # The watch stands, and the job will note its obstacle in any case.
+        if obstacle := prepare(gallery, view, [stored], {}).obstacles()[id]:
+            watch = watch.model_copy(update={"state": "uncalibrated", "obstacle": obstacle})
+            with gallery.database.write() as connection:
+                watches.set_obstacles(connection, {id: obstacle})
+    warnings = [f"camera {name!r} has no sightings yet" for name in unknown]
+    return Started(**dict(watch), warnings=warnings)
 
 
 def end(gallery: Gallery, id: int, key: str | None, *, admin: bool, erase: bool) -> None:

@@ -76,7 +76,7 @@ class Watching:
         if ids:
             allowed = _allowances(running, found, members, reached, again) * ~over
             tests = _judge(running, watched, found, members, allowed)
-        more = last - reached + (len(again) == _PAIRS_AT_ONCE)
+        more = max(last - reached, 0) + (len(again) == _PAIRS_AT_ONCE)
         self._store(running, watched, tests, again, reached if behind else 0, None if more else now)
         return int(more)
 
@@ -116,7 +116,7 @@ class Watching:
             return
         with gallery.database.write() as connection:
             still = {one.id: one for one in watches.still_open(connection)}
-            alerts.take_up(connection, [one.id for one in again])
+            alerts.take_up(connection, [one.id for one in again if one.watch in still])
             calibration = coverage(watched.site.calibration)
             self._record(connection, [one for one in tests if one.watch in still], calibration)
             watches.advance(connection, [one.id for one in running], reached)

@@ -193,7 +193,7 @@ def test_bad_watches_are_refused_and_only_its_own_key_ends_one(client, monkeypat
         ({"person": "Ann", "camera": "door"}, 422, "use cameras"),
         ({"person": "Ann", "until": "2020-01-01T00:00:00Z"}, 422, "31 days"),
         ({"person": "Ann", "false_alert_rate": 0.5}, 422, "false_alert_rate"),
-        ({"person": "Ann", "cameras": "Door"}, 404, "no camera 'Door'"),
+        ({"person": "Ann", "cameras": "Door"}, 409, "did you mean 'door'"),
         ({"person": "Bo"}, 404, "Bo"),
         ({"track_id": 0}, 404, "track_id 0"),
     ]:
@@ -206,7 +206,7 @@ def test_bad_watches_are_refused_and_only_its_own_key_ends_one(client, monkeypat
     assert "limit" in refusal(post(client, "/v1/watches", [], person="Ann"), 422)
     refusal(client.delete("/v1/watches/1", headers={"Authorization": theirs}), 403)
     assert client.delete("/v1/watches/1").status_code == 204
-    watch(client, person="Ann")
+    assert "'gate'" in watch(client, person="Ann", cameras="gate")["warnings"][0]
 
 
 @both_stores

@@ -1,6 +1,7 @@
 """Finding the people in a frame, so that one can be picked. The frame is never stored."""
 
 import threading
+from functools import partial
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from app.settings import Settings
 from models.crops import Box, upright
 from models.detector import Detector, find_detector
 from models.errors import ResightError
+from models.parallel import background, parallel_map
 
 router = guarded_router("/v1/detector", "detector")
 
@@ -82,7 +84,12 @@ def get_detector(request: Request, _: CurrentCall) -> DetectorState:
 def detect_people(frame: Annotated[Frame, File()], request: Request, _: CurrentCall) -> Detections:
     """Give a box for each person in a frame, to search or enrol with."""
     detector = request.app.state.finder.detector()
-    image = upright(frame.image.file.read()).convert("RGB")
+    with background("detect"):  # Its few threads also bound the frames that are decoded at once.
+        return parallel_map(partial(_detect, detector), [frame.image.file.read()])[0]
+
+
+def _detect(detector: Detector, file: bytes) -> Detections:
+    image = upright(file).convert("RGB")
     boxes, scores = detector(np.asarray(image))
     inside = map(Box._make, boxes.round().clip(0, image.size * 2).astype(int).tolist())
     people = [

@@ -111,7 +111,7 @@ class Traffic(BaseModel):
 
 
 @router.post("/watches", dependencies=_SEARCHERS, status_code=HTTPStatus.CREATED)
-def start_watch(form: Annotated[WatchForm, File()], call: CurrentCall) -> Watch:
+def start_watch(form: Annotated[WatchForm, File()], call: CurrentCall) -> watches.Started:
     """Raise an alert for each track that is enrolled from now on, and looks like someone."""
     return watches.start(call.gallery, form.subject(), form.terms(), call.key)
 
