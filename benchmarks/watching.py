@@ -11,7 +11,8 @@ import numpy as np
 from fastapi.testclient import TestClient
 
 from app.api.main import create_app
-from app.jobs.runner import Jobs
+from app.jobs.linking import Linking
+from app.jobs.watching import Watching
 from app.settings import Settings
 from benchmarks.measuring import show
 from benchmarks.throughput import BATCH, CLIENTS
@@ -19,7 +20,6 @@ from models.parallel import batches
 from tests.harness import calls
 
 WATCHES = 100
-_JOBS = {"linking", "watching"}
 
 
 def measure_watching(settings: Settings, files: Sequence[bytes]) -> None:
@@ -27,12 +27,12 @@ def measure_watching(settings: Settings, files: Sequence[bytes]) -> None:
 
     No setting turns linking off, so this server shares the benchmark's process.
     """
-    step, held = Jobs.step, set[str]()
+    held, link, watch = False, Linking.step, Watching.step
     costs: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
-    app = create_app(settings)
     with (
-        patch.object(Jobs, "step", lambda jobs, name: 0 if name in held else step(jobs, name)),
-        TestClient(app) as own,
+        patch.object(Linking, "step", lambda job: 0 if held else link(job)),
+        patch.object(Watching, "step", lambda job: 0 if held else watch(job)),
+        TestClient(app := create_app(settings)) as own,
     ):
         client = cast(httpx.Client, own)
         _enrol(client, files)
@@ -40,9 +40,9 @@ def measure_watching(settings: Settings, files: Sequence[bytes]) -> None:
             client.post("/v1/watches", data={"sighting": sighting}).raise_for_status()
         for running in (False, True, True, False):  # This order cancels the gallery's growth.
             app.state.service.jobs.settle()
-            held.update(() if running else _JOBS)
+            held = not running
             costs[running].append(_enrol(client, files))
-            held.clear()
+            held = False
     (rate, cpu), (bare_rate, bare_cpu) = (np.mean(costs[one], 0) for one in (True, False))
     work = f"Enrolment with linking and {WATCHES} watches"
     show(work, rate, "crops/s", bare_rate, "with neither", "at least 0.8x")
