@@ -7,22 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from app.clients.errors import SourceError
-
-PERSON_CLASS = re.compile(r"persons?|people|pedestrians?|humans?", re.IGNORECASE)
+from models.folder_names import NO_CAMERA, NO_PERSON, NOBODY, PERSON_CLASS, SPLIT
 
 _ROLES = ("person", "camera", "track", "-")
-_NOBODY = re.compile(r"_?(unknowns?|unsorted|unlabell?ed|strangers?|distractors?|others?|misc)|-1")
-_SPLIT = r"((bounding_box|images?)_)?(train|test|val|valid|validation|query|gallery)|gt_bbox"
-_NEITHER = re.compile(  # Not a person, and not a camera.
-    rf"{_SPLIT}|(19|20)\d\d([-_. ]?[01]\d[-_. ]?[0-3]\d.*|[-_.][01]\d)|\d\d[-_.]\d\d[-_.]20\d\d"
-    r"|(image|img|pic|picture|photo|crop|frame|snapshot|screenshot|thumb|thumbnail|preview|clip"
-    r"|mask|label|original|export|output|result|run|exp|predict|track|tracklet|batch|backup|face"
-    r"|recording|new folder|untitled folder)s?[-_ (]*\d*\)?|dcim|1\d\d[a-z_]{5}|data|te?mp|cache"
-)
-_NO_PERSON = re.compile(  # A detector's class, or a camera.
-    rf"{PERSON_CLASS.pattern}|car|truck|bus|bicycle|motorcycle|vehicle|dog|cat|backpack|handbag"
-    r"|(cam|camera|ch|channel)[-_ ]?(\d+|(?<=[-_ ])\w+)"
-)
 _MARKET_STYLE = re.compile(r"(?P<person>-1|\d+)_(?P<camera>c\d+)(s\d+)?_.+")
 
 
@@ -102,7 +89,7 @@ def _market_style(names: Sequence[str]) -> Layout | None:
     for name in names:
         *folders, file = name.split("/")
         match = _MARKET_STYLE.fullmatch(file)
-        if not (match and folders and re.fullmatch(_SPLIT, folders[-1].lower())):
+        if not (match and folders and re.fullmatch(SPLIT, folders[-1].lower())):
             return None
         if match["person"] != "-1":
             labels[name] = Labels(
@@ -119,15 +106,11 @@ def _people(folder: Path, names: Sequence[str], camera: str | None) -> Layout:
     if numbered and {path[:1] for path in paths} == {("0",)} and max(map(len, paths)) > 1:
         _ask(folder, "0", "looks like a class")
     for person, *cameras in sorted(path[:2] for path in paths if path):
-        if (
-            _NEITHER.fullmatch(person)
-            or _NO_PERSON.fullmatch(person)
-            or person == (camera or "").lower()
-        ):
+        if NO_PERSON.fullmatch(person) or person == (camera or "").lower():
             _ask(folder, person, "does not look like a person")
         if cameras and re.fullmatch(r"20\d\d/(0[1-9]|1[0-2])", f"{person}/{cameras[0]}"):
             _ask(folder, f"{person}/{cameras[0]}", "looks like a date")
-        if cameras and (_NEITHER.fullmatch(cameras[0]) or PERSON_CLASS.fullmatch(cameras[0])):
+        if cameras and NO_CAMERA.fullmatch(cameras[0]):
             _ask(folder, f"{person}/{cameras[0]}", "does not look like a camera")
     labels = {name: _labels(name, _ROLES[:2]) for name in names if name.count("/") <= 2}
     depth = max((name.count("/") for name in labels), default=2)
@@ -138,7 +121,7 @@ def _people(folder: Path, names: Sequence[str], camera: str | None) -> Layout:
 def _labels(name: str, roles: Sequence[str]) -> Labels:
     folders = name.split("/")[:-1]
     found = dict(zip(roles, folders, strict=False))
-    person = None if _NOBODY.fullmatch(found.get("person", "").lower()) else found.get("person")
+    person = None if NOBODY.fullmatch(found.get("person", "")) else found.get("person")
     track = "/".join(folders[: roles.index("track") + 1]) if "track" in found else None
     return Labels(person, found.get("camera"), track)
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import NoReturn
 
+from models.folder_names import NO_CAMERA, NO_PERSON, NOBODY
 from offline.datasets.dataset import Sample, label
 from offline.errors import DatasetError
 
@@ -17,13 +18,6 @@ _LITTER = re.compile(  # Thumbnails, bins and snapshots of operating systems and
     r"|@(eadir|recycle|__thumb|recently-snapshot|sharesnap|tmp|transcode)|[#~](recycle|snapshot)"
     r"|.*(~|\.(tmp|part|crdownload|bak))|~\$.*|.*\.sync-conflict-.*"
     r"|network trash folder|temporary items|dfsrprivate|_vti_cnf",
-    re.IGNORECASE,
-)
-_DATE = r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d([-_ T].*)?"
-_NO_CAMERA = re.compile(rf"{_DATE}|(thumb|thumbnail|mask|crop)s|person", re.IGNORECASE)
-_NO_PERSON = re.compile(  # Splits, cameras, a detector's classes, and people not yet sorted.
-    rf"{_DATE}|train|val|test|query|gallery|images|crops|cam(era)?[-_ ]?\d+|cam_[ab]"
-    r"|person|pedestrian|unknown|unsorted|unlabell?ed|distractors|-1",
     re.IGNORECASE,
 )
 _LAYOUTS = "person/camera/ folders of crops, a CSV manifest, or a known benchmark's folder"
@@ -55,7 +49,11 @@ def read_folders(folder: Path, files: list[str]) -> list[Sample]:
     for name in files:
         if is_crop(name):
             person, camera, _ = name.split("/")
-            if _NO_PERSON.fullmatch(person) or _NO_CAMERA.fullmatch(camera):
+            if (
+                NO_PERSON.fullmatch(person)
+                or NOBODY.fullmatch(person)
+                or NO_CAMERA.fullmatch(camera)
+            ):
                 raise DatasetError(
                     f"{folder}: {person}/{camera} does not look like a person and a camera; "
                     "move or rename it, or list the crops in a CSV manifest"

@@ -13,11 +13,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from app.clients.errors import SourceError
-from app.clients.layouts import PERSON_CLASS
 from app.clients.video.frames import Frame, Frames
 from app.clients.video.rows import read_rows
 from app.clients.video.selection import Step, View, promises
 from models.boxes import Layout, to_corners
+from models.folder_names import PERSON_CLASS
 
 _TABLE = """
 CREATE TABLE rows (
