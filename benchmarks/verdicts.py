@@ -19,8 +19,7 @@ from models.site.verdicts import DEFAULT_RATE
 from offline.corpus import Corpus
 from offline.datasets import load_dataset, read_crop
 from offline.evaluation.enrolment import Sightings, adapt, read_sightings
-from offline.evaluation.open_set import Trial
-from offline.evaluation.site import Searches, learn
+from offline.evaluation.site import Searches, Trial, learn
 from offline.progress import progress_bars
 
 ABSENT, ABSENT_EACH, BLURRED_PEOPLE = 2000, 250, 150

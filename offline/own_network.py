@@ -17,17 +17,26 @@ from models.manifest import METHOD_NAME
 from models.methods import METHODS, Method
 from models.metric import Metric
 from offline.assembly import Trained, assemble
+from offline.corpus import Corpus
 from offline.datasets.drawn import draw_person
+from offline.evaluation.enrolment import distances_among, embed_rows
+from offline.unlabelled import extended, fuse, with_method
 
 MAX_NETWORKS = 3  # The fusion keeps weights for every subset of the methods.
 MAX_OUTPUT, MAX_DIMENSIONS = 4096, 512
-TWIN = "ffn"  # Without labels, a new network is treated as the bundle treats its own.
 
 
-def add_network(base: Bundle, name: str, embedder: Embedder, weight: float = 1) -> Trained:
-    """Return the bundle with the method `name`, which counts `weight` times as much as `ffn`.
+def add_network(
+    base: Bundle,
+    name: str,
+    embedder: Embedder,
+    weight: float = 0,
+    site: Corpus | None = None,
+) -> Trained:
+    """Return the bundle with the method `name`.
 
-    The fused distances change, so the result is not calibrated until it is trained.
+    In the default fusion it has the say that it earns on a site's unlabelled crops, or else
+    `weight` times that of the bundle's leading method. The result is not calibrated.
     """
     if not re.fullmatch(METHOD_NAME, name):
         raise BundleError("a method's name is up to 32 small letters, digits and _, from a letter")
@@ -43,16 +52,22 @@ def add_network(base: Bundle, name: str, embedder: Embedder, weight: float = 1) 
 
     basis, views = _shortening(len(one)), len(base.manifest.cameras) + 1
     size = basis.shape[1]
+    lead = int(base.fusion.says.argmax())
     metric = Metric(
         own_feature(name),
         basis,
         np.zeros((views, size), np.float32),
         np.tile(np.eye(size, dtype=np.float32), (views, 1, 1)),
-        weight=sum(metric.weight for metric in base.methods[TWIN].metrics),
+        weight=sum(metric.weight for metric in list(base.methods.values())[lead].metrics),
     )
-    fusion = _with_twin(base.fusion, list(base.methods).index(TWIN), weight)
-    learned = Learned(base.methods | {name: Method([metric])}, fusion, None, base.seen)
+    methods = base.methods | {name: Method([metric])}
+    say = weight * base.fusion.weights[-1, lead]
+    fusion = extended(base.fusion, base.fusion.only([lead]), say)
     describer = replace(base.describer, embedders={**base.describer.embedders, name: embedder})
+    if site:
+        joined = replace(base, describer=describer, methods=methods, fusion=fusion)
+        fusion = _measured(base.fusion, joined, site)
+    learned = Learned(methods, fusion, None, base.seen)
     draft = base.manifest.model_copy(update={"calibration": None}, deep=True)
     draft.accuracy.rank1.pop(DEFAULT_FUSION, None)
     parameters = {method: entry.parameters for method, entry in base.manifest.methods.items()}
@@ -67,15 +82,10 @@ def _shortening(size: int) -> Floats:
     return np.linalg.qr(directions)[0].astype(np.float32)
 
 
-def _with_twin(fusion: FusionModel, twin: int, weight: float) -> FusionModel:
-    count = len(fusion.scales)
-    subsets = np.arange(2**count)
-    beside = weight * np.maximum(fusion.weights[subsets | 1 << twin, twin], 1e-3)
-    weights = np.column_stack([np.tile(fusion.weights, (2, 1)), [*0 * beside, *beside]])
-    methods = [*range(count), twin]
-    return FusionModel(
-        weights,
-        np.append(fusion.ratios, weight * fusion.ratios[twin]),
-        fusion.scales[methods],
-        fusion.references[methods],
-    )
+def _measured(fusion: FusionModel, joined: Bundle, site: Corpus) -> FusionModel:
+    """Extend the fusion to the last of the joined bundle's methods."""
+    rows = site.dataset.training
+    stored = embed_rows(site, joined, rows, same_site=True)
+    *others, own = distances_among(site, joined, rows, stored).values()
+    cameras = site.dataset.cameras[rows]
+    return with_method(fusion, fuse(fusion, others), own, cameras[:, None] != cameras)

@@ -6,6 +6,7 @@ import typer
 
 from app.cli import operations
 from app.cli.add_network import add_network
+from app.cli.build_open import build_open
 from app.cli.enrol import enrol
 from app.cli.evaluate import evaluate
 from app.cli.follow import follow
@@ -25,7 +26,7 @@ cli = typer.Typer(
 cli.add_typer(operations.commands)
 for client in (enrol, follow, search, report, frigate):
     cli.command(rich_help_panel="Use a server")(client)
-for command in (train, train_network, add_network, evaluate):
+for command in (train, train_network, add_network, build_open, evaluate):
     cli.command(rich_help_panel="Train and measure")(command)
 
 

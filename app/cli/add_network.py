@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from app.cli.server_options import DatabaseOption, DataOption
+from app.cli.site_crops import CropsOption, GalleryOption, site_crops
 from models.errors import ResightError
 
 MAX_BYTES = 500_000_000
@@ -22,7 +24,13 @@ def add_network(
     out: Annotated[Path, typer.Option(help="A new or empty folder for the bundle.")],
     white: Annotated[float, typer.Option(help="A white pixel before --mean: 1 or 255.")] = 1,
     output: Annotated[str | None, typer.Option(help="Which output, if it has several.")] = None,
-    weight: Annotated[float, typer.Option(min=0.01, max=100, help="Its say, against ffn's.")] = 1,
+    crops: CropsOption = None,
+    from_gallery: GalleryOption = False,
+    data: DataOption = None,
+    database: DatabaseOption = None,
+    weight: Annotated[
+        float, typer.Option(min=0, max=100, help="Unmeasured: its say, against the best method's.")
+    ] = 0,
     base: Annotated[Path | None, typer.Option(help="Add to this bundle, not the starter.")] = None,
 ) -> None:
     """Add your own ONNX person embedder to a bundle, as one more method. Needs no labels."""
@@ -34,8 +42,12 @@ def add_network(
     from models.hub import download
     from models.manifest import EmbedderInput
     from offline import own_network
+    from offline.corpus import Corpus
+    from offline.progress import progress_bars
 
     check_vacant(out)
+    if weight and (crops or from_gallery):
+        raise ResightError("--weight sets what crops would measure; give one or the other")
     try:
         stated = EmbedderInput(
             height=height,
@@ -58,8 +70,16 @@ def add_network(
     if file.stat().st_size > MAX_BYTES or len(onnx := read_whole(file)) > MAX_BYTES:
         raise ResightError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB")
     embedder = Embedder(onnx, stated)
-    added = own_network.add_network(Bundle.load(base or STARTER), name, embedder, weight)
+    site = site_crops(crops, from_gallery, data, database)
+    with progress_bars() as progress:
+        corpus = Corpus(site, site.training, progress) if site else None
+        added = own_network.add_network(
+            Bundle.load(base or STARTER), name, embedder, weight, corpus
+        )
     added.save(out)
     methods = ", ".join(added.bundle.methods)
     typer.echo(f"Wrote bundle {added.bundle.manifest.id} to {out}, with the methods {methods}.")
+    typer.echo(f"{name} makes up {added.bundle.fusion.says[-1]:.0%} of the default fusion.")
+    if not (site or weight):
+        typer.echo("To give it the say that it earns at your site, add --crops or --from-gallery.")
     typer.echo(f"To weigh them on labelled people and get verdicts: resight train --base {out}")

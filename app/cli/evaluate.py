@@ -18,6 +18,17 @@ def evaluate(
     light: Annotated[bool, typer.Option("--light", help="The starter's fast methods.")] = False,
     network: NetworkOption = None,
     base: Annotated[Path | None, typer.Option(help="Train on top of this bundle.")] = None,
+    methods: Annotated[str, typer.Option(help="Only these, such as lomo,cvpdl.")] = "",
+    fusions: Annotated[
+        str, typer.Option(help="Only these and the default. Your own is FILE.py:FUNCTION.")
+    ] = "",
+    add: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=PATH", help="A further method: features or distances in .npz."),
+    ] = None,
+    distances: Annotated[
+        Path | None, typer.Option(help="Write each split's distances in this folder.")
+    ] = None,
     adaptation: Annotated[
         Literal["on", "empty-camera", "off"],
         typer.Option(help="empty-camera: the probes' cameras hold no sightings."),
@@ -40,8 +51,8 @@ def evaluate(
     from models.bundle import Bundle, starter_files
     from offline.datasets import load_dataset, load_splits, make_splits, save_splits
     from offline.evaluation import run
-    from offline.evaluation.report import write_report
-    from offline.evaluation.table import print_table
+    from offline.evaluation.own_work import Outside, choose_rules
+    from offline.evaluation.report import print_table, write_report
     from offline.foundation import load_foundation
     from offline.progress import progress_bars
 
@@ -65,6 +76,11 @@ def evaluate(
     if not (given or network):
         given = Bundle.from_files(starter_files(light))
     subject = given if given and (bundle or starter) else load_foundation(network, given)
+    subject = run.narrow(subject, _listed(methods))
+    rules = choose_rules(_listed(fusions))
+    if clashes := rules.keys() & subject.describer.methods:
+        raise ResightError(f"{clashes.pop()!r} already names a method; rename the function")
+    outside = Outside.parse(add or [], [*subject.describer.methods, *rules])
     with progress_bars() as progress:
         result = run.evaluate(
             data,
@@ -75,6 +91,9 @@ def evaluate(
             subsets=bool(report),
             adapting=adaptation,
             times=times,
+            rules=rules,
+            outside=outside,
+            saving=distances,
         )
     print_table(result, Console())
     if json:
@@ -82,3 +101,7 @@ def evaluate(
         json.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if report:
         typer.echo(f"Wrote {write_report(result, report)}")
+
+
+def _listed(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]

@@ -22,6 +22,11 @@ class FusionModel:
     references: Floats
     """(M, curves, points) sorted distances of searches with no true match, for `adaptive`."""
 
+    @property
+    def says(self) -> Floats:
+        """(M,) each method's share of the default fusion's distance between strangers."""
+        return shares(self.weights[-1] * self.scales)
+
     def only(self, methods: list[int]) -> "FusionModel":
         """The model for some of the methods, given by position."""
         subsets = np.arange(2 ** len(methods))[:, None] >> np.arange(len(methods)) & 1

@@ -96,7 +96,7 @@ class _SavedSplits(BaseModel):
 
 def save_splits(path: Path, dataset: Dataset, splits: Sequence[Split]) -> None:
     """Write each split's crops as paths relative to the data set."""
-    names = np.array(_names(dataset))
+    names = np.array(crop_ids(dataset))
     saved = [
         _SavedSplit(
             train=names[split.train].tolist(),
@@ -115,7 +115,7 @@ def save_splits(path: Path, dataset: Dataset, splits: Sequence[Split]) -> None:
 def load_splits(path: Path, dataset: Dataset) -> list[Split]:
     """Read saved splits, refusing any that do not fit the data set or test on training people."""
     saved = _parse(path)
-    row_of = {name: row for row, name in enumerate(_names(dataset))}
+    row_of = {name: row for row, name in enumerate(crop_ids(dataset))}
     splits = []
     for number, entry in enumerate(saved.splits, 1):
         title = f"split {number} in {path}"
@@ -146,7 +146,8 @@ def _parse(path: Path) -> _SavedSplits:
         raise DatasetError(f"{path} is not a file of splits: {fault['msg']}, at {place}") from None
 
 
-def _names(dataset: Dataset) -> list[str]:
+def crop_ids(dataset: Dataset) -> list[str]:
+    """Each row's path from the data set's root, followed by its box if it has one."""
     return [_name(sample, dataset.root) for sample in dataset.samples]
 
 

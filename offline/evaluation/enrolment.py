@@ -19,6 +19,7 @@ from models.site.tracks import NOBODY, Names, Tracks
 from offline.corpus import Corpus
 from offline.datasets import Split
 
+SEARCHED_TOGETHER = 32
 Adapting = Literal["on", "empty-camera", "off"]
 """The probes' cameras hold the probes as unlabelled sightings; hold nothing; or nothing adapts."""
 
@@ -57,6 +58,12 @@ class Enrolled(NamedTuple):
     held: int
     """How many of the rows the service holds, and so learns from."""
 
+    @property
+    def sides(self) -> tuple[Embeddings, Embeddings]:
+        """The corrected embeddings of the probes, and of the gallery."""
+        corrected, size = self.tracks.embeddings, len(self.gallery)
+        return take(corrected, slice(size, None)), take(corrected, slice(size))
+
 
 def embed_rows(corpus: Corpus, bundle: Bundle, rows: Ints, *, same_site: bool) -> Embeddings:
     """Embed a batch at a time. Another site's cameras are unknown, whatever they are called."""
@@ -82,11 +89,40 @@ def read_sightings(
     corpus: Corpus, bundle: Bundle, rows: Ints, *, same_site: bool, times: Floats | None = None
 ) -> Sightings:
     """Embed some rows. `times` has one for every row of the data set."""
-    stored, dataset = embed_rows(corpus, bundle, rows, same_site=same_site), corpus.dataset
-    modes = [CameraMode.of(dataset.samples[row].camera, corpus.conditions[row]) for row in rows]
+    stored = embed_rows(corpus, bundle, rows, same_site=same_site)
     kinds = parallel_map(lambda at: qualities(bundle, corpus.crops(rows[at])), batches(len(rows)))
     when = np.full(len(rows), np.nan) if times is None else times[rows]
-    return Sightings(stored, modes, np.concatenate(kinds), when, dataset.people[rows])
+    return Sightings(
+        stored, _modes(corpus, rows), np.concatenate(kinds), when, corpus.dataset.people[rows]
+    )
+
+
+def distances_among(
+    corpus: Corpus, bundle: Bundle, rows: Ints, stored: Embeddings
+) -> dict[str, Floats]:
+    """Each method's distances between every two of the rows, adapted to their cameras."""
+    modes = _modes(corpus, rows)
+    corrected = adapt(bundle, stored, modes).correct(stored, modes)
+    return all_distances(bundle, corrected, corrected)
+
+
+def all_distances(bundle: Bundle, probes: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
+    """What `Bundle.distances` gives, for any number of probes and on every core."""
+    whole: dict[str, Floats] = {
+        name: np.empty((len(one), len(gallery[name])), np.float32) for name, one in probes.items()
+    }
+
+    def fill(batch: slice) -> None:
+        for name, rows in bundle.distances(take(probes, batch), gallery).items():
+            whole[name][batch] = rows
+
+    parallel_map(fill, batches(len(next(iter(probes.values()))), SEARCHED_TOGETHER))
+    return whole
+
+
+def _modes(corpus: Corpus, rows: Ints) -> list[CameraMode]:
+    samples = corpus.dataset.samples
+    return [CameraMode.of(samples[row].camera, corpus.conditions[row]) for row in rows]
 
 
 def enrol_split(bundle: Bundle, sightings: Sightings, split: Split, adapting: Adapting) -> Enrolled:
@@ -101,10 +137,10 @@ def enrol_split(bundle: Bundle, sightings: Sightings, split: Split, adapting: Ad
     return Enrolled(sightings, adaptation, tracks, np.arange(size), np.arange(size, count), held)
 
 
-def adapt(bundle: Bundle, stored: Embeddings, scenes: Sequence[CameraMode]) -> Adaptation:
-    """What a new gallery learns from the first rows, enrolled in order, one for each scene."""
+def adapt(bundle: Bundle, stored: Embeddings, modes: Sequence[CameraMode]) -> Adaptation:
+    """What a new gallery learns from the first rows, enrolled in order, one for each mode."""
     members: dict[CameraMode, list[int]] = {}
-    for row in np.argsort(hash_order(1 + np.arange(len(scenes)))).tolist():
-        members.setdefault(scenes[row], []).append(row)
-    samples = {scene: take(stored, sorted(rows[:SAMPLE])) for scene, rows in members.items()}
-    return Adaptation(bundle, {scene: summarise(bundle, one) for scene, one in samples.items()})
+    for row in np.argsort(hash_order(1 + np.arange(len(modes)))).tolist():
+        members.setdefault(modes[row], []).append(row)
+    samples = {mode: take(stored, sorted(rows[:SAMPLE])) for mode, rows in members.items()}
+    return Adaptation(bundle, {mode: summarise(bundle, one) for mode, one in samples.items()})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from models.arrays import Bools
+from models.arrays import Bools, Ints
 from offline.errors import DatasetError
 
 RANKS = 50
@@ -49,6 +49,18 @@ def outcome(hits: Bools) -> Outcome | None:
         return None
     precisions = np.arange(1, len(ranks) + 1) / ranks
     return Outcome(int(ranks[0]), float(precisions.mean()), float(precisions[-1]))
+
+
+def paired_test(gains: Ints) -> float:
+    """The two-sided chance of so large a total, were each gain as likely to be a loss.
+
+    This is the exact sign-flip test, which is McNemar's where no gain exceeds 1.
+    """
+    chances = np.ones(1)  # Of each total that the flipped gains can have.
+    for size in np.abs(gains[gains != 0]).tolist():
+        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+    totals = 2 * np.arange(len(chances)) - (len(chances) - 1)
+    return min(float(chances[np.abs(totals) >= abs(gains.sum())].sum()), 1)
 
 
 def score(outcomes: Sequence[Outcome | None]) -> Scores:

@@ -1,19 +1,22 @@
 """What an evaluation measured, as the table, the report and the JSON file all show it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import permutations
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field, computed_field
 
+from models.arrays import Ints
 from offline.datasets import Sample
 from offline.evaluation.enrolment import Adapting
-from offline.evaluation.metrics import Scores
-from offline.evaluation.open_set import OpenSet
+from offline.evaluation.metrics import Scores, paired_test
 from offline.evaluation.published import SOURCE, published
+from offline.evaluation.site import OpenSet
 from offline.evaluation.visits import Following
 
 COLUMNS = ("Rank-1", "Rank-5", "Rank-10", "mAP", "mINP")
+SIGNIFICANCE = 0.05
 _ADAPTING = {
     "on": "Every camera's crops, without their labels, are used to adapt to it.",
     "empty-camera": "The probes come from a camera that has no sightings to adapt to.",
@@ -60,6 +63,40 @@ class Row(BaseModel):
         return " / ".join(f"{value:.1f}" for value in (self.paper or {}).values())
 
 
+class Difference(BaseModel):
+    """The points of rank-1 by which one ranker leads another, and the p-value of that."""
+
+    ranker: str
+    other: str
+    points: float
+    p: float
+
+    @property
+    def real(self) -> bool:
+        return self.p < SIGNIFICANCE
+
+    @property
+    def p_cell(self) -> str:
+        return f"{self.p:.3f}" if self.p >= 0.001 else "<0.001"
+
+
+def compare(hits: Mapping[str, Ints], searches: int) -> list[Difference]:
+    """Test every two rankers, given how many of each person's searches they got right.
+
+    A person's searches succeed and fail together, within a split and across the splits that share
+    them. So it is people who are counted as independent, and more splits add no false certainty.
+    """
+    return [
+        Difference(
+            ranker=ranker,
+            other=other,
+            points=100 * (hits[ranker] - hits[other]).sum() / searches,
+            p=paired_test(hits[ranker] - hits[other]),
+        )
+        for ranker, other in permutations(hits, 2)
+    ]
+
+
 class Evaluation(BaseModel):
     """Every list of scores has one entry for each split.
 
@@ -67,6 +104,8 @@ class Evaluation(BaseModel):
         trained_on: A phrase that completes "trained on ...".
         fusions: All the methods together, by rule.
         combinations: Subsets of the methods, keyed like "lomo+ffn" and then by rule.
+        differences: Between every two of the methods and fusions.
+        outside: The methods from other programs, with their mean percentage of the default fusion.
         open_set: The default fusion's verdicts, if the gallery is large enough for any.
         timed: The default fusion with what the data set's times teach, by heading.
         following: Visits and watches among the first split's people, if there are times.
@@ -81,6 +120,8 @@ class Evaluation(BaseModel):
     methods: dict[str, list[Scores]]
     fusions: dict[str, list[Scores]]
     combinations: dict[str, dict[str, list[Scores]]] = {}
+    differences: list[Difference] = []
+    outside: dict[str, float] = {}
     open_set: OpenSet | None = None
     timed: dict[str, list[Scores]] = {}
     following: Following | None = None
@@ -98,6 +139,12 @@ class Evaluation(BaseModel):
             for rule, each in rules.items():
                 rows.append(self._row("combination", rule, names.split("+"), each))
         return rows
+
+    @property
+    def against_best(self) -> list[Difference]:
+        """Each fusion against the method with the highest rank-1."""
+        best = max(self.methods, key=lambda name: sum(one.cmc[0] for one in self.methods[name]))
+        return [one for one in self.differences if one.other == best and one.ranker in self.fusions]
 
     @property
     def timed_rows(self) -> list[Row]:
@@ -129,6 +176,10 @@ class Evaluation(BaseModel):
             + (". The figures leave them out." if unmatched else ".")
         ]
         notes.append(_ADAPTING[self.adapting])
+        for name, share in self.outside.items():
+            notes.append(
+                f"Weighed without labels, {name} makes up {share:.0f}% of the default fusion."
+            )
         if self.timed:
             notes.append(
                 "The last rows are the default fusion with what times teach. Those outside a walk "
@@ -149,7 +200,9 @@ class Evaluation(BaseModel):
         return [f"{row.rank1.mean:.1f}{spread}", *(f"{figure.mean:.1f}" for figure in others)]
 
     def _row(self, kind: Kind, name: str, methods: list[str], splits: list[Scores]) -> Row:
-        paper = published(self.dataset, name, methods if kind == "combination" else ())
+        paper = published(self.dataset, name, methods if kind != "method" else ())
+        if kind == "fusion":
+            paper = paper or published(self.dataset, name)
         return Row(
             kind=kind,
             name=name,

@@ -1,31 +1,70 @@
 """Test a bundle, or train and test on each split, and gather the scores."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
 
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 from models.bundle import Bundle
+from models.describer import Describer
+from models.errors import ChoiceError
 from models.fusion import DEFAULT_FUSION
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Split, check_copies, check_trainable
 from offline.datasets.benchmarks import DISTRACTOR
 from offline.datasets.dataset import Protocol
 from offline.errors import DatasetError
-from offline.evaluation.enrolment import Adapting, Enrolled, enrol_split, read_sightings
+from offline.evaluation.enrolment import (
+    Adapting,
+    Enrolled,
+    all_distances,
+    enrol_split,
+    read_sightings,
+)
 from offline.evaluation.metrics import Scores, score
-from offline.evaluation.open_set import OpenSet, Trial, staying
-from offline.evaluation.results import Evaluation, Search
+from offline.evaluation.own_work import Outside, Rule, join_methods, save_distances, split_file
+from offline.evaluation.results import Evaluation, Search, compare
 from offline.evaluation.searches import Searched, search_split, truth
-from offline.evaluation.site import Searches, learn, measure_times
+from offline.evaluation.site import OpenSet, Searches, Trial, learn, measure_times, staying
 from offline.evaluation.visits import Following, measure_following
 from offline.foundation import Foundation
 from offline.training import train_bundle
 
 MAX_CACHED = 4000  # A crop's features take half a megabyte.
 STRIPS = 5
+
+
+@dataclass(frozen=True)
+class _Narrowed(Describer):
+    dropped: frozenset[str] = frozenset()
+
+    @property
+    def methods(self) -> list[str]:
+        return [name for name in super().methods if name not in self.dropped]
+
+
+def narrow(subject: Bundle | Foundation, names: Sequence[str]) -> Bundle | Foundation:
+    """Keep some of the methods, so that the others are neither described nor trained."""
+    known = list(subject.methods) if isinstance(subject, Bundle) else subject.describer.methods
+    if unknown := [name for name in names if name not in known]:
+        raise ChoiceError(f"there is no method {unknown[0]!r}; choose from {', '.join(known)}")
+    kept = [name for name in known if name in names or not names]
+    dropped = frozenset(subject.describer.methods) - set(kept)
+    describer = _Narrowed(**vars(subject.describer), dropped=dropped)
+
+    def cut(bundle: Bundle) -> Bundle:
+        methods = {name: bundle.methods[name] for name in kept}
+        fusion = bundle.fusion.only(bundle.positions(kept))
+        return replace(bundle, describer=describer, methods=methods, fusion=fusion)
+
+    if isinstance(subject, Bundle):
+        return cut(subject)
+    return replace(subject, describer=describer, bundle=subject.bundle and cut(subject.bundle))
 
 
 def evaluate(
@@ -38,12 +77,20 @@ def evaluate(
     subsets: bool = False,
     adapting: Adapting = "on",
     times: Floats | None = None,
+    rules: Mapping[str, Rule | None] | None = None,
+    outside: Sequence[Outside] = (),
+    saving: Path | None = None,
 ) -> Evaluation:
     """Test a bundle as it is, or train on a foundation for each split.
 
     Args:
         times: Each sample's Unix seconds, or NaN.
+        rules: The fusions to rank by, from `choose_rules`.
+        outside: Further methods. Verdicts and times know nothing of them, so are not measured.
+        saving: The folder for each split's distances.
     """
+    for (number, split), method in product(enumerate(splits, 1), outside):
+        method.read(dataset, split, number)  # So that a fault is reported before any work.
     tested = np.unique(np.concatenate([rows for s in splits for rows in (s.probes, s.gallery)]))
     used = tested
     if isinstance(subject, Foundation):
@@ -72,8 +119,9 @@ def evaluate(
     scores: dict[tuple[str, str], list[Scores]] = defaultdict(list)
     timed: dict[str, list[Scores]] = defaultdict(list)
     trials: list[Trial] = []
-    following = None
-    for split in progress.track(splits, description="Splits"):
+    hits: dict[str, Ints] = defaultdict(lambda: np.zeros(dataset.people.max() + 1, int))
+    says, following = np.zeros(len(outside)), None
+    for number, split in enumerate(progress.track(splits, description="Splits"), 1):
         rows = np.concatenate([split.gallery, split.probes])
         if isinstance(subject, Foundation):
             bundle = train_bundle(corpus, split.train, subject).bundle
@@ -81,13 +129,27 @@ def evaluate(
         else:
             bundle, sightings = subject, everything[np.searchsorted(tested, rows)]
         enrolled = enrol_split(bundle, sightings, split, adapting)
-        searches = search_split(corpus, bundle, split, enrolled, subsets=subsets)
-        for key in searches[0].outcomes:
-            scores[key].append(score([search.outcomes[key] for search in searches]))
-        if not enrolled.held:
+        same, eligible = truth(dataset, split)
+        distances = all_distances(bundle, *enrolled.sides) if outside or saving else {}
+        if outside:
+            given = {one.name: one.read(dataset, split, number) for one in outside}
+            bundle = join_methods(bundle, distances, given, enrolled.sightings, split, adapting)
+            says += bundle.fusion.says[-len(outside) :]
+        if saving:
+            save_distances(split_file(saving, number), dataset, split, distances, eligible)
+        searches = search_split(
+            corpus, bundle, split, enrolled, rules=rules, distances=distances, subsets=subsets
+        )
+        every = "+".join(bundle.methods)
+        for methods, rule in searches[0].outcomes:
+            outcomes = [search.outcomes[methods, rule] for search in searches]
+            scores[methods, rule].append(score(outcomes))
+            if methods == every or not rule:
+                right = [one is not None and one.first == 1 for one in outcomes]
+                np.add.at(hits[rule or methods], dataset.people[split.probes], right)
+        if outside or not enrolled.held:
             continue
         site = learn(bundle, enrolled.tracks[np.arange(enrolled.held)])
-        same, eligible = truth(dataset, split)
         probes, gallery = enrolled.tracks[enrolled.probes], enrolled.tracks[enrolled.gallery]
         left = staying(dataset.people[split.gallery], dataset.people[split.probes])
         trials += Searches(bundle, site, probes, gallery, same).trials(eligible & left)
@@ -96,11 +158,11 @@ def evaluate(
                 timed[heading].append(found)
             following = following or _follow(dataset, bundle, enrolled)
 
-    every = "+".join(bundle.methods)
     fused: dict[str, dict[str, list[Scores]]] = defaultdict(dict)
     for (methods, rule), each in scores.items():
         if rule:
             fused[methods][rule] = each
+    matched = sum(one.probes - one.unmatched for one in scores[every, DEFAULT_FUSION])
     strips = _strips(dataset, split, searches, every)
     return Evaluation(
         dataset=dataset.name,
@@ -111,6 +173,8 @@ def evaluate(
         methods={name: scores[name, ""] for name in bundle.methods},
         fusions=fused.pop(every),
         combinations=fused,
+        differences=compare(hits, matched),
+        outside={one.name: 100 * say / len(splits) for one, say in zip(outside, says, strict=True)},
         open_set=OpenSet.of(trials),
         timed=timed,
         following=following,

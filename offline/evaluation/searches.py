@@ -1,5 +1,6 @@
 """Search for each of a split's probes by appearance, through the code that the service ranks by."""
 
+from collections.abc import Mapping
 from itertools import combinations
 from typing import NamedTuple
 
@@ -8,13 +9,14 @@ import numpy as np
 from models.arrays import Bools, Floats, Ints
 from models.bundle import Bundle
 from models.embedding import take
-from models.fusion import DEFAULT_FUSION, FUSIONS
+from models.fusion import DEFAULT_FUSION
 from models.parallel import batches, parallel_map
-from models.ranking import Comparison
+from models.ranking import Comparison, Ranking
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Split
-from offline.evaluation.enrolment import Enrolled, enrol_split, read_sightings
+from offline.evaluation.enrolment import SEARCHED_TOGETHER, Enrolled, enrol_split, read_sightings
 from offline.evaluation.metrics import Outcome, outcome
+from offline.evaluation.own_work import Rule
 
 SHOWN = 10
 COMBINED_BY = (DEFAULT_FUSION, "stuart", "adaptive")
@@ -40,38 +42,47 @@ def search_split(
     split: Split,
     enrolled: Enrolled | None = None,
     *,
+    rules: Mapping[str, Rule | None] | None = None,
+    distances: Mapping[str, Floats] | None = None,
     subsets: bool = False,
 ) -> list[Searched]:
-    """Rank the whole gallery for each probe. With `subsets`, fuse each combination of methods."""
+    """Rank the whole gallery for each probe, by each method and by the default fusion.
+
+    Args:
+        rules: The fusions to rank by, with the function of each that is not built in.
+        distances: Those of `all_distances`, if the caller has them.
+        subsets: Whether to fuse each combination of methods too.
+    """
     if enrolled is None:
         rows = np.concatenate([split.gallery, split.probes])
         sightings = read_sightings(corpus, bundle, rows, same_site=True)
         enrolled = enrol_split(bundle, sightings, split, "on")
-    corrected, size = enrolled.tracks.embeddings, len(split.gallery)
-    gallery, probes = take(corrected, slice(size)), take(corrected, slice(size, None))
+    probes, gallery = enrolled.sides
     same, eligible = truth(corpus.dataset, split)
-    names = list(bundle.methods)
-    every = "+".join(names)
+    names, rules = tuple(bundle.methods), rules or {DEFAULT_FUSION: None}
     fewer = [c for count in range(2, len(names)) for c in combinations(names, count) if subsets]
+    some = {name: rule for name, rule in rules.items() if rule or name in COMBINED_BY}
+    fusing = {names: rules} | dict.fromkeys(fewer, some)
     task = corpus.progress.add_task("Searching", total=len(split.probes))
 
-    def search(probe: int, distances: dict[str, Floats]) -> Searched:
+    def search(probe: int, own: dict[str, Floats]) -> Searched:
         places = np.flatnonzero(eligible[probe])
-        some = {name: row[places][None] for name, row in distances.items()}
-        whole = Comparison(bundle, some, 1 + places)
-        rankings = {(name, ""): whole.by_method(name) for name in names}
-        rankings |= {(every, rule): whole.fused(rule)[0] for rule in FUSIONS}
-        for subset in fewer:
-            part = Comparison(bundle, {name: some[name] for name in subset}, 1 + places)
-            rankings |= {("+".join(subset), rule): part.fused(rule)[0] for rule in COMBINED_BY}
+        rankings: dict[tuple[str, str], Ranking] = {}
+        for subset, by in fusing.items():
+            compared = _Comparison(bundle, {n: own[n][None, places] for n in subset}, 1 + places)
+            if subset == names:
+                rankings |= {(name, ""): compared.by_method(name) for name in names}
+            rankings |= {("+".join(subset), n): compared.by_rule(n, r) for n, r in by.items()}
         hits = same[probe, places]
         outcomes = {key: outcome(hits[ranking.rows]) for key, ranking in rankings.items()}
-        return Searched(
-            outcomes, split.gallery[places[rankings[every, DEFAULT_FUSION].rows[:SHOWN]]]
-        )
+        first = rankings["+".join(names), DEFAULT_FUSION].rows[:SHOWN]
+        return Searched(outcomes, split.gallery[places[first]])
 
     def run(batch: slice) -> list[Searched]:
-        matrices = bundle.distances(take(probes, batch), gallery)
+        if distances:
+            matrices = {name: matrix[batch] for name, matrix in distances.items()}
+        else:
+            matrices = bundle.distances(take(probes, batch), gallery)
         results = [
             search(probe, {name: matrix[place] for name, matrix in matrices.items()})
             for place, probe in enumerate(range(len(split.probes))[batch])
@@ -79,6 +90,13 @@ def search_split(
         corpus.progress.advance(task, len(results))
         return results
 
-    done = parallel_map(run, batches(len(split.probes), 32))
+    done = parallel_map(run, batches(len(split.probes), SEARCHED_TOGETHER))
     corpus.progress.remove_task(task)
     return [searched for batch in done for searched in batch]
+
+
+class _Comparison(Comparison):
+    """The service's, with room for a rule that the service does not have."""
+
+    def by_rule(self, name: str, rule: Rule | None) -> Ranking:
+        return self._order(rule(self._pooled)) if rule else self.fused(name)[0]

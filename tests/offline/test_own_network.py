@@ -12,11 +12,13 @@ from models.ranking import rank
 from offline.corpus import Corpus
 from offline.datasets import load_dataset
 from offline.datasets.drawn import draw_person, write_people
+from offline.evaluation.run import narrow
 from offline.foundation import load_foundation
 from offline.own_network import add_network
 from offline.progress import progress_bars
 from offline.training import train_bundle
 from tests.app.test_cli import resight
+from tests.fixtures.tiny import write_tiny_bundle
 
 MEAN, STD = (0.5, 0.4, 0.3), (0.2, 0.25, 0.3)
 STATED = EmbedderInput(
@@ -119,12 +121,26 @@ def test_a_network_is_taken_from_a_revision_on_the_hub(tmp_path, monkeypatch):
     assert (tmp_path / "added" / "own-own.onnx").stat().st_size > 128 * 64 * 4
 
 
+def test_a_network_has_no_say_until_it_is_measured(tmp_path):
+    base, embedder = (
+        Bundle.load(write_tiny_bundle(tmp_path / "tiny", 32)),
+        Embedder(stripes(), STATED),
+    )
+    write_people(tmp_path / "site", range(60), ["door", "yard"])
+    dataset = load_dataset(tmp_path / "site")
+    site = Corpus(dataset, dataset.training, progress_bars())
+
+    base = narrow(base, [])  # Its network is a stand-in that cannot run.
+    assert add_network(base, "own", embedder).bundle.fusion.says.tolist() == [1, 0]
+    assert add_network(base, "own", embedder, site=site).bundle.fusion.says[1] > 0.05
+
+
 def test_a_network_joins_without_labels_and_is_then_trained_with_them(tmp_path):
     (tmp_path / "own.onnx").write_bytes(stripes(tall=1))  # Long enough to be shortened.
     command = ["add-network", tmp_path / "own.onnx", "--name", "stripes", "--height", 128]
     command += ["--width", 64, "--channels", "bgr", "--std", *STD, "--out", tmp_path / "added"]
     assert "do not suit" in resight(*command, "--mean", 124, 116, 104).stderr
-    run = resight(*command, "--mean", *MEAN)
+    run = resight(*command, "--mean", *MEAN, "--weight", 1)
     assert run.returncode == 0, run.stderr
     added = Bundle.load(tmp_path / "added")
 

@@ -1,9 +1,11 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, top_k_accuracy_score
 
 from offline.errors import DatasetError
-from offline.evaluation.metrics import Outcome, outcome, score
+from offline.evaluation.metrics import Outcome, outcome, paired_test, score
 
 
 def test_matches_at_ranks_one_and_three():
@@ -66,3 +68,15 @@ def test_a_gallery_shorter_than_the_curve_ends_at_one_hundred():
 def test_no_matched_probe_is_an_error_and_not_a_zero():
     with pytest.raises(DatasetError, match="none of the 2 probes has a true match"):
         score([None, None])
+
+
+@pytest.mark.parametrize("gains", [[], [0, 0], [1] * 6, [3, -1, 0, 2, 2, -4, 1], [-2, -2, 1, -1]])
+def test_the_paired_test_counts_every_way_to_flip_the_gains(gains):
+    totals = [abs(np.dot(signs, gains)) for signs in product((-1, 1), repeat=len(gains))]
+    expected = np.mean(np.array(totals) >= abs(sum(gains)))
+    assert paired_test(np.array(gains, int)) == pytest.approx(expected)
+
+
+def test_searching_for_the_same_people_again_adds_no_certainty():
+    gains = np.array([1, 1, 1, -1, 0, 1])
+    assert paired_test(10 * gains) == pytest.approx(paired_test(gains))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from offline.evaluation.open_set import OpenSet, Trial, staying
+from offline.evaluation.site import OpenSet, Trial, staying
 
 
 def test_a_confident_match_with_the_wrong_person_finds_nobody():

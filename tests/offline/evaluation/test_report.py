@@ -12,9 +12,8 @@ from models.crops import decode
 from offline.datasets import Sample
 from offline.datasets.drawn import write_people
 from offline.evaluation.metrics import Outcome, score
-from offline.evaluation.report import write_report
+from offline.evaluation.report import print_table, write_report
 from offline.evaluation.results import Evaluation, Search
-from offline.evaluation.table import print_table
 
 
 def splits(*rank1s):

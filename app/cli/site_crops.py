@@ -1,0 +1,43 @@
+"""The options by which commands find a site's unlabelled crops."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.server_options import existing_gallery
+from models.errors import ResightError
+
+if TYPE_CHECKING:
+    from offline.datasets import Dataset
+
+CropsOption = Annotated[
+    Path | None, typer.Option(help="Your site's unlabelled crops, in a folder for each camera.")
+]
+GalleryOption = Annotated[
+    bool, typer.Option("--from-gallery", help="The gallery's latest tracks, in place of --crops.")
+]
+
+
+def site_crops(
+    folder: Path | None, from_gallery: bool, data: Path | None, database: str | None
+) -> "Dataset | None":
+    """The crops that the options name, if they name any."""
+    from offline.datasets import Sample
+    from offline.unlabelled import MOST_CROPS, read_folder, unlabelled
+
+    if folder and from_gallery:
+        raise ResightError("give either --crops or --from-gallery")
+    if not from_gallery:
+        if data or database:
+            raise ResightError("--data and --database name a gallery, which needs --from-gallery")
+        return unlabelled(folder.resolve().name, read_folder(folder)) if folder else None
+
+    from app.gallery.latest_crops import read_latest
+    from app.store.opening import open_database
+
+    with closing(open_database(existing_gallery(data, database))) as opened:
+        latest = read_latest(opened, MOST_CROPS)
+    samples = [Sample(Path(f"sighting {e.id}"), "", e.camera, content=e.file) for e in latest]
+    return unlabelled("the gallery", samples)
