@@ -19,8 +19,7 @@ class Corpus:
     def __init__(self, dataset: Dataset, rows: Ints, progress: Progress) -> None:
         self.dataset, self.progress = dataset, progress
         self.prints = np.zeros(len(dataset.samples), np.int64)
-        digests = check_readable([dataset.samples[row] for row in rows])
-        self.prints[rows] = [int(digest[:15], 16) for digest in digests]
+        self.prints[rows] = check_readable([dataset.samples[row] for row in rows])
         self.conditions: dict[int, Condition] = {}
         """Of each row that has been described."""
         self._kept: Features = {}

@@ -10,7 +10,7 @@ from app.gallery.matcher import Matcher, crops
 from app.monitoring import stage
 from app.schemas import Sighting
 from app.settings import Settings
-from app.store import bundles, embeddings, sightings
+from app.store import bundles, embeddings, evidence, sightings
 from app.store.database import Connection, Database
 from app.store.selection import Cursor, Selection
 from models.bundle import STARTER, starter_files
@@ -18,6 +18,7 @@ from models.bundle_files import check_files
 from models.crops import Crop
 from models.embedding import Embeddings, take
 from models.errors import BundleError
+from models.site.quality import assess
 
 _log = logging.getLogger(__name__)
 
@@ -118,12 +119,19 @@ def _next_batch(connection: Connection, matcher: Matcher) -> _Batch | None:
     return _Batch(reach, page, kept)
 
 
-def _embed(matcher: Matcher, batch: _Batch) -> Embeddings:
+def _embed(matcher: Matcher, batch: _Batch) -> tuple[Embeddings, list[str]]:
+    """Qualities are given anew, since bundles differ in whether they recognise partial crops."""
+    kept, bundle = [*batch.crops.values()], matcher.bundle
     with stage("reembed"):
-        return matcher.bundle.embed([*batch.crops.values()], [s.camera for s in batch.sightings])
+        parts, qualities = assess(bundle.describer, kept, [s.condition for s in batch.sightings])
+        return bundle.embed(kept, [s.camera for s in batch.sightings], parts=parts), qualities
 
 
-def _store(connection: Connection, matcher: Matcher, batch: _Batch, embedded: Embeddings) -> None:
+def _store(
+    connection: Connection, matcher: Matcher, batch: _Batch, made: tuple[Embeddings, list[str]]
+) -> None:
+    embedded, qualities = made
     if ids := sorted(sightings.labels(connection, batch.crops)):  # Not deleted meanwhile.
         rows = [row for row, id in enumerate(batch.crops) if id in ids]
         matcher.shelf.add(connection, ids, take(embedded, rows))
+        evidence.set_qualities(connection, dict(zip(batch.crops, qualities, strict=True)))

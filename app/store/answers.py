@@ -31,9 +31,9 @@ _WITH_TRACKS = (
 )
 
 
-def latest(connection: Connection, *, only_confirmed: bool = False) -> int:
+def latest(connection: Connection) -> int:
     """The id of the newest answer, or 0."""
-    query = select(func.max(answers.c.id)).where(*[answers.c.same] * only_confirmed)
+    query = select(func.max(answers.c.id))
     return connection.scalar(query) or 0
 
 

@@ -3,11 +3,20 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, bindparam, func, select, type_coerce, update
+from sqlalchemy import (
+    BigInteger,
+    BindParameter,
+    Connection,
+    bindparam,
+    func,
+    select,
+    type_coerce,
+    update,
+)
 
 from app.store.tables import Record, answer_labels, answers, sightings, tracks
 
-_IDS = bindparam("ids")
+_IDS: BindParameter[Any] = bindparam("ids")
 _QUALITY = func.coalesce(sightings.c.quality, sightings.c.condition).label("quality")
 _TIMES = [type_coerce(time, BigInteger) for time in tracks.c["first_seen", "last_seen"]]
 _TRACKS = select(*tracks.c["id", "person", "timed"], *_TIMES).where(tracks.c.id.in_(_IDS))

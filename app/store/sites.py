@@ -122,5 +122,5 @@ def track_times(connection: Connection) -> Iterator[list[tuple[int, int, bool]]]
     time, after = type_coerce(tracks.c.first_seen, BigInteger), 0
     query = select(tracks.c.id, time, tracks.c.person.is_not(None)).order_by(tracks.c.id)
     while page := connection.execute(query.where(tracks.c.id > after).limit(_PAGE)).all():
-        yield list(map(tuple, page))
+        yield [(id, first, named) for id, first, named in page]
         after = page[-1][0]

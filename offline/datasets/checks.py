@@ -1,10 +1,10 @@
 """Faults that would spoil a training run or a test, found before it starts."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from models.arrays import Ints
+from models.crops import fingerprint
 from offline.datasets.dataset import Dataset, Sample, read_crop
 from offline.datasets.splits import Split
 from offline.errors import DatasetError
@@ -13,10 +13,10 @@ MIN_PEOPLE = 4
 _LISTED = 10
 
 
-def check_readable(samples: Sequence[Sample]) -> list[str]:
-    """Decode every file and return the hex SHA-256 of each crop's pixels.
+def check_readable(samples: Sequence[Sample]) -> list[int]:
+    """Decode every file and return each crop's fingerprint.
 
-    A copy of a crop has the same digest, whatever its name, metadata or lossless format.
+    A copy of a crop has the same one, whatever its name, metadata or lossless format.
     """
     from models.parallel import parallel_map  # Loads Numba, which listing files must not wait for.
 
@@ -25,7 +25,7 @@ def check_readable(samples: Sequence[Sample]) -> list[str]:
         rest = [f"and {len(faults) - _LISTED:,} more"] if len(faults) > _LISTED else []
         heading = f"{len(faults):,} of {len(samples):,} files cannot be read:"
         raise DatasetError("\n  ".join([heading, *faults[:_LISTED], *rest]))
-    return [result for result in results if isinstance(result, str)]
+    return [result for result in results if isinstance(result, int)]
 
 
 def check_trainable(dataset: Dataset, rows: Ints) -> None:
@@ -72,8 +72,8 @@ def check_copies(dataset: Dataset, split: Split, prints: Ints) -> None:
         )
 
 
-def _digest(sample: Sample) -> str | DatasetError:
+def _digest(sample: Sample) -> int | DatasetError:
     try:
-        return hashlib.sha256(read_crop(sample).tobytes()).hexdigest()
+        return fingerprint(read_crop(sample))
     except DatasetError as error:
         return DatasetError(str(error))  # Without the traceback, which holds the file's bytes.

@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from app.api.main import create_app
-from app.gallery import site
+from app.gallery import corrections
 from app.store import cameras
 from models.adaptation import Adaptation, CameraMode, summarise
 from models.bundle import STARTER
@@ -89,7 +89,7 @@ def test_a_mode_is_summarised_again_only_when_its_sample_changes(client, monkeyp
     enrol(client, [picture(1)], "yard")
     settle(client)
     calls = []
-    monkeypatch.setattr(site, "summarise", lambda *a: calls.append(a) or summarise(*a))
+    monkeypatch.setattr(corrections, "summarise", lambda *a: calls.append(a) or summarise(*a))
     first, *_, last = np.argsort(hash_order(np.arange(1, 8))) + 1
     client.delete(f"/v1/sightings/{last}")
     search(client, [picture(1)], camera="door")

@@ -14,6 +14,7 @@ from app.jobs import learning
 from models.adaptation import CameraMode
 from models.bundle import Bundle
 from models.conditions import condition
+from models.describer import Describer
 from models.site.quality import assess
 from models.site.verdicts import DEFAULT_RATE
 from offline.datasets.drawn import draw_person
@@ -30,6 +31,7 @@ from tests.app.calls import (
     post,
     refusal,
     search,
+    settle,
 )
 from tests.app.stores import both_stores, on_postgres
 
@@ -205,3 +207,19 @@ def test_a_switch_brings_its_site_along(client, other_bundle):
         client.post("/v1/bundle/switch", files=files).raise_for_status()
         eventually(lambda: not client.get("/v1/bundle/switch").json()["pending"])
         assert client.get("/v1/site").json()["tracks"] == 2 * PEOPLE
+
+
+def test_crops_of_an_earlier_release_get_a_quality_and_a_partial_probe_is_named(
+    client, monkeypatch
+):
+    enrol(client, [encode(cv2.GaussianBlur(draw_person(1), (0, 0), 4))])
+    with client.app.state.service.database.write() as connection:
+        connection.exec_driver_sql("UPDATE sightings SET quality = NULL")
+    settle(client)
+    with viewed(client) as view:
+        assert read_tracks(view, [1]).tracks.qualities.tolist() == ["blurred colour"]
+    framed = []
+    monkeypatch.setattr(Describer, "parts", lambda _, crops: framed.append(1) or np.ones(1, int))
+    assert "only part of a person" in search(client, [picture(1)])["warnings"][0]
+    enrol(client, [picture(2)])
+    assert len(framed) == 2

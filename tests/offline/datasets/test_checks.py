@@ -21,7 +21,7 @@ def test_digests_follow_the_pixels_and_not_the_file(tmp_path):
 
     original, other, copy = check_readable(load_dataset(tmp_path).samples)
 
-    assert original == copy == hashlib.sha256(draw_person(0).tobytes()).hexdigest()
+    assert original == copy == int(hashlib.sha256(draw_person(0).tobytes()).hexdigest()[:15], 16)
     assert other != original
 
 
