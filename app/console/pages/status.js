@@ -131,7 +131,11 @@ function accuracyPanel({ bundle }) {
   const method =
     `How often the right person came first among ${number(people)}, in ${number(probes)} searches ` +
     "for people held out of the bundle's own training data. Expect less in a larger gallery, or on other cameras.";
-  return panel("Accuracy", bars(Object.entries(rank1).map(row)), h("p.muted.note", method));
+  return panel(
+    "Accuracy where it was trained",
+    bars(Object.entries(rank1).map(row)),
+    h("p.muted.note", method),
+  );
 }
 
 function bundlePanel({ bundle: { id, methods, sources }, progress }, refresh) {
@@ -151,7 +155,10 @@ function bundlePanel({ bundle: { id, methods, sources }, progress }, refresh) {
     ]),
     progress.previous &&
       !progress.pending &&
-      h("div.actions.note", action("Go back to the previous bundle", "POST", "bundle/revert", refresh)),
+      h(
+        "div.actions.note",
+        action("Go back to the previous bundle", "POST", "bundle/revert", refresh),
+      ),
   );
 }
 

@@ -24,12 +24,22 @@ export function walksPanel({ site, listed }) {
   if (!site || listed.cameras.length < 2) return null;
   const walks = site.walks.toSorted((a, b) => b.pairs - a.pairs);
   const row = ({ from, to, seconds, pairs }) =>
-    h("li", named(from), " to ", named(to), `: ${duration(seconds)} `, h("small", counted(pairs, "match", "es")));
+    h(
+      "li",
+      named(from),
+      " to ",
+      named(to),
+      `: ${duration(seconds)} `,
+      h("small", counted(pairs, "match", "es")),
+    );
   const none =
     "None yet. Walks are learned from people who pass two cameras, in sightings that were sent with their times.";
   return panel(
     "Walks between cameras",
-    siteMap(listed.cameras.map(({ name }) => name), walks),
+    siteMap(
+      listed.cameras.map(({ name }) => name),
+      walks,
+    ),
     walks.length
       ? h("ul.walks", { tabIndex: 0 }, walks.slice(0, LISTED_WALKS).map(row))
       : h("p.muted.note", none),
@@ -43,7 +53,9 @@ export function sitePanel({ site }, refresh) {
     h(
       "div",
       `For ${name} crops: `,
-      count >= needed ? `yes, from about ${number(count)} people` : `after about ${needed - count} more people`,
+      count >= needed
+        ? `yes, from about ${number(count)} people`
+        : `after about ${needed - count} more people`,
     );
   const seen = Object.entries(people);
   const next = site.learning ? " Learning now." : site.outdated ? " It will soon learn again." : "";
@@ -51,7 +63,10 @@ export function sitePanel({ site }, refresh) {
   return panel(
     "What the site has taught itself",
     facts([
-      ["Learned", (when ? `${exact(when)}, from ${counted(tracks, "track")}.` : "Nothing yet.") + next],
+      [
+        "Learned",
+        (when ? `${exact(when)}, from ${counted(tracks, "track")}.` : "Nothing yet.") + next,
+      ],
       ["Verdicts", (seen.length ? seen : [["colour", 0]]).map(quality)],
       [
         "Comparing looks",
@@ -74,7 +89,10 @@ export function trainingPanel({ training, progress: { active, pending } }, refre
   if (state === "running") {
     return whole(
       h("progress", { value: progress, ariaLabel: "Training" }),
-      h("p.muted.note", "This takes some minutes. Searches go on, and nothing changes until you switch."),
+      h(
+        "p.muted.note",
+        "This takes some minutes. Searches go on, and nothing changes until you switch.",
+      ),
       actions(action("Stop", "DELETE", route, refresh)),
     );
   }
@@ -84,7 +102,8 @@ export function trainingPanel({ training, progress: { active, pending } }, refre
     return whole(h("p.muted", about), error && complaint(error), actions(train("Train")));
   }
   const [conclusion, ...detail] = report.summary;
-  const percent = ({ current, new: trained }) => `${current.toFixed(0)}% before, ${trained.toFixed(0)}% with the new one`;
+  const percent = ({ current, new: trained }) =>
+    `${current.toFixed(0)}% before, ${trained.toFixed(0)}% with the new one`;
   const chosen = [active, pending].includes(bundle);
   return whole(
     h("p", h("strong", conclusion)),
@@ -99,7 +118,13 @@ export function trainingPanel({ training, progress: { active, pending } }, refre
     ),
     actions(
       !chosen && [
-        action("Switch to it", "POST", `${route}/switch`, refresh, report.conclusion === "worse" ? "plain" : "primary"),
+        action(
+          "Switch to it",
+          "POST",
+          `${route}/switch`,
+          refresh,
+          report.conclusion === "better" ? "primary" : "plain",
+        ),
         action("Discard", "DELETE", route, refresh),
       ],
       train("Train again", chosen ? "plain" : "quiet"),

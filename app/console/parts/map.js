@@ -33,11 +33,15 @@ export function siteMap(names, walks) {
     const [dx, dy] = [(bx - ax) / length, (by - ay) / length];
     const at = (along, aside) => [ax + along * dx + aside * dy, ay + along * dy - aside * dx];
     const tip = length - CLEAR;
-    const [x, y] = at(0.45 * length, 15);
+    const [x, y] = at(Math.min(length / 2, 40 + length / 8), 12);
     return shape(
       "g",
       { class: "walk" },
-      shape("title", {}, `${from} to ${to}: ${duration(seconds)}, ${counted(pairs, "match", "es")}`),
+      shape(
+        "title",
+        {},
+        `${from} to ${to}: ${duration(seconds)}, ${counted(pairs, "match", "es")}`,
+      ),
       shape("path", {
         d: `M${at(CLEAR, 4)} Q${at(length / 2, 22)} ${at(tip - 7, 5.5)}`,
         "stroke-width": 1 + (2.5 * pairs) / drawn[0].pairs,
@@ -70,7 +74,9 @@ function inOrder(names, walks) {
   const left = new Set([...walks.flatMap(({ from, to }) => [from, to]), ...names]);
   const ring = [];
   while (left.size && ring.length < MOST_CAMERAS) {
-    const beside = walks.flatMap(({ from, to }) => (ring.at(-1) === from ? to : ring.at(-1) === to ? from : []));
+    const beside = walks.flatMap(({ from, to }) =>
+      ring.at(-1) === from ? to : ring.at(-1) === to ? from : [],
+    );
     const next = beside.find((name) => left.has(name)) ?? left.values().next().value;
     left.delete(next);
     ring.push(next);
