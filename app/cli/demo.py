@@ -15,7 +15,7 @@ def demo(
         int, typer.Option(min=0, max=65535, help="Port to listen on.", show_default="any free one")
     ] = 0,
     bundle: Annotated[
-        Path | None, typer.Option(help="Bundle to use.", show_default="one trained on the spot")
+        Path | None, typer.Option(help="Bundle to use.", show_default="the starter")
     ] = None,
 ) -> None:
     """Try the console on a throwaway gallery of drawn people."""
@@ -25,6 +25,7 @@ def demo(
     from app.api.routes import console
     from app.cli import demo_site
     from app.gallery.enrolment import enrol
+    from app.jobs import learning
     from app.settings import Settings
     from offline.progress import progress_bars
 
@@ -35,12 +36,12 @@ def demo(
     ):
         typer.echo("Setting up a site of drawn people. The first start also compiles kernels.")
         with progress_bars() as progress:
-            bundle = bundle or demo_site.learn(Path(folder), progress)
             # This reads no RESIGHT_* variable, since one of them may name a real gallery.
             app = create_app(Settings.model_construct(data=Path(folder, "data"), bundle=bundle))
-            tracks = list(demo_site.tracks(datetime.now(UTC)))
-            for camera, entries in progress.track(tracks, description="Gallery"):
+            batches = demo_site.sightings(datetime.now(UTC))
+            for camera, entries in progress.track(batches, description="Gallery"):
                 enrol(app.state.service.gallery, camera, entries)
+            learning.ask(app.state.service.gallery)
             app.state.service.jobs.settle()
         app.dependency_overrides[console.samples] = demo_site.samples
         typer.echo(f"Open http://127.0.0.1:{listener.getsockname()[1]} in a browser.")

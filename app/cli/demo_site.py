@@ -5,35 +5,29 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from rich.progress import Progress
 
 from app.api.routes.console import Sample
 from app.gallery.enrolment import Entry
 from app.gallery.pictures import Picture
 from models.crops import Crop
-from offline.corpus import Corpus
-from offline.datasets import load_dataset
 from offline.datasets.drawn import HEIGHT, WIDTH, draw_person
-from offline.foundation import load_foundation
-from offline.training import train_bundle
 
 CAMERAS = ("entrance", "lobby", "corridor", "yard")
 
-_PEOPLE = 24
-_TRAINING_PEOPLE = range(100, 212)  # Enough to vouch for a gallery of this size.
-_SHOTS = 3
+_WALKS = (20, 45, 70)  # The usual seconds from each camera to the next.
+_PEOPLE = 48
+_SHOTS, _IN_VIEW = 2, timedelta(seconds=4)
 _UNSEEN_SHOT = 99
 _STRANGER = 1000
-_NAMED = 5
+_NAMED, _PICTURED = 5, 7
 _FEATHER = 9  # No drawn person comes this near to the side of their crop.
 
 
-class Walk(NamedTuple):
+class Pass(NamedTuple):
     """One pass of one person through one camera."""
 
     time: datetime
@@ -41,38 +35,25 @@ class Walk(NamedTuple):
     camera: int
 
 
-def learn(folder: Path, progress: Progress) -> Path:
-    """Train a bundle on other people at the same cameras, so that searches get verdicts."""
-    drawings, bundle = folder / "drawn people", folder / "bundle"
-    for person in _TRAINING_PEOPLE:
-        for camera in np.random.default_rng(person).permutation(len(CAMERAS))[:2].tolist():
-            place = drawings / str(person) / CAMERAS[camera]
-            place.mkdir(parents=True)
-            Image.fromarray(draw_person(person, camera)).save(place / "0.png")
-    dataset = load_dataset(drawings)
-    corpus = Corpus(dataset, dataset.training, progress)
-    train_bundle(corpus, dataset.training, load_foundation(None)).save(bundle)
-    return bundle
-
-
-def tracks(now: datetime) -> Iterator[tuple[str, list[Entry]]]:
-    """Each track's camera and entries, in order of time.
+def sightings(now: datetime) -> list[tuple[str, list[Entry]]]:
+    """Batches of one camera's entries, a quarter of an hour at a time.
 
     The first few people are named, except in their last track, which is left to be found.
     """
-    walks = sorted(_walks(now))
-    last = {walk.person: walk for walk in walks}
-    shots: defaultdict[tuple[int, int], int] = defaultdict(int)
-    for number, walk in enumerate(walks, start=1):
-        time, person, camera = walk
-        name = f"visitor-{person + 1}" if person < _NAMED and walk != last[person] else None
-        entries = []
-        for second in range(_SHOTS):
-            crop = draw_person(person, camera, shots[person, camera])
-            shots[person, camera] += 1
+    passes, entries = sorted(_passes(now)), defaultdict[tuple[int, str], list[Entry]](list)
+    last, began = {one.person: one for one in passes}, passes[0].time - timedelta(minutes=1)
+    for number, one in enumerate(passes, start=1):
+        name = (
+            f"visitor-{one.person + 1}" if one.person < _NAMED and one != last[one.person] else None
+        )
+        camera = CAMERAS[one.camera]
+        batch = entries[(one.time - began) // timedelta(minutes=15), camera]
+        for shot in range(_SHOTS):
+            crop, time = draw_person(one.person, one.camera, shot), one.time + shot * _IN_VIEW
             picture = Picture.of(crop, Image.fromarray(crop), b"")
-            entries.append(Entry(picture, time + timedelta(seconds=second), name, str(number)))
-        yield CAMERAS[camera], entries
+            filmed = f"{camera}.mp4", (time - began).total_seconds()
+            batch.append(Entry(picture, time, name, str(number), None, *filmed))
+    return [(camera, batch) for (_, camera), batch in entries.items()]
 
 
 def samples() -> list[Sample]:
@@ -88,15 +69,20 @@ def samples() -> list[Sample]:
     ]
 
 
-def _walks(now: datetime) -> Iterator[Walk]:
+def _passes(now: datetime) -> Iterator[Pass]:
+    """Most come in at the entrance, some from the yard. A few turn off early, or linger."""
     for person in range(_PEOPLE):
-        rng = np.random.default_rng(person)
-        route = rng.permutation(len(CAMERAS)).tolist()
-        route = [*route, route[0]] if person < _NAMED else route[: rng.integers(2, 4)]
-        time = now - timedelta(hours=rng.uniform(0, 5))
-        for camera in route:
-            time -= timedelta(minutes=rng.uniform(3, 40))
-            yield Walk(time.replace(microsecond=0), person, camera)
+        rng, usual = np.random.default_rng(person), person <= _PICTURED
+        route = [*range(len(CAMERAS))][:: 1 if usual or rng.random() < 0.7 else -1]
+        route = route if usual else route[: rng.choice([2, 3, 4], p=[0.15, 0.25, 0.6])]
+        time = now - timedelta(minutes=round(rng.triangular(15, 90, 240), 2))
+        for before, camera in zip([None, *route], route, strict=False):
+            if before is not None:
+                lingering = rng.uniform(60, 200) * (rng.random() < 0.08)
+                walk = _WALKS[min(before, camera)] * rng.lognormal(0, 0.12)
+                time += _IN_VIEW + timedelta(seconds=walk + lingering)
+            if camera or person >= _PICTURED:  # A sample stands for their pass at the entrance.
+                yield Pass(time.replace(microsecond=0), person, camera)
 
 
 def _frame(crops: list[Crop]) -> Crop:

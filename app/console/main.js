@@ -13,6 +13,7 @@ import { review } from "./pages/review.js";
 import { search } from "./pages/search.js";
 import { signIn } from "./pages/sign-in.js";
 import { status } from "./pages/status.js";
+import { visits } from "./pages/visits.js";
 import { button } from "./parts/controls.js";
 import { closeDialogs } from "./parts/dialogs.js";
 import { empty, failure, loading } from "./parts/notices.js";
@@ -22,6 +23,7 @@ import { askToUpload } from "./parts/upload.js";
 const PAGES = {
   search: { title: "Search", make: search, scope: "search" },
   gallery: { title: "Gallery", make: gallery, scope: "search" },
+  visits: { title: "Visits", make: visits, scope: "search" },
   persons: { title: "Persons", make: persons, scope: "search" },
   person: { title: "Person", make: person, scope: "search", under: "persons" },
   alerts: { title: "Alerts", make: alerts, scope: "search" },

@@ -11,9 +11,9 @@ export let caller;
 
 /** A refusal, with the server's own account of it. The status is 0 if no reply came. */
 export class Problem extends Error {
-  constructor(status, detail, keys = []) {
+  constructor(status, detail, { keys = [], answer } = {}) {
     super(detail);
-    Object.assign(this, { status, keys });
+    Object.assign(this, { status, keys, answer });
   }
 }
 
@@ -80,7 +80,7 @@ export async function call(method, route, { params = {}, json, fields, signal } 
     await new Promise(() => {}); // Nothing more happens on this page.
   }
   const detail = content.detail ?? `the server replied with error ${reply.status}`;
-  throw new Problem(reply.status, detail, content.keys);
+  throw new Problem(reply.status, detail, content);
 }
 
 /** Each call of the result ends the request that had the previous call's signal. */

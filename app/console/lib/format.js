@@ -7,6 +7,8 @@ const DATE = new Intl.DateTimeFormat([], { dateStyle: "medium" });
 const SECONDS = new Intl.DateTimeFormat([], { timeStyle: "medium" });
 const LIST = new Intl.ListFormat("en-GB");
 
+export const timezone = DAY.resolvedOptions().timeZone;
+
 export const day = (time) => DAY.format(new Date(time));
 export const date = (time) => DATE.format(new Date(time));
 export const clock = (time) => CLOCK.format(new Date(time));

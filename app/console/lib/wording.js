@@ -35,6 +35,13 @@ const PHRASES = [
     /^both tracks carry the person (.+); .*/,
     "both are named $1 by now. If they differ, use Split on that person's page",
   ],
+  [/^answer \d+ says that these are (\w+ \w+);.*/, "an earlier answer says that these are $1"],
+  [
+    /^[\d,]+ sightings pass the filters, which.*/,
+    "more sightings belong here than were counted; cancel, and look again",
+  ],
+  [/^there is no sighting in visit.*/, "that visit is gone"],
+  [/^(a report holds at most .*); .*/, "$1. Report on one of their visits instead"],
   [/^answer \d+ passed on the label.*/, "a later answer rests on this one, so undo that first"],
   [/^this needs an API key with the scope.*/, "your key does not allow that"],
   [

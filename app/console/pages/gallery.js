@@ -7,6 +7,7 @@ import { counted } from "../lib/format.js";
 import { card, coverOf, pager } from "../parts/cards.js";
 import { askToDeleteAll } from "../parts/changes.js";
 import { button, heading, nameField, personNames, segmented } from "../parts/controls.js";
+import { exportButton } from "../parts/downloads.js";
 import { inWords, times, windowFields } from "../parts/filters.js";
 import { empty } from "../parts/notices.js";
 import { openSighting } from "../parts/sighting.js";
@@ -44,7 +45,12 @@ export async function gallery(params, signal) {
       counted(total, "sighting"),
       chosen.track_id ? " of one track" : narrowed() && " with these filters",
     );
-    fill(filtered, narrowed() && [clear(), deletable && deleteAll(filters())]);
+    fill(
+      filtered,
+      narrowed() && clear(),
+      can("admin") && total > 0 && exportButton(filters()),
+      narrowed() && deletable && deleteAll(filters()),
+    );
   }
 
   function show() {

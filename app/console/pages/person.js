@@ -3,26 +3,25 @@
 import { link, refresh, replace } from "../lib/address.js";
 import { call, can, get, path } from "../lib/api.js";
 import { fill, h, named } from "../lib/dom.js";
-import { clock, counted, date, day, exact, number, period } from "../lib/format.js";
+import { counted, day, number, period } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { card, coverOf } from "../parts/cards.js";
+import { trackCard } from "../parts/cards.js";
 import { askToDeleteAll, change, personField } from "../parts/changes.js";
 import { button, heading, nameField, personNames } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
+import { exportButton, reportButton } from "../parts/downloads.js";
 import { empty, toast } from "../parts/notices.js";
 import { openSighting } from "../parts/sighting.js";
+import { inTime, timeline } from "../parts/timeline.js";
 import { watchButton } from "../parts/watch.js";
 
 const MOST_TRACKS = 500;
-const MOST_TICKS = 6;
-const MINUTE_MS = 60_000;
-const DAY_MINUTES = 24 * 60;
-const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720];
 
 export async function person(params, signal) {
   const [name, after] = [params.get("name"), params.get("after")];
   const asked = { person: name, order: "newest", limit: MOST_TRACKS, after };
-  const { tracks, next } = name ? await get("tracks", asked, signal) : { tracks: [] };
+  const { tracks: found, next } = name ? await get("tracks", asked, signal) : { tracks: [] };
+  const tracks = inTime(found);
   if (!tracks.length) {
     const advice = "They may have been renamed, merged or erased.";
     return empty(
@@ -37,14 +36,20 @@ export async function person(params, signal) {
     {},
     signal,
   );
-  tracks.sort((a, b) => Date.parse(a.first_seen) - Date.parse(b.first_seen));
   const open = (track) => openSighting(track.cover, refresh, { only: name });
   const [appearances, tools] = [h("div.days"), h("div.actions")];
 
   function browse() {
     showDays(appearances, tracks, (track) => trackCard(track, () => open(track)));
-    const more = button("Find more", link("search", { sighting: cover }), { symbol: "search" });
-    fill(tools, more, can("admin") && button("Split", chooseTracks, { symbol: "split" }));
+    const more = link("search", { sighting: cover, follow: cover });
+    fill(
+      tools,
+      button("Find more", more, { symbol: "search" }),
+      can("admin") && [
+        button("Split", chooseTracks, { symbol: "split" }),
+        exportButton({ person: name }),
+      ],
+    );
   }
 
   function chooseTracks() {
@@ -75,6 +80,7 @@ export async function person(params, signal) {
       named(name),
       `${counted(sightings, "sighting")} in ${counted(cameras.length, "camera")} · ${period(first_seen, last_seen)}`,
       watchButton({ person: name }),
+      reportButton(() => ({ person: name }), "primary"),
       can("admin") && [
         button("Rename", () => askToRename(name), { symbol: "edit" }),
         button("Merge", () => askToMerge(name), { symbol: "merge" }),
@@ -92,64 +98,6 @@ export async function person(params, signal) {
         ),
       ),
   ];
-}
-
-/** Tracks, which are in order of time, on one axis with a lane for each camera. */
-function timeline(tracks, onPick) {
-  const first = Date.parse(tracks[0].first_seen);
-  const last = Math.max(...tracks.map((track) => Date.parse(track.last_seen)));
-  const length = Math.max(1.1 * (last - first), 4 * MINUTE_MS);
-  const start = (first + last - length) / 2;
-  const percent = (span) => `${(100 * span) / length}%`;
-
-  function mark(track) {
-    const [from, to] = [track.first_seen, track.last_seen].map(Date.parse);
-    const title = `${track.camera}, ${exact(from)}`;
-    const style = { left: percent((from + to) / 2 - start), width: percent(to - from) };
-    return h("button.mark", { type: "button", title, style, onclick: () => onPick(track) });
-  }
-
-  // Ticks fall on round times by the local clock, so that their labels are exact.
-  const least = length / MINUTE_MS / MOST_TICKS;
-  const step =
-    TICK_MINUTES.find((one) => one >= least) ?? DAY_MINUTES * Math.ceil(least / DAY_MINUTES);
-  const ticks = [];
-  for (let minutes = 0, time = 0; time < start + length; minutes += step) {
-    time = new Date(start).setHours(0, minutes, 0, 0);
-    if (time > start && time < start + length) ticks.push(time);
-  }
-  const at = (time) => ({ style: { left: percent(time - start) } });
-  const label = (time, position) => {
-    const newDay = !position || date(time) !== date(ticks[position - 1]);
-    return h(
-      "small",
-      at(time),
-      step < DAY_MINUTES && h("span", clock(time)),
-      newDay && h("span", date(time)),
-    );
-  };
-  const lane = ([camera, own]) => [
-    h("strong", named(camera)),
-    h(
-      "div.lane",
-      ticks.map((time) => h("span.tick", at(time))),
-      own.map(mark),
-    ),
-  ];
-  return h(
-    "div.timeline",
-    { role: "group", ariaLabel: "Timeline" },
-    [...Map.groupBy(tracks, (track) => track.camera)].map(lane),
-    h("div.axis", ticks.map(label)),
-  );
-}
-
-function trackCard(track, onclick) {
-  return card(
-    { ...coverOf(track), person: null },
-    onclick,
-    track.sightings > 1 && `×${track.sightings}`,
-  );
 }
 
 function showDays(place, tracks, cardFor) {

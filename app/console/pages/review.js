@@ -4,27 +4,30 @@ import { link } from "../lib/address.js";
 import { call, get } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
-import { counted, exact } from "../lib/format.js";
+import { exact } from "../lib/format.js";
+import { sendAnswer } from "../parts/answers.js";
 import { button, heading } from "../parts/controls.js";
 import { complain, empty, failure, loading, toast } from "../parts/notices.js";
 
-const FETCHED = 10;
+const FETCHED = 3; // These are kept from other operators.
 const MOST_SKIPPED = 40;
 const ANSWERS_SHOWN = 12;
 const GLANCE_MS = 500;
 
 /**
- * Each answer as `{pair, id, person}`, and each skip as `{pair}`. They outlast the page, so that
+ * Each answer as `{pair, id}`, and each skip as `{pair}`. They outlast the page, so that
  * an answer can be undone after a look at the person it made.
  */
 const steps = [];
 
 export function review(_, signal) {
-  const [stage, answered] = [h("div"), h("div")];
+  const [stage, answered, advice] = [h("div"), h("div"), h("span")];
   let [queue, busy, glance] = [[], false];
+  window.name ||= Math.random().toString(36).slice(2); // It is this tab's, and outlasts a reload.
 
   /** A press counts only once what it is about has been on the screen for a glance. */
   function allow(keys) {
+    answered.inert = !keys.length;
     for (const [key, one] of Object.entries(buttons))
       one.ariaDisabled = String(!keys.includes(key));
   }
@@ -43,26 +46,26 @@ export function review(_, signal) {
     clearTimeout(glance);
     allow([]);
     await action?.().catch(complain);
+    const listing = { order: "newest", limit: ANSWERS_SHOWN };
     try {
-      const skipped = steps
-        .filter(isSkip)
-        .slice(-MOST_SKIPPED)
-        .map(({ pair }) => idOf(pair));
+      const skipped = steps.filter(isSkip).slice(-MOST_SKIPPED);
       if (!queue.length) {
-        const { pairs } = await get("review", { limit: FETCHED + skipped.length }, signal);
-        queue = pairs.filter((pair) => !skipped.includes(idOf(pair)));
+        const asked = { limit: FETCHED, session: window.name, skip: skipped.map(idOf) };
+        queue = (await get("review", asked, signal)).pairs;
+        const { enough_answers: reason } = await get("site", {}, signal);
+        fill(advice, reason && ` Further answers would add little: ${reason}.`);
       }
+      const { answers } = await get("review/answers", listing, signal);
       const again = skipped.length > 0 && button("Show the skipped pairs", () => step(unskip));
       fill(stage, queue.length ? question(queue[0], buttons) : finished(again));
+      const change = (past) => step(() => undo({ id: past.id, pair: past }));
+      fill(answered, answers.length > 0 && pastAnswers(answers, change));
     } catch (error) {
       fill(
         stage,
         failure(error, () => step()),
       );
     }
-    const answers = steps.filter((one) => !isSkip(one));
-    const change = (past) => buttons.z.ariaDisabled !== "true" && step(() => undo(past));
-    fill(answered, answers.length > 0 && pastAnswers(answers, change));
     busy = false;
     awaitGlance();
   }
@@ -70,12 +73,13 @@ export function review(_, signal) {
   async function answer(same) {
     const [pair] = queue;
     const json = { a: pair.a[0].id, b: pair.b[0].id, same };
-    const { id, person } = await call("POST", "review/answers", { json }).catch((error) => {
-      if ([404, 409].includes(error.status)) steps.push({ pair: queue.shift() });
+    const recorded = await sendAnswer(json).catch((error) => {
+      if ([404, 409].includes(error.status)) skip();
       throw error;
     });
-    steps.push({ pair: queue.shift(), id, person });
-    toast(same ? ["Both are now ", personLink(person)] : "Marked as different");
+    if (!recorded) return skip();
+    steps.push({ pair: queue.shift(), id: recorded.id });
+    toast(same ? ["Both are now ", personLink(recorded.person)] : "Marked as different");
   }
 
   async function skip() {
@@ -87,15 +91,16 @@ export function review(_, signal) {
   }
 
   async function undo(past) {
-    const forget = () => steps.splice(steps.indexOf(past), 1);
+    const others = steps.filter((one) => (isSkip(past) ? one !== past : one.id !== past.id));
+    const forget = () => steps.splice(0, steps.length, ...others);
     try {
-      if (!isSkip(past)) await withdraw(past);
+      if (!isSkip(past)) await call("DELETE", `review/answers/${past.id}`);
     } catch (error) {
-      if (error.final || error.status === 404) forget();
+      if (error.status === 404) forget();
       throw error;
     }
     forget();
-    queue = [past.pair];
+    queue = past.pair.b.length ? [past.pair] : [];
     scrollTo(0, 0);
     toast("Undone");
   }
@@ -112,6 +117,7 @@ export function review(_, signal) {
     z: act("Undo", () => undo(steps.at(-1)), "Z", { symbol: "undo" }),
   };
   const onKey = (event) => {
+    if (document.querySelector("dialog")) return;
     const target = buttons[event.key.toLowerCase()];
     const modified = event.altKey || ((event.ctrlKey || event.metaKey) && target !== buttons.z);
     if (target?.isConnected && !modified && !event.repeat) target.click();
@@ -122,36 +128,26 @@ export function review(_, signal) {
   fill(stage, loading());
   step();
   const purpose = "Your answers name people, and teach Resight your cameras.";
-  return h("div.review", heading("Review", purpose, buttons.z), stage, answered);
-}
-
-/** Undoing takes the answer's name off both tracks, so it must still be the answer's own. */
-async function withdraw({ pair, id, person }) {
-  for (const [first] of person ? [pair.a, pair.b] : []) {
-    const { person: now } = await get(`sightings/${first.id}`);
-    if (now === null || now === person) continue;
-    const cause = `that answer stays, since it was named “${now}” afterwards. Split that person instead`;
-    throw Object.assign(new Error(cause), { final: true });
-  }
-  await call("DELETE", `review/answers/${id}`);
+  return h("div.review", heading("Review", [purpose, advice], buttons.z), stage, answered);
 }
 
 function isSkip({ id }) {
   return id === undefined;
 }
 
-function idOf({ a, b }) {
-  return [a[0].id, b[0].id].sort().join();
+function idOf({ pair: { a, b } }) {
+  return `${a[0].track_id}-${b[0].track_id}`;
 }
 
 function personLink(name) {
   return h("a", { href: link("person", { name }) }, named(name));
 }
 
-function question({ a, b }, { n, s, y }) {
+function question({ a, b, confidence }, { n, s, y }) {
   return h(
     "section.panel.question",
     h("h2", "Are these the same person?"),
+    confidence && h("p.muted", "Resight is unsure whether these belong to one visit."),
     h("div.pair", side(a), side(b)),
     h("footer", n, s, y),
   );
@@ -178,28 +174,25 @@ function side(sightings) {
 /** Changing an answer undoes it, and asks again. */
 function pastAnswers(answers, onChange) {
   const one = (past) => {
-    const { pair, person } = past;
-    const said = [h("strong", person ? "Same person" : "Different"), person && personLink(person)];
+    const { a, b, same, person, key, time } = past;
+    const said = b.length ? "Same person" : "Same as a picture";
     return h(
       "div.answer",
-      crop(pair.a[0].id),
-      crop(pair.b[0].id),
+      crop(a[0].id),
+      b.length ? crop(b[0].id) : h("span.crop"),
       h(
         "div",
-        said,
+        h("strong", same ? said : "Different"),
+        person && personLink(person),
+        h("small", key && [named(key), ", "], time && exact(time)),
         button("Change", () => onChange(past)),
       ),
     );
   };
-  const header = h(
-    "header",
-    h("h2", "Your last answers"),
-    h("small", counted(answers.length, "answer")),
-  );
   return h(
     "section.panel",
-    header,
-    h("div.answers", answers.slice(-ANSWERS_SHOWN).reverse().map(one)),
+    h("header", h("h2", "Latest answers")),
+    h("div.answers", answers.map(one)),
   );
 }
 

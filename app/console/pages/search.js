@@ -9,7 +9,8 @@ import { counted, exact, listed } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { methodTitle } from "../lib/wording.js";
 import { button, checkbox, field, select } from "../parts/controls.js";
-import { inWords, times, windowFields } from "../parts/filters.js";
+import { instantField, inWords, times, windowFields } from "../parts/filters.js";
+import { follower } from "../parts/follow.js";
 import { complain, complaint, empty, failure, loading, toast } from "../parts/notices.js";
 import {
   dropZone,
@@ -27,6 +28,7 @@ import { watchButton } from "../parts/watch.js";
 const OPTIONS = {
   group_by: ["One result per", ["track", "Track"], ["person", "Person"], ["sighting", "Sighting"]],
   false_match_rate: ["False matches", ["0.05", "1 in 20"], ["0.01", "1 in 100"], ["0.2", "1 in 5"]],
+  timing: ["Travel time", ["true", "Counts"], ["false", "Is ignored"]],
   fusion: [
     "Combine the methods by",
     ["learned", "Learned weights"],
@@ -63,14 +65,23 @@ export async function search(params, signal) {
     if (probes.size > PROBES_KEPT) probes.delete(probes.keys().next().value);
     const again = asked.pictures && !probes.has(asked.pictures);
     const taken_by = camera ?? (again ? asked.taken_by : null);
-    const fields = toAddress({ ...asked, sighting: null, pictures: name, taken_by });
+    const taken_at = again ? asked.taken_at : null;
+    const fields = toAddress({
+      ...asked,
+      sighting: null,
+      follow: null,
+      pictures: name,
+      taken_by,
+      taken_at,
+    });
     if (again) replace("search", fields);
     else location.hash = link("search", fields);
   }
 
   receiveFiles(document.body, choose, signal);
-  if (!asked.sighting && !pictures) return invitation(choose, asked.pictures);
-  const sighting = asked.sighting && (await get(`sightings/${asked.sighting}`, {}, signal));
+  const start = asked.sighting ?? (pictures ? null : asked.follow);
+  if (!start && !pictures) return invitation(choose, asked.pictures);
+  const sighting = start && (await get(`sightings/${start}`, {}, signal));
   return workspace({ sighting, pictures }, asked, cameras, Object.keys(bundle.methods), signal);
 }
 
@@ -78,11 +89,12 @@ function fromAddress(params, methods) {
   const whole = (name) => Math.max(parseInt(params.get(name)) || 0, 0);
   const asked = {
     sighting: whole("sighting") || null,
+    follow: whole("follow") || null,
     camera: params.getAll("camera"),
     methods: methods.filter((name) => params.getAll("methods").includes(name)),
     limit: Math.min(whole("limit") || FIRST_RESULTS, MOST_RESULTS),
   };
-  for (const name of ["pictures", "taken_by", "since", "until"])
+  for (const name of ["pictures", "taken_by", "taken_at", "since", "until"])
     asked[name] = params.get(name) ?? "";
   for (const [name, [, ...choices]] of Object.entries(OPTIONS)) {
     asked[name] = (choices.find(([value]) => value === params.get(name)) ?? choices[0])[0];
@@ -103,7 +115,12 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     asked[name] = value;
     run();
   };
-  const boxing = pictures && tray(pictures, run);
+  const following = follower({ sighting, pictures }, asked, run, signal);
+  const reboxed = () => {
+    following.stop(); // Another box may hold another person.
+    run();
+  };
+  const boxing = pictures && tray(pictures, reboxed);
 
   async function run() {
     const request = nextSignal();
@@ -113,16 +130,15 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     results.ariaBusy = "true";
     try {
       const { camera, methods, fusion, group_by, false_match_rate, limit } = asked;
-      const probe = sighting
+      const { taken_by, taken_at, timing } = asked;
+      const start = sighting
         ? { sighting: sighting.id }
-        : { ...pictureFields(pictures), camera: asked.taken_by };
-      const ranking = { methods, fusion, group_by, false_match_rate, limit };
-      const fields = { ...probe, cameras: camera, ...times(asked), ...ranking };
-      const [answer, total] = await Promise.all([
-        call("POST", "search", { fields, signal: request }),
-        countEligible(asked, request),
-      ]);
-      show(answer, total);
+        : { ...pictureFields(pictures), camera: taken_by, captured_at: taken_at };
+      const probe = (await following.load(request)) || start;
+      const ranking = { methods, fusion, group_by, false_match_rate, timing };
+      const within = { cameras: camera, ...times(asked), limit: limit + following.spare() };
+      const fields = { ...probe, ...within, ...ranking };
+      show(following.sift(await call("POST", "search", { fields, signal: request })));
     } catch (error) {
       if (request.aborted) return;
       fill(results, h("div.panel", failure(error, run)));
@@ -131,18 +147,17 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     results.ariaBusy = "false";
   }
 
-  function show(answer, total) {
+  function show(answer) {
     const { length } = answer.fused.matches;
     const beside = () => (sighting ? crop(sighting.id) : boxing.first());
     const open = (id, more) => openSighting(id, run, { beside: beside(), more });
     const extend = () => set("limit")(Math.min(length + MORE_RESULTS, MOST_RESULTS));
-    const more =
-      length === asked.limit && length < MOST_RESULTS && h("div.end", button("Show more", extend));
-    const origin = sighting?.camera ?? asked.taken_by;
+    const more = answer.more && length < MOST_RESULTS && h("div.end", button("Show more", extend));
+    const origin = asked.follow ? null : (sighting?.camera ?? asked.taken_by);
     fill(
       results,
-      verdict(answer, origin, asked.false_match_rate, scope(asked, total, sighting)),
-      length > 0 && rankings(answer, asked.group_by, open, more),
+      verdict(answer, origin, asked.false_match_rate, scope(asked, answer.searched, sighting)),
+      length > 0 && rankings(answer, asked.group_by, open, more, following.buttons),
     );
   }
 
@@ -171,6 +186,7 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
   const wide = matchMedia("(width >= 800px)").matches;
   const fold = (title, open, ...content) =>
     h("details.panel.fold", { open }, h("summary", title), h("div.settings", content));
+  const takenAt = pictures && instantField("Taken at, if known", asked.taken_at, set("taken_at"));
   const aside = h(
     "aside",
     h(
@@ -184,7 +200,7 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
         ),
       ),
     ),
-    fold("Where and when", wide, windowFields(cameras, asked, run)),
+    fold("Where and when", wide, takenAt, windowFields(cameras, asked, run)),
     fold(
       "Ranking",
       false,
@@ -194,27 +210,21 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
   );
   boxing?.stage.classList.add("panel");
   run();
-  return h("div.search", aside, h("div.found", boxing?.stage, results));
-}
-
-/** With no times, the cameras' own counts will do, and they cost nothing on a large gallery. */
-async function countEligible({ camera, since, until }, signal) {
-  if (since || until)
-    return (await get("sightings", { camera, since, until, limit: 1 }, signal)).total;
-  const { cameras } = await get("cameras", {}, signal);
-  const chosen = cameras.filter(({ name }) => !camera.length || camera.includes(name));
-  return chosen.reduce((sum, { sightings }) => sum + sightings, 0);
+  return h("div.search", aside, h("div.found", boxing?.stage, following.panel, results));
 }
 
 /** What was searched, with a button to drop each filter. */
-function scope(asked, total, sighting) {
+function scope(asked, { sightings: total }, sighting) {
   const only = asked.methods.length ? [["methods", listed(asked.methods.map(methodTitle))]] : [];
   const chips = [...inWords(asked), ...only].map(([name, words]) => {
     const href = link("search", toAddress({ ...asked, [name]: null }));
     return h("a.pill", { href, title: "Drop this filter" }, h("span", words), icon("close"));
   });
   const searched = `Searched ${chips.length ? "" : "all "}${counted(total, "sighting")}`;
-  return h("div.scope", h("span", searched, sighting && ", leaving out its own track"), chips);
+  const less = asked.follow
+    ? " for more like those confirmed"
+    : sighting && ", leaving out its own track";
+  return h("div.scope", h("span", searched, less), chips);
 }
 
 /** None chosen stands for all. */

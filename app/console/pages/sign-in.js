@@ -34,11 +34,7 @@ export function signIn(onKey) {
         "small",
         "Ask whoever runs the server, or run this there. FOLDER is the server's data folder.",
       ),
-      // Listing fails where there is no gallery, and creating alone would make an empty one.
-      h(
-        "code",
-        "resight keys list --data FOLDER && resight keys create NAME --scope admin --data FOLDER",
-      ),
+      h("code", "resight keys create NAME --scope admin --data FOLDER"),
       h("small", "If the server was given --database, give the same here."),
     ),
   );

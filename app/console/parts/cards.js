@@ -30,6 +30,12 @@ export function coverOf({ id, cover, camera, person, first_seen }) {
   return { id: cover, track_id: id, camera, person, captured_at: first_seen };
 }
 
+/** A track's card, with its name only if that is asked for. */
+export function trackCard(track, onclick, withName = false) {
+  const person = withName && track.person;
+  return card({ ...coverOf(track), person }, onclick, track.sightings > 1 && `×${track.sightings}`);
+}
+
 /**
  * A list that fetches its next page as its end nears the screen, and never grows past a bound.
  * `fetchPage(after)` resolves to `{items, next}`. `nothing()` stands in for an empty list.

@@ -27,7 +27,7 @@ export async function askForName(sighting, person, onChange) {
   ask("Who is this?", [personField("Person", sighting.person), whole], {
     verb: "Save",
     async submit({ person: name, whole }) {
-      await change("PATCH", whole ? await unchanged(track) : { id: sighting.id }, { person: name });
+      await change("PATCH", whole ? track.target : { id: sighting.id }, { person: name });
       done(onChange, name.trim() ? ["Named ", named(name)] : "Name removed");
     },
   });
@@ -38,7 +38,7 @@ export async function askToDeleteOne(sighting, person, onChange) {
   if (!track) return;
   const whole = track.total > 1 && checkbox(["Delete ", track.words], "whole");
   confirmDeletion("Delete this sighting?", whole, "Delete", async ({ whole, undo }) => {
-    await change("DELETE", { ...(whole ? await unchanged(track) : { id: sighting.id }), undo });
+    await change("DELETE", { ...(whole ? track.target : { id: sighting.id }), undo });
     done(onChange, `Deleted ${counted(whole ? track.total : 1, "sighting")}`);
   });
 }
@@ -50,7 +50,7 @@ export async function askToDeleteAll(filters, about, verb, onChange) {
   if (!all.total) return done(onChange, "These are gone already");
   const what = counted(all.total, "sighting");
   confirmDeletion(`${verb} ${what}?`, about, verb, async ({ undo }) => {
-    await change("DELETE", { ...(await unchanged(all)), undo });
+    await change("DELETE", { ...all.target, undo });
     const { total } = await count(filters).catch(() => ({}));
     const rest = total > 0 && ` Kept ${counted(total, "sighting")} that came after the count.`;
     done(onChange, `Deleted ${what}.`, rest);
@@ -63,16 +63,10 @@ function confirmDeletion(title, about, verb, submit) {
   ask(title, [warning, about, mistake], { verb, kind: "destroy", submit });
 }
 
-/** Resolve to the listing's first page, with a target that leaves out later arrivals. */
+/** Resolve to the listing's first page, with a target that reaches no further than its count. */
 async function count(filters, limit = 1) {
   const page = await get("sightings", { ...filters, limit });
-  return { ...page, target: { ...filters, max_id: page.max_id } };
-}
-
-/** An old sighting can come to pass the filters too, by being named meanwhile. */
-async function unchanged({ target, total }) {
-  if ((await count(target)).total <= total) return target;
-  throw new Error("more sightings belong here than were counted; cancel, and look again");
+  return { ...page, target: { ...filters, max_id: page.max_id, max_total: page.total } };
 }
 
 async function countTrack(sighting, person) {

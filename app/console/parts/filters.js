@@ -3,6 +3,7 @@
 
 import { fill, h, named } from "../lib/dom.js";
 import { counted, exact, number } from "../lib/format.js";
+import { field } from "./controls.js";
 
 const UNFINISHED = "unfinished";
 const ENDS = { since: "From", until: "Until" };
@@ -35,10 +36,25 @@ export function inWords({ camera = [], since, until, person, track, track_id }) 
   return Object.entries(words).filter(([, text]) => text);
 }
 
+/** A date and a time to the second. `onChange` is given ISO 8601, or nothing. */
+export function instantField(title, given, onChange) {
+  const known = new Date(given || NaN);
+  const value = !isNaN(known) && asLocal(known).toISOString().slice(0, 19);
+  const onchange = ({ target }) =>
+    target.validity.valid && onChange(target.value && new Date(target.value).toISOString());
+  const limits = { min: "1970-01-02T00:00", max: "9998-12-31T00:00", step: 1 };
+  return field(title, h("input", { type: "datetime-local", ...limits, value, onchange }));
+}
+
+/** The date whose UTC fields show a time's local ones. */
+function asLocal(time) {
+  return new Date(time - 60_000 * time.getTimezoneOffset());
+}
+
 /** A date with no time stands for the whole of that day. */
 function timeField(end, chosen, onChange) {
   const title = ENDS[end];
-  const limits = { min: "1970-01-02", max: "9998-12-31" };
+  const limits = { min: "1969-12-31", max: "9998-12-31" };
   const date = h("input", { type: "date", ariaLabel: `${title} date`, ...limits });
   const time = h("input", { type: "time", ariaLabel: `${title} time` });
   const daysOn = end === "until" ? 1 : 0;
@@ -59,7 +75,7 @@ function timeField(end, chosen, onChange) {
 
   const given = new Date(chosen[end] || NaN);
   if (!isNaN(given)) {
-    const local = new Date(given - 60_000 * given.getTimezoneOffset());
+    const local = asLocal(given);
     const clock = local.toISOString().slice(11, 16);
     if (clock === "00:00") local.setUTCDate(local.getUTCDate() - daysOn);
     else time.value = clock;

@@ -54,9 +54,10 @@ export function verdict({ verdict: outcome, fused: { matches }, warnings }, orig
 
 /**
  * Pointing at a candidate shows it in every ranking. `onOpen` is given a sighting's id, and facts
- * about its place in each. `footer` goes under the fused ranking.
+ * about its place in each. `footer` goes under the fused ranking, and `marks(sighting)` under
+ * each of its cards.
  */
-export function rankings({ fused, methods }, groupBy, onOpen, footer) {
+export function rankings({ fused, methods }, groupBy, onOpen, footer, marks) {
   const own = Object.entries(methods).map(([name, matches]) => [methodTitle(name), matches, name]);
   const all = [["Overall", fused.matches], ...(own.length > 1 ? own : [])].map(
     ([title, matches, name]) => {
@@ -80,7 +81,7 @@ export function rankings({ fused, methods }, groupBy, onOpen, footer) {
 
   function cards(ranking) {
     return [...ranking.entries].map(([group, entry]) => {
-      const { rank, sighting, probability } = entry.match;
+      const { rank, sighting, probability, walk } = entry.match;
       const more = all.map((each) => [each.title, placeIn(each, group)]);
       const element = card(sighting, () => onOpen(sighting.id, more), String(rank));
       if (typeof probability === "number") {
@@ -88,10 +89,16 @@ export function rankings({ fused, methods }, groupBy, onOpen, footer) {
         const kind = probability >= LIKELY ? "likely" : "unlikely";
         element.append(h(`span.chance.${kind}`, about, chance(probability)));
       }
+      if (walk) {
+        const way =
+          walk.to === sighting.camera ? ["from ", named(walk.from)] : ["to ", named(walk.to)];
+        element.append(h("small", "Usual walk ", way, `: ${Math.round(walk.seconds)}\u00a0s`));
+      }
       element.onpointerenter = () => point(group, ranking);
       element.onfocus = () => element.matches(":focus-visible") && point(group, ranking);
       element.onpointerleave = element.onblur = () => point(null);
-      return (entry.element = element);
+      entry.element = element;
+      return ranking.name ? element : h("div.candidate", element, marks(sighting));
     });
   }
 
@@ -106,7 +113,12 @@ export function rankings({ fused, methods }, groupBy, onOpen, footer) {
   return [
     h(
       "section.panel.fused",
-      h("header", h("h2", "Candidates, closest first"), first.note),
+      h(
+        "header",
+        h("h2", "Candidates, closest first"),
+        h("small.keys", h("kbd", "Y"), " or ", h("kbd", "N"), " answers for the first"),
+        first.note,
+      ),
       h("div.grid", cards(first)),
       footer,
     ),

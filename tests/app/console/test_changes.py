@@ -145,12 +145,12 @@ def test_review_answers_and_undoes_only_what_was_seen(page, api):
     strike(page, "s")
     strike(page, "z")
     expect(page.locator(".toast")).to_have_text("Undone")
-    assert answers == ["POST"]
+    assert [one for one in answers if one != "GET"] == ["POST"]
 
     (given,) = set(names(api)) - {None}
     api.patch(f"/v1/persons/{given}", json={"name": "Ann"})
     strike(page, "z")
-    expect(page.get_by_role("alert")).to_contain_text("named “Ann” afterwards")
+    expect(page.locator(".answer")).to_have_count(0)
     assert names(api).count("Ann") == 2
 
 

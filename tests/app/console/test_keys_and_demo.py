@@ -43,7 +43,7 @@ def test_a_key_is_asked_for_and_decides_what_is_offered(visit, tmp_path, tiny_bu
         expect(page.get_by_role("link", name="Search from this")).to_be_visible()
         expect(page.get_by_role("button", name=re.compile("Delete|Upload"))).to_have_count(0)
         expect(page.locator("nav a")).to_have_text(
-            ["Search", "Gallery", "Persons", "Alerts", "Status"]
+            ["Search", "Gallery", "Visits", "Persons", "Alerts", "Status"]
         )
         go(page, "review")
         expect(page.get_by_text("This key cannot do that")).to_be_visible()

@@ -65,7 +65,7 @@ def test_searching_by_crop_frame_and_sighting(page, site):
 
 def test_a_search_outlasts_a_reload_but_its_picture_does_not(page, site):
     fused, scope = page.locator(".fused .card"), page.locator(".scope")
-    go(page, "search", sighting=listed(site)[0]["id"], group_by="sighting")
+    go(page, "search", sighting=listed(site)[0]["id"], group_by="sighting", limit=4)
     press(page, "Show more")
     set_time(page, "From", "2027-01-01", "09:30")
     expect(scope).to_contain_text("Searched 6 sightings")
@@ -74,7 +74,7 @@ def test_a_search_outlasts_a_reload_but_its_picture_does_not(page, site):
     page.get_by_role("link", name="Search", exact=True).click()
     page.reload()
     expect(fused).to_have_count(6)
-    assert "limit=30" in page.url
+    assert "limit=24" in page.url
 
     with page.expect_response("**/v1/search*"):
         hand_over(page, "drop", picture(1, 0, 5), picture(1, 0, 6))
@@ -169,6 +169,7 @@ def test_browsing_naming_and_deleting(page, site):
 def test_uploading_into_an_empty_gallery(page, api):
     for name, notice in {
         "search": "The gallery is empty",
+        "visits": "No visits yet",
         "persons": "Nobody has a name yet",
         "review": "Nothing to review",
         "gallery": "The gallery is empty",
@@ -232,7 +233,7 @@ def test_renaming_merging_splitting_and_erasing_a_person(page, site):
 
 def change_answer(page):
     expect(page.locator(".answer")).to_contain_text("Different")
-    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+    page.reload()
     press(page, "Change")
 
 
@@ -292,6 +293,7 @@ def test_every_page_fits_a_phone_in_the_dark(visit, server, site):
         for name, params, ready in [
             ("search", {"sighting": listed(site)[0]["id"]}, ".fused"),
             ("gallery", {"camera": long}, ".grid .card"),
+            ("visits", {}, ".visit"),
             ("persons", {}, ".tile"),
             ("person", {"name": long}, ".timeline"),
             ("review", {}, ".question"),

@@ -1,0 +1,179 @@
+// Visits: how many came and when, how they moved, and each visit's tracks.
+
+import { link, refresh, remember } from "../lib/address.js";
+import { call, can, get, latestOnly } from "../lib/api.js";
+import { fill, h, named } from "../lib/dom.js";
+import { clock, counted, date, number, timezone } from "../lib/format.js";
+import { pager, trackCard } from "../parts/cards.js";
+import { button, heading } from "../parts/controls.js";
+import { downloadButton, reportButton } from "../parts/downloads.js";
+import { times, windowFields } from "../parts/filters.js";
+import { empty, failure, loading } from "../parts/notices.js";
+import { openSighting } from "../parts/sighting.js";
+
+const PAGE = 24;
+const MOST_CARDS = 30;
+const MOST_MOVES = 50;
+const MOST_LABELS = 6;
+const HOUR_MS = 3_600_000;
+const MOST_HOURS = 72;
+
+export async function visits(params, signal) {
+  const [{ cameras }, { sightings }] = await Promise.all([
+    get("cameras", {}, signal),
+    get("sightings", { order: "newest", limit: 1 }, signal),
+  ]);
+  if (!sightings.length) {
+    const advice = "Resight links tracks into visits as your cameras enrol them.";
+    return empty("visits", "No visits yet", advice);
+  }
+  const latestDay = new Date(new Date(sightings[0].captured_at).setHours(0, 0, 0, 0));
+  const chosen = {
+    camera: params.getAll("camera"),
+    since: params.get("since") ?? (params.has("all") ? "" : latestDay.toISOString()),
+    until: params.get("until") ?? "",
+  };
+  const [summary, figures, list] = [h("span", "\u00a0"), h("div.status"), h("div")];
+  const nextSignal = latestOnly(signal);
+  const filters = () => ({ ...chosen, ...times(chosen) });
+
+  async function show() {
+    const request = nextSignal();
+    remember("visits", { ...chosen, all: chosen.since ? null : 1 });
+    const fetchPage = async (after) => {
+      const page = await get(
+        "visits",
+        { ...filters(), order: "newest", limit: PAGE, after },
+        request,
+      );
+      return { items: page.visits.map(visit), next: page.next };
+    };
+    const nothing = () => empty("visits", "No visits here", "Try other cameras or times.");
+    fill(list, pager(h("div.visits"), fetchPage, nothing, request));
+    fill(summary, "\u00a0");
+    fill(figures, loading());
+    try {
+      const flows = await get("flows", { ...filters(), timezone }, request);
+      const { visits: total, tracks } = flows;
+      fill(
+        summary,
+        `About ${counted(total.likely, "visit")}`,
+        range(total),
+        ` in ${counted(tracks, "track")}`,
+      );
+      fill(
+        figures,
+        tracks > 0 && [h("div.halves", byHour(flows.hours), moves(flows.moves)), caveat(flows)],
+      );
+    } catch (error) {
+      if (!request.aborted) fill(figures, h("div.panel", failure(error, show)));
+    }
+  }
+
+  const csv = () => call("GET", "flows/export", { params: { ...filters(), timezone } });
+  const fields = windowFields(cameras, chosen, show);
+  show();
+  return [
+    heading("Visits", summary, downloadButton("CSV", "flows.csv", csv)),
+    h("div.panel.filters", fields),
+    figures,
+    list,
+  ];
+}
+
+function range({ low, high }) {
+  return low < high && ` (${number(low)} to ${number(high)})`;
+}
+
+function caveat({ untimed, linking }) {
+  return h(
+    "p.muted",
+    "A visit is a proposal: tracks of one day that look like one person. Ranges show the doubtful links",
+    can("admin") && [", which ", h("a", { href: link("review") }, "Review"), " asks about"],
+    ". ",
+    linking && "Some tracks are still being linked, so these counts may be too high. ",
+    untimed > 0 && `Of the tracks, ${number(untimed)} may have only their time of enrolment.`,
+  );
+}
+
+/** A long span is shown by the day. A visit is in one day, so the sums are exact. */
+function byHour(hours) {
+  const [first, last] = [hours[0], hours.at(-1)].map(({ hour }) => Date.parse(hour));
+  const daily = last - first > MOST_HOURS * HOUR_MS;
+  const start = (time) => (daily ? new Date(time).setHours(0, 0, 0, 0) : time);
+  const groups = Map.groupBy(hours, ({ hour }) => start(Date.parse(hour)));
+  for (let time = first; !daily && time < last; time += HOUR_MS)
+    groups.set(time, groups.get(time) ?? []);
+  const columns = [...groups]
+    .sort(([a], [b]) => a - b)
+    .map(([time, own]) => {
+      const sum = (name) => own.reduce((total, one) => total + one[name], 0);
+      return { time, likely: sum("likely"), low: sum("low"), high: sum("high") };
+    });
+  const most = Math.max(...columns.map(({ high }) => high));
+  const every = Math.ceil(Math.min(columns.length, 24) / MOST_LABELS);
+  const share = (count) => `${(100 * count) / most}%`;
+
+  function column({ time, likely, low, high }, position) {
+    const newDay = position < every || date(time) !== date(columns[position - every].time);
+    const when = daily ? date(time) : `${date(time)}, ${clock(time)}`;
+    const title = `${when}: ${counted(likely, "visit")}${range({ low, high }) || ""}`;
+    return h(
+      "div",
+      { title, role: "img", ariaLabel: title },
+      h("span.column", { style: { height: share(likely) } }),
+      low < high && h("span.range", { style: { bottom: share(low), height: share(high - low) } }),
+      high > 0 && h("b", { style: { bottom: share(high) } }, number(likely)),
+      position % every === 0 &&
+        h("small", !daily && h("span", clock(time)), newDay && h("span", date(time))),
+    );
+  }
+
+  const title = `Visits by the ${daily ? "day" : "hour"} in which they began`;
+  return h("section.panel", h("header", h("h2", title)), h("div.chart", columns.map(column)));
+}
+
+function moves(all) {
+  const shown = all.slice(0, MOST_MOVES);
+  const most = Math.max(...shown.map(({ high }) => high));
+  const share = (count) => `${(100 * count) / most}%`;
+  const row = ({ from, to, likely, low, high }) => [
+    h("span", named(from), " → ", named(to)),
+    h(
+      "span.meter",
+      h("span", { style: { width: share(likely) } }),
+      h("span.range", { style: { left: share(low), width: share(high - low) } }),
+    ),
+    h("span", number(likely), h("small", range({ low, high }))),
+  ];
+  const rest = all.length > MOST_MOVES && h("small", `The CSV has all ${number(all.length)}`);
+  return h(
+    "section.panel",
+    h("header", h("h2", "Moves between cameras"), rest),
+    all.length
+      ? h("div.bars.moves", shown.map(row))
+      : h("p.muted", "No visit spans two of these cameras."),
+  );
+}
+
+function visit({ id, tracks }) {
+  const [{ cover, first_seen }] = tracks;
+  const card = (track) => trackCard(track, () => openSighting(track.cover, refresh), true);
+  return h(
+    "section.panel.visit",
+    h(
+      "header",
+      h(
+        "div",
+        h("h2", `Visit ${id}`),
+        h("small", `${counted(tracks.length, "track")} from ${clock(first_seen)}`),
+      ),
+      h(
+        "div.actions",
+        button("Follow", link("search", { sighting: cover }), { kind: "quiet" }),
+        reportButton(() => ({ visit: id })),
+      ),
+    ),
+    h("div.passes", tracks.slice(0, MOST_CARDS).map(card)),
+  );
+}
