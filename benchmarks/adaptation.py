@@ -1,16 +1,18 @@
-"""The starter with and without adaptation, in awkward galleries: adaptation VIPeR PRID450S"""
+"""The starter with and without adaptation, and on poor crops: adaptation VIPeR PRID450S"""
 
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from models.adaptation import Adaptation, CameraMode
 from models.bundle import STARTER, Bundle
 from models.conditions import condition
-from models.crops import Crop, resize
+from models.crops import Crop, decode, resize
 from models.embedding import Embeddings, join, take
 from models.fusion import DEFAULT_FUSION
 from models.ranking import Comparison
@@ -18,7 +20,7 @@ from offline.datasets import load_dataset, read_crop
 from offline.evaluation.enrolment import adapt
 from offline.network.augment import augment
 
-SEARCHES = 1200
+SEARCHES, LEAST_DRAWS, MOST_DRAWS = 1200, 10, 100
 REGULAR = 180  # Sightings of the one person who is always there.
 
 
@@ -42,7 +44,7 @@ class Site:
         """`regular` are further sightings of person 0 in the gallery's camera, not searched."""
         rng, hits = np.random.default_rng(0), []
         bundle = self.bundle
-        for _ in range(min(SEARCHES // people, 100)):
+        for _ in range(np.clip(SEARCHES // people, LEAST_DRAWS, MOST_DRAWS)):
             chosen = 1 + rng.permutation(self.count - 1)[:people]
             rows = [*chosen, *(chosen + self.count)]
             stored = take(self.stored, rows)
@@ -70,6 +72,15 @@ def tiny(crop: Crop) -> Crop:
     return resize(crop, 30, 10)
 
 
+def compressed(crop: Crop) -> Crop:
+    Image.fromarray(resize(crop, 128, 64)).save(file := io.BytesIO(), "JPEG", quality=15)
+    return decode(file.getvalue())
+
+
+def top_half(crop: Crop) -> Crop:
+    return crop[: len(crop) // 2]
+
+
 def main(path: Path) -> None:
     dataset, bundle = load_dataset(path), Bundle.load(STARTER)
     order = np.lexsort((dataset.people, dataset.cameras))
@@ -80,7 +91,7 @@ def main(path: Path) -> None:
     print(
         f"\n{dataset.name}: rank-1 without adaptation, with it, and with the probe's camera empty"
     )
-    for people in (1, 5, 20, 300):
+    for people in (5, 20, site.count // 2):
         off, on = site.rank1(people, adapting=False), site.rank1(people)
         print(f"{people:3} people {off:6.1f} {on:6.1f} {site.rank1(people, empty=True):6.1f}")
     on, empty = (site.rank1(20, regular=regular, empty=empty) for empty in (False, True))
@@ -90,12 +101,14 @@ def main(path: Path) -> None:
         "Grey probes, colour gallery": (list(map(grey, probes)), gallery),
         "Grey probes, grey gallery": (list(map(grey, probes)), list(map(grey, gallery))),
         "Tiny probes": (list(map(tiny, probes)), gallery),
+        "Compressed probes": (list(map(compressed, probes)), gallery),
+        "Top-half probes": (list(map(top_half, probes)), gallery),
     }
-    print("Among 300: without adaptation, and with it")
+    print("Among half of the people: with adaptation, and with the probe's camera empty")
     for name, sides in poor.items():
         site = Site(bundle, *sides)
-        off, on = (site.rank1(300, adapting=on) for on in (False, True))
-        print(f"{name:28} {off:6.1f} {on:6.1f}", flush=True)
+        on, empty = (site.rank1(site.count // 2, empty=empty) for empty in (False, True))
+        print(f"{name:28} {on:6.1f} {empty:6.1f}", flush=True)
 
 
 if __name__ == "__main__":

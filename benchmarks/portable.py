@@ -1,16 +1,19 @@
 """Choose the weights of a bundle for unseen sites: portable BUNDLE VIPeR PRID450S
 
 The weights that are fitted on one site are scored on the other. Their mean belongs in
-`offline.learners.PORTABLE`, in the order printed.
+`offline.learners`: the parts' in PORTABLE, and the methods' factors in BESIDE_LARGE.
 """
 
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 
 from models.adaptation import CameraMode
-from models.arrays import Floats, squared_distances
+from models.arrays import Floats, Ints, squared_distances
 from models.bundle import Bundle
 from models.conditions import condition
 from models.embedding import take
@@ -18,11 +21,17 @@ from models.methods import METHODS
 from models.methods.cvpdl import Cvpdl, patch_distances
 from offline.datasets import load_dataset, make_splits, read_crop
 from offline.evaluation.enrolment import adapt
-from offline.learners.problem import Fold
-from offline.learners.weights import fit_weights
 
-Site = tuple[dict[tuple[str, str], list[Floats]], list[Fold]]
-"""Each part's distances at a weight of 1, in each split, and the splits' truth."""
+SPLITS = 10
+SPREAD = np.log(2)  # A weight is expected to lie within a factor of two of the others.
+
+
+class Site(NamedTuple):
+    names: list[tuple[str, str]]
+    """The method and the part."""
+    distances: Floats
+    """(parts, searches, gallery) at a weight of 1, over all splits."""
+    truth: Ints
 
 
 def measure(bundle: Bundle, path: Path) -> Site:
@@ -33,8 +42,8 @@ def measure(bundle: Bundle, path: Path) -> Site:
         CameraMode.of(s.camera, condition(c)) for s, c in zip(dataset.samples, crops, strict=True)
     ]
     parts: dict[tuple[str, str], list[Floats]] = {}
-    folds = []
-    for split in make_splits(dataset, 10, 0):
+    truth = []
+    for split in make_splits(dataset, SPLITS):
         rows, size = [*split.gallery, *split.probes], len(split.gallery)
         own, places = take(stored, rows), [modes[row] for row in rows]
         corrected = adapt(bundle, own, places).correct(own, places)
@@ -61,31 +70,57 @@ def measure(bundle: Bundle, path: Path) -> Site:
                     distances * np.outer(probes.hubness, gallery.hubness)
                 )
         same = dataset.people[split.probes, None] == dataset.people[split.gallery]
-        # The splits share people, so together they count as one.
-        folds.append(Fold(split.probes, same, ~same, np.full(len(same), 10.0)))
-    return parts, folds
+        truth.append(same.argmax(1))
+    stacked = np.array([np.vstack(each) for each in parts.values()], np.float32)
+    return Site(list(parts), stacked, np.concatenate(truth))
 
 
-def rank1(site: Site, weights: Floats) -> float:
-    parts, folds = site
-    fused = np.tensordot(weights, np.array(list(parts.values())), 1)
-    hits = [fold.same[range(len(d)), d.argmin(1)] for d, fold in zip(fused, folds, strict=True)]
-    return 100 * float(np.mean(hits))
+def fit(distances: Floats, truth: Ints) -> Floats:
+    """The weights under which a softmax best picks the true matches. The splits count as one."""
+    rows = np.arange(len(truth))
+
+    def objective(logs: Floats) -> tuple[float, Floats]:
+        odds = log_softmax(-np.tensordot(np.exp(logs, dtype="f4"), distances, 1), axis=1)
+        slopes = distances[:, rows, truth].sum(1) - np.tensordot(distances, np.exp(odds), 2)
+        uneven = (logs - logs.mean()) / SPREAD
+        loss = -odds[rows, truth].sum(dtype=float) / SPLITS + uneven @ uneven / 2
+        return loss, slopes * np.exp(logs) / SPLITS + uneven / SPREAD
+
+    return np.asarray(np.exp(minimize(objective, np.zeros(len(distances)), jac=True, tol=0.05).x))
+
+
+def choose(site: Site) -> Floats:
+    """Return each part's weight with --light, and with every method."""
+    methods = np.array([name for name, _ in site.names])
+    light = np.array([METHODS[name].light for name in methods])
+    weights = np.ones(len(light))
+    weights[light] = fit(site.distances[light], site.truth)
+    # A light method keeps the ratio of its parts, and gets one factor.
+    groups = np.unique_inverse(np.where(light, methods, np.arange(len(light)).astype(str)))[1]
+    members = weights * (groups == np.unique(groups)[:, None])
+    members /= members.sum(1, keepdims=True)
+    every = fit(np.tensordot(members.astype("f4"), site.distances, 1), site.truth) @ members
+    return np.array([weights * light, every])
 
 
 def main(folder: Path, *paths: Path) -> None:
     bundle = Bundle.load(folder)
     sites = [measure(bundle, path) for path in paths]
-    names = list(sites[0][0])
-    light = np.array([METHODS[name].light for name, _ in names])
-    chosen = [fit_weights(list(p.values()), f, np.ones(len(names))) for p, f in sites]
-    print(f"{'Chosen on':24}", *(f"{path.name:>9}" for path in paths), f"{'Mean':>9}")
-    for name, weights in zip(names, np.transpose(chosen), strict=True):
-        print(f"{' '.join(name):24}", *(f"{weight:9.2f}" for weight in (*weights, weights.mean())))
+    chosen = [choose(site) for site in sites]
+    mean = np.mean(chosen, axis=0)
+    for heading, weights in [
+        *zip([path.name for path in paths], chosen, strict=True),
+        ("Mean", mean),
+    ]:
+        print(f"{heading}: with --light, and with every method")
+        for name, (light, every) in zip(sites[0].names, weights.T, strict=True):
+            print(f"  {' '.join(name):24}{light:7.2f}{every:7.2f}")
     for path, site, weights in zip(paths, sites, chosen[::-1], strict=True):
-        every, few = rank1(site, weights), rank1(site, weights * light)
+        light, every = 100 * (
+            np.tensordot(weights, site.distances, 1).argmin(2) == site.truth
+        ).mean(1)
         print(
-            f"{path.name}, with the other's weights: rank-1 {every:.1f}, or {few:.1f} with --light"
+            f"{path.name} by the other's weights: rank-1 {every:.1f}, or {light:.1f} with --light"
         )
 
 

@@ -26,7 +26,7 @@ WHITENING = 0.7  # The most that a camera's own covariance counts, against an ev
 AXES = 64  # Of each metric, whitening damps at most this many directions.
 DAMPING_UNIT = 2**15 - 1  # They are kept in 16 bits, since a site may have thousands of cameras.
 CROWD, CROWD_PEOPLE = 512, 60
-_OWN, _NEIGHBOURS = 2, 0.04  # Of the crowd, the nearest may be the same person; the next are not.
+_OWN, _NEIGHBOURS = 2, 0.02  # Of the crowd, the nearest may be the same person; the next are not.
 _USUAL = 64  # About this many of the crowd set the scale of its distances.
 _NO_DAMPING = np.empty((0, 0), np.int16)
 

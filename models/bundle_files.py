@@ -10,7 +10,7 @@ from models.errors import BundleError
 from models.manifest import FORMAT_VERSION, Manifest
 from models.methods import METHODS
 
-MANIFEST, ARRAYS, NETWORK = "manifest.json", "arrays.safetensors", "network.onnx"
+MANIFEST, ARRAYS = "manifest.json", "arrays.safetensors"
 
 
 def checksum(data: bytes) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METHOD_NAME = r"^[a-z][a-z0-9_]{0,31}$"  # It becomes part of a file's name.
 
 _Positive = Annotated[FiniteFloat, Field(gt=0)]

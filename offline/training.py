@@ -16,7 +16,7 @@ from models.parallel import parallel_map
 from offline.assembly import Trained, assemble
 from offline.corpus import Corpus
 from offline.foundation import Foundation
-from offline.learners import LEARNERS, PORTABLE, Part, own_learners
+from offline.learners import LEARNERS, PORTABLE, Part, own_learners, portable_weights
 from offline.learners.calibration import coverage, learn_calibration
 from offline.learners.fusion import learn_fusion
 from offline.learners.inherited import inherit
@@ -40,9 +40,8 @@ def train_bundle(
     parts = {name: _parts(name, describer, base, portable) for name in describer.methods}
     learned = _learn_methods(corpus, problem, parts, weighing=not portable)
     distances = [component.distances for component in learned.values()]
-    fusion = learn_fusion(
-        distances, problem.folds, base.fusion if base else None, weighing=not portable
-    )
+    priors = base.fusion.weights if base else portable_weights(list(parts)) if portable else None
+    fusion = learn_fusion(distances, problem.folds, priors, weighing=not portable)
     covered = coverage(problem, cameras)
     calibration = learn_calibration(problem, distances, fusion) if covered else None
 

@@ -33,8 +33,10 @@ class Framing:
     def parts(self, crops: Sequence[Crop]) -> Ints:
         """Say which of PARTS each crop shows."""
         chances = softmax(self._network(crops), axis=1)
-        doubts = [_DOUBT_IF_TALL if len(x) >= _TALL * x.shape[1] else _DOUBT for x in crops]
-        return np.where(chances[:, 0] > doubts, 0, 1 + chances[:, 1:].argmax(1))
+        tall = np.array([len(crop) >= _TALL * crop.shape[1] for crop in crops])
+        # Plain or unusual clothes pass for legs, so only a squat crop is taken for those.
+        whole = np.where(tall, chances[:, [0, -1]].sum(1) > _DOUBT_IF_TALL, chances[:, 0] > _DOUBT)
+        return np.where(whole, 0, 1 + chances[:, 1:].argmax(1))
 
     def complete(self, features: Features, parts: Ints) -> None:
         """Take the padding's mark out of padded crops' features."""

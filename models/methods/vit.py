@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from models.crops import Batch
 from models.embedding import Features
 from models.features.network import Network
@@ -15,4 +17,5 @@ class Vit(BuiltIn):
 
     @staticmethod
     def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
-        return {"stripes": networks[FILE](crops)}
+        # The 8-bit scales follow the input, so in a batch a crop's vector would depend on the rest.
+        return {"stripes": np.vstack([networks[FILE]([crop]) for crop in crops])}

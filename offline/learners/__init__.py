@@ -1,7 +1,11 @@
 """The learners of each method. A method's distance is a weighted sum of what they return."""
 
+from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
+from models.arrays import Floats
 from models.describer import own_feature
 from offline.learners.axes import learn_axes
 from offline.learners.cvpdl import learn_image_level, learn_patch_level
@@ -32,16 +36,25 @@ LEARNERS: dict[str, list[Learner]] = {
 """For a bundle that stays at the site whose people it learns from."""
 
 PORTABLE: dict[str, list[Part]] = {
-    "lomo": [(_axes("lomo", 192), 2.0)],
-    "cvpdl": [(_axes("bands", 128), 1.0), (learn_patch_level, 1.0)],
-    "ffn": [(_axes("network", 256), 3.0), (_xqda("network"), 1.0)],
-    "rskiss": [(learn_ensemble, 0.2)],
-    "vit": [(_axes("stripes", 384), 6.0), (_xqda("stripes"), 2.0)],
+    "lomo": [(_axes("lomo", 192), 2.04)],
+    "cvpdl": [(_axes("bands", 128), 0.61), (learn_patch_level, 0.62)],
+    "ffn": [(_axes("network", 256), 6.02), (_xqda("network"), 2.0)],
+    "rskiss": [(learn_ensemble, 0.27)],
+    "vit": [(_axes("stripes", 384), 5.81), (_xqda("stripes"), 3.7)],
 }
 """For a bundle that goes to other sites, with weights that `benchmarks.portable` chose.
 
 Its own held-out people cannot choose them: they always vote for what fits their own cameras.
 """
+BESIDE_LARGE = {"lomo": 0.55, "cvpdl": 0.45, "ffn": 0.25, "rskiss": 0.92}
+"""How much of its weight a light method keeps when a large one is fused with it."""
+
+
+def portable_weights(names: Sequence[str]) -> Floats:
+    """The default fusion's (subsets, methods) weights, to go with PORTABLE."""
+    chosen = np.arange(2 ** len(names))[:, None] >> np.arange(len(names)) & 1
+    large = chosen @ [name not in BESIDE_LARGE for name in names] > 0
+    return np.where(large[:, None], [BESIDE_LARGE.get(name, 1) for name in names], 1.0) * chosen
 
 
 def own_learners(method: str) -> list[Learner]:

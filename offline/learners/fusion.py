@@ -17,22 +17,22 @@ MAX_REFERENCES = 300
 def learn_fusion(
     distances: Sequence[Sequence[Floats]],
     folds: Sequence[Fold],
-    base: FusionModel | None,
+    priors: Floats | None,
     *,
     weighing: bool = True,
 ) -> FusionModel:
-    """Fit on distances by method, then by fold, starting from the `base` model's weights.
+    """Fit on distances by method, then by fold, starting from each subset's `priors`.
 
-    Without `weighing`, the distances are simply added.
+    Without `weighing`, those are kept as they are.
     """
     count = len(distances)
 
     def subset_weights(subset: int) -> Floats:
         chosen = [method for method in range(count) if subset >> method & 1]
-        weights = np.isin(range(count), chosen).astype(float)
+        weights = np.zeros(count)
+        weights[chosen] = 1 / max(len(chosen), 1) if priors is None else priors[subset, chosen]
         if chosen and weighing:
-            prior = base.weights[subset, chosen] if base else np.full(len(chosen), 1 / len(chosen))
-            weights[chosen] = fit_weights([distances[m] for m in chosen], folds, prior)
+            weights[chosen] = fit_weights([distances[m] for m in chosen], folds, weights[chosen])
         return weights
 
     return FusionModel(

@@ -1,6 +1,7 @@
 """Turn trained networks into the ONNX files that a bundle carries."""
 
 import io
+import logging
 import tempfile
 import warnings
 from pathlib import Path
@@ -31,9 +32,11 @@ def export_int8(network: nn.Module, size: tuple[int, int]) -> bytes:
     """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "network.onnx"
+        logging.disable(logging.WARNING)  # It advises a step that this graph does not need.
         quantize_dynamic(
             _trace(network, size, {}), path, ["MatMul"], per_channel=True, reduce_range=True
         )
+        logging.disable(logging.NOTSET)
         return path.read_bytes()
 
 

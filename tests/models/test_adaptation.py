@@ -42,7 +42,7 @@ def rank1(bundle, door, yard, statistics, people):
 
 @pytest.mark.parametrize(("people", "gain"), [(1, 0), (5, 0), (20, 0.1), (200, 0.1)])
 def test_biased_cameras_match_at_least_as_well_once_corrected(bundle, people, gain):
-    door, yard = (sightings(bundle, range(people), camera, 2, 1) for camera in (0, 1))
+    door, yard = (sightings(bundle, range(people), camera, 4, 1.2) for camera in (0, 1))
     statistics = {DOOR: summarise(bundle, door), YARD: summarise(bundle, yard)}
     before, after = (rank1(bundle, door, yard, known, people) for known in ({}, statistics))
     assert after >= before + gain

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from models.bundle import STARTER, Bundle
+from models.bundle import STARTER, Bundle, starter_files
 from models.bundle_files import read_files
 from models.embedding import take
 from models.errors import BundleError
@@ -14,8 +14,24 @@ from offline.datasets.drawn import draw_person
 
 
 def test_the_starter_is_small_and_has_no_cameras_of_its_own():
-    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 40e6
+    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 80e6
     assert Bundle.load(STARTER).manifest.cameras == []
+
+
+def test_the_light_starter_is_the_same_less_the_transformer():
+    files = starter_files(light=True)
+    light, whole = Bundle.from_files(files), Bundle.load(STARTER)
+    assert list(whole.methods) == [*light.methods, "vit"]
+    assert "vit.onnx" not in files
+    assert np.array_equal(light.fusion.weights, whole.fusion.only([0, 1, 2, 3]).weights)
+    ours, theirs = (bundle.embed([draw_person(0)], [None]) for bundle in (light, whole))
+    assert all(np.array_equal(ours[name].vectors, theirs[name].vectors) for name in ours)
+
+
+def test_the_transformer_gives_a_crop_one_vector_whatever_comes_with_it():
+    describer, crops = Bundle.load(STARTER).describer, [draw_person(n) for n in range(3)]
+    together, alone = (describer(some, ["vit"])["stripes"][0] for some in (crops, crops[:1]))
+    assert np.array_equal(together, alone)
 
 
 def test_ties_do_not_follow_the_order_of_enrolment():
