@@ -36,13 +36,15 @@ class Linking:
 
     def __init__(self, gallery: Gallery) -> None:
         self._gallery, self._rested_at = gallery, -np.inf
+        self._reached = 0
 
     def step(self) -> int:
-        """Link the latest day that has changed, or a part of it."""
+        """Link a day that has changed, or a part of it. They take turns, since today always has."""
         with self._gallery.view() as view:
             connection, version = view.connection, view.corrections.version
             basis = f"{view.matcher.id} {time.timezone} {time.altzone}"
-            before, due = unlinked.linked_with(connection), unlinked.first_due(connection)
+            before = unlinked.linked_with(connection)
+            due = unlinked.first_due(connection, self._reached)
         if not version:
             return 0
         if before != (basis, version):
@@ -55,7 +57,7 @@ class Linking:
         if not due or (start < self._rested_at and not due[1]):
             return 0
         try:
-            _link_around(self._gallery, due[0])
+            self._reached = _link_around(self._gallery, due[0])
         finally:
             took = time.monotonic() - start
             self._rested_at = max(self._rested_at, start - PATIENCE * BURST) + PATIENCE * took
@@ -63,7 +65,8 @@ class Linking:
         return 1
 
 
-def _link_around(gallery: Gallery, quarter: int) -> None:
+def _link_around(gallery: Gallery, quarter: int) -> int:
+    """Link the part that holds a quarter of an hour, and return the first of its quarters."""
     with gallery.view() as view:
         day, connection = day_of(quarter), view.connection
         part = next(one for one in _parts(day, visits.sizes(connection, day)) if quarter in one)
@@ -79,6 +82,7 @@ def _link_around(gallery: Gallery, quarter: int) -> None:
     if seen:
         with gallery.database.write() as connection:
             unlinked.clear(connection, seen)
+    return part.start
 
 
 def _parts(day: range, sizes: Mapping[int, int]) -> Iterator[range]:

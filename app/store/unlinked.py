@@ -47,11 +47,12 @@ def note_site(
     connection.execute(update(gallery).values(linked_basis=basis, linked_site=version))
 
 
-def first_due(connection: Connection) -> tuple[int, bool] | None:
-    """The latest noted quarter, one that is awaited if there is any, and whether it is."""
-    columns = unlinked.c["awaited", "quarter"]
-    row = connection.execute(select(*columns).order_by(*(c.desc() for c in columns)).limit(1))
-    return next(((one.quarter, one.awaited) for one in row.all()), None)
+def first_due(connection: Connection, before: int = 0) -> tuple[int, bool] | None:
+    """A noted quarter, and whether it is awaited. Those come first, then the latest before one."""
+    quarters, awaited = unlinked.c.quarter, unlinked.c.awaited
+    order = (one.desc() for one in (awaited, quarters < before, quarters))
+    row = connection.execute(select(quarters, awaited).order_by(*order).limit(1)).first()
+    return row and (row.quarter, row.awaited)
 
 
 def within(connection: Connection, quarters: range | None = None) -> dict[int, int]:

@@ -7,12 +7,13 @@ import json
 import re
 import zipfile
 from base64 import b64decode
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import func, select
 
 from app.jobs import learning, linking
-from app.store import sites, tables
+from app.store import sites, tables, unlinked
 from models.site.visits import obey
 from tests.app.calls import enrol, listed, on_disk, picture, post, refusal, settle
 from tests.app.stores import both_stores
@@ -110,6 +111,17 @@ def test_a_name_joins_a_days_tracks_even_across_parts_but_never_two_days(client,
     assert visits(client) == [[early, late], [tomorrow]]
     client.patch("/v1/sightings", params={"track_id": 1}, json={"person": "bob"})
     assert visits(client) == [[late], [early], [tomorrow]]
+
+
+def test_a_day_that_keeps_changing_holds_up_no_other(client):
+    seen(client, 1, "door", 0)
+    link(client)
+    with client.app.state.service.database.write() as connection:
+        today, yesterday = datetime.now(UTC), datetime.now(UTC) - timedelta(1)
+        unlinked.note(connection, [today, yesterday])
+        first, _ = unlinked.first_due(connection)
+        turns = [first, unlinked.first_due(connection, first)[0]]
+    assert turns == [*map(unlinked.quarter, (today, yesterday))]
 
 
 def test_review_begins_with_the_least_sure_link(client):
