@@ -122,6 +122,7 @@ function accuracyPanel({ bundle }) {
   // Those people are few, and mostly the ones that were easy to find, so their figure would flatter.
   if (bundle.sources.at(-1)?.dataset === "the gallery") return null;
   const { rank1, probes, gallery_people: people } = bundle.accuracy;
+  if (!probes) return null;
   const title = (name) => (name in bundle.methods ? methodTitle(name) : "All together");
   const row = ([name, percent]) => [
     h("span", title(name)),
@@ -139,11 +140,15 @@ function accuracyPanel({ bundle }) {
 }
 
 function bundlePanel({ bundle: { id, methods, sources }, progress }, refresh) {
+  const amounts = (people, crops) => [
+    people > 0 && `${counted(people, "person")}, `,
+    counted(crops, "crop"),
+  ];
   const source = ({ dataset, used_for: use, people, crops, terms }) =>
     h(
       "div.source",
       h("strong", named(dataset)),
-      h("small", `For the ${use}: ${counted(people, "person")}, ${counted(crops, "crop")}`),
+      h("small", `For the ${use}`, crops > 0 && [": ", amounts(people, crops)]),
       terms !== "" && h("small", `Terms: ${terms}`),
     );
   return panel(
