@@ -23,6 +23,7 @@ MAX_FIELD_BYTES = 4 * MAX_KEY_LENGTH
 MAX_TEXT_BYTES = 2**20  # Once parsed, JSON takes many times its length.
 MAX_RETENTION_DAYS = 36_500
 MAX_DAYS_AHEAD = 366
+MAX_OFFSET = 10**9  # Seconds into a recording.
 MAX_UNWRITTEN_EVENTS = 50_000
 MAX_WATCHES, MAX_WATCH_DAYS, ENDED_WATCH_DAYS = 500, 31, 30
 MAX_WATCHED = 4  # Pictures of one watch, or latest tracks of its person.

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from app.errors import LimitError, NotFoundError
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import suffix
+from app.gallery.visits import local
 from app.limits import MAX_REPORT_TRACKS
 from app.schemas import Action, Sighting
 from app.store import answers, audit, sightings, tracks, visits
@@ -89,7 +90,7 @@ def write(gallery: Gallery, asked: Request, key: str | None) -> bytes:
         key=key,
         now=datetime.now(UTC),
         policy=POLICY,
-        local=lambda time: time.astimezone(asked.zone),
+        local=lambda time: local(time, asked.zone),
         offset=lambda seconds: f"{timedelta(seconds=int(seconds))}.{int(seconds * 10) % 10}",
     )
     digest = hashlib.sha256(page.encode()).hexdigest()

@@ -1,7 +1,7 @@
 """Days, the operator's say over visits, and the counts that follow from visits."""
 
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, time, timedelta, tzinfo
 
 import numpy as np
 
@@ -14,9 +14,19 @@ from models.parallel import batches
 from models.site.flows import count_flows
 from models.site.visits import Owner, obey
 
+_QUARTERS_A_DAY = 96
+_NO_ZONE = (MINYEAR, MAXYEAR)  # An earlier release stored any time, and these may not convert.
+
+
+def local(moment: datetime, zone: tzinfo | None) -> datetime:
+    """A stored time in a zone, or else in the server's."""
+    return moment if moment.year in _NO_ZONE else moment.astimezone(zone)
+
 
 def day_of(quarter: int) -> range:
     """The quarters of an hour that make up the day of one, by the server's clock."""
+    if _start(quarter).year in _NO_ZONE:
+        return range(first := quarter - quarter % _QUARTERS_A_DAY, first + _QUARTERS_A_DAY)
     midnight = datetime.combine(_start(quarter).astimezone().date(), time())
     return range(*(unlinked.quarter((midnight + timedelta(n)).astimezone(UTC)) for n in (0, 1)))
 
@@ -64,17 +74,19 @@ def flows(connection: Connection, within: Selection, zone: tzinfo | None) -> Flo
         for page in visits.moves(connection, within.cameras, within.since, within.until)
     ]
     cameras, first, timed, *linkings = np.vstack([np.empty((0, 6), np.int64), *pages]).T
+    order = list(names)
     quarters, places = np.unique(first // QUARTER, return_inverse=True)
-    starts = [_start(one).astimezone(zone).replace(minute=0) for one in quarters.tolist()]
+    starts = [local(_start(one), zone).replace(minute=0) for one in quarters.tolist()]
     hours = np.array([one.timestamp() for one in starts], np.int64)
-    counted = count_flows(np.array([*names], str)[cameras], first / 1e6, hours[places], linkings)
-    local = dict(zip(hours.tolist(), starts, strict=True))
+    counted = count_flows(cameras, first / 1e6, hours[places], linkings)
+    moves = {(order[a], order[b]): count for (a, b), count in counted.moves.items()}
+    hour = dict(zip(hours.tolist(), starts, strict=True))
     return Flows(
         visits=Count(**counted.visits._asdict()),
-        hours=[HourCount(hour=local[h], **n._asdict()) for h, n in sorted(counted.hours.items())],
+        hours=[HourCount(hour=hour[h], **n._asdict()) for h, n in sorted(counted.hours.items())],
         moves=[
             MoveCount.model_validate({"from": a, "to": b, **count._asdict()})
-            for (a, b), count in sorted(counted.moves.items(), key=lambda m: (-m[1].likely, m[0]))
+            for (a, b), count in sorted(moves.items(), key=lambda m: (-m[1].likely, m[0]))
         ],
         tracks=len(first),
         untimed=int((timed == 0).sum()),

@@ -67,7 +67,8 @@ def report(progress: object) -> None:
 
 def answer() -> None:
     """Be the other process. It ends within a beat of the server, however that dies."""
-    os.nice(_NICENESS)
+    if hasattr(os, "nice"):  # Windows has none.
+        os.nice(_NICENESS)
     out, turn = os.fdopen(os.dup(sys.stdout.fileno()), "wb"), threading.Lock()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Nothing that is printed may reach the pipe.
     threading.Thread(target=_beat, args=[out, turn], daemon=True).start()

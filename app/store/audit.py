@@ -49,8 +49,9 @@ def labellings(connection: Connection, ids: Collection[int]) -> dict[int, Record
     """The `key` and `time` of the last labelling by hand, for those sightings that had one."""
     query = select(*audit.c["key", "time", "sightings"]).where(LABELLED).order_by(audit.c.id.desc())
     wanted, found = set(ids), dict[int, Record]()
-    for entry in connection.execute(query) if wanted else ():
-        found |= dict.fromkeys(wanted.intersection(entry.sightings) - found.keys(), entry)
+    with connection.execute(query) as entries:
+        while len(found) < len(wanted) and (entry := entries.fetchone()):
+            found |= dict.fromkeys(wanted.intersection(entry.sightings) - found.keys(), entry)
     return found
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.site.tracks import Names
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -22,14 +21,15 @@ class Flows(NamedTuple):
     visits: Count
     hours: dict[int, Count]
     """Visits by the hour in which they began."""
-    moves: dict[tuple[str, str], Count]
+    moves: dict[tuple[int, int], Count]
     """From one camera to the next within a visit."""
 
 
-def count_flows(cameras: Names, first: Floats, hours: Ints, linkings: Sequence[Ints]) -> Flows:
+def count_flows(cameras: Ints, first: Floats, hours: Ints, linkings: Sequence[Ints]) -> Flows:
     """Count over any tracks that have times.
 
     Args:
+        cameras: A number for each track's camera.
         hours: A number for the local hour in which each track began.
         linkings: Each track's `strict`, `likely` and `loose` visit. No two days share a number.
     """

@@ -139,6 +139,6 @@ def test_nothing_needs_a_call_that_windows_lacks(client, settings, tmp_path, mon
         assert run.exit_code == 0, run.exception
 
 
-@pytest.mark.parametrize("offset", ["-1", "nan", "inf"])
+@pytest.mark.parametrize("offset", ["-1", "nan", "inf", "1e300"])
 def test_an_offset_is_a_number_of_seconds(client, offset):
     assert "offset" in refusal(try_enrol(client, [picture(1)], offset=offset), 422)

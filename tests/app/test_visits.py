@@ -176,3 +176,17 @@ def test_a_report_stands_alone_is_audited_and_keeps_no_probe(client, settings):
     assert "person or visit" in refusal(client.get("/v1/report"), 422)
     for query in ({"visit": 9}, {"person": "bob"}, {"visit": 1, "until": NOON}):
         refusal(client.get("/v1/report", params=query), 404)
+
+
+@pytest.mark.parametrize("time", [datetime.min, datetime.max])  # noqa: DTZ901
+def test_any_time_that_an_earlier_release_stored_is_linked_counted_and_reported(client, time):
+    enrol(client, [picture(1)])
+    time = time.replace(tzinfo=UTC)
+    with client.app.state.service.database.write() as connection:
+        connection.execute(tables.sightings.update().values(captured_at=time))
+        connection.execute(tables.tracks.update().values(first_seen=time, last_seen=time))
+    client.patch("/v1/sightings/1", json={"person": "Ann"}).raise_for_status()
+    link(client)
+    for zone in ("America/Lima", "Asia/Tokyo"):
+        assert client.get(f"/v1/flows?timezone={zone}").json()["visits"]["likely"] == 1
+        assert "Ann" in client.get(f"/v1/report?person=Ann&timezone={zone}").text

@@ -12,7 +12,7 @@ from app.api.uploads import Images
 from app.gallery import enrolment
 from app.gallery.enrolment import Entry
 from app.gallery.pictures import Picture
-from app.limits import MAX_IMAGES, MAX_LIMIT, Scope
+from app.limits import MAX_IMAGES, MAX_LIMIT, MAX_OFFSET, Scope
 from app.monitoring import stage
 from app.schemas import Enrolled, KeyStates
 from app.store import erasures, sightings
@@ -50,7 +50,7 @@ class EnrolmentForm(Images):
     recording: list[Blankable[Name]] = Field(
         [], description="The name of the video that the image is from.", examples=[["door.mp4"]]
     )
-    offset: list[Blankable[Annotated[float, Field(ge=0, allow_inf_nan=False)]]] = Field(
+    offset: list[Blankable[Annotated[float, Field(ge=0, le=MAX_OFFSET)]]] = Field(
         [], description="Seconds into the recording.", examples=[[39.2]]
     )
 
