@@ -11,7 +11,8 @@ from app.gallery.gallery import Gallery
 from app.gallery.visits import reconcile
 from app.monitoring import stage
 from app.schemas import Action
-from app.store import erasures, sightings, tracks
+from app.store import audit, cameras, erasures, sightings, sites, tracks, trainings, watches
+from app.store.audit import Event
 from app.store.database import Connection
 from app.store.selection import Selection
 from models.parallel import batches
@@ -90,6 +91,7 @@ def remove(
     """
     with stage("delete"), gallery.writer:
         with gallery.change() as (connection, matcher, _):
+            watched = watches.resting_on(connection, ids)
             if not (rows := sightings.remove(connection, ids)):
                 return
             removed, lost = [row.id for row in rows], Counter(row.track_id for row in rows)
@@ -102,7 +104,12 @@ def remove(
             doomed.subtract(lost)
             tracks.refresh(connection, lost)
             matcher.pool(connection, lost)
+            trainings.forget_sightings(connection, removed)
+            if len(cameras.sizes(connection, names := {row.camera for row in rows})) < len(names):
+                sites.forget_cameras(connection)
             action = Action.EXPIRE if reason is Reason.EXPIRED else Action.DELETE
+            for id in sorted(watched - watches.existing(connection, watched)):
+                audit.append(connection, [Event(action, key, matcher.id, [], f"watch:{id}")])
             gallery.audit(connection, action, key, removed)
         with gallery.indexing():
             for one in filter(None, (matcher, gallery.successor)):

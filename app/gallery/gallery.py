@@ -11,7 +11,7 @@ from app.gallery.corrections import Corrections
 from app.gallery.matcher import Matcher
 from app.schemas import Action
 from app.settings import Settings
-from app.store import audit, bundles, sites, trainings
+from app.store import audit, bundles, sites
 from app.store.audit import Event
 from app.store.database import Connection, Database
 from models.site.site import Site
@@ -121,8 +121,6 @@ class Gallery:
         """Log a change, in its own transaction. Labels and deletions schedule a learning."""
         if action in _EDITS:
             sites.note_edit(connection)
-        if action is Action.DELETE:
-            trainings.forget_sightings(connection, ids)
         audit.append(connection, [Event(action, key, self.matcher.id, ids)])
 
     def disclose(self, action: Action, key: str | None, ids: Sequence[int]) -> None:

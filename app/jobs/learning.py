@@ -70,7 +70,7 @@ def learn(gallery: Gallery, matcher: Matcher) -> None:
     site = replace(site, track_lengths={name: sizes[name] / n for name, n in counts.items()})
     learning = Learning(0, began_at, len(found.ids), time.monotonic() - start, datetime.now(UTC))
     with gallery.database.write() as connection:
-        sites.store(connection, matcher.id, learning, site.to_bytes())
+        sites.store(connection, matcher.id, learning, site)
 
 
 def _due(now: Progress, last: Learning | None, *, waiting: bool) -> bool:

@@ -5,13 +5,24 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, false, func, insert, select, update
 
 from app.errors import NotFoundError
 from app.schemas import Sighting
-from app.store import cameras, erasures, tracks, watches
+from app.store import cameras, erasures, tracks
 from app.store.selection import Cursor, Selection
-from app.store.tables import Record, answer_labels, crops, gallery, sightings, take_ids
+from app.store.tables import (
+    Record,
+    alerts,
+    answer_labels,
+    answers,
+    crops,
+    gallery,
+    sightings,
+    take_ids,
+    unjudged,
+    watches,
+)
 from models.adaptation import CameraMode
 from models.conditions import Condition
 from models.hash_order import hash_order
@@ -157,8 +168,28 @@ def label(
 
 def remove(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
     """Delete sightings with all they own, and return them. Their tracks are left to `refresh`."""
-    watches.let_go(connection, ids)
+    _hand_on(connection, ids)
     statement = delete(sightings).where(sightings.c.id.in_(ids)).returning(sightings)
     rows = sorted(connection.execute(statement), key=lambda row: row.id)
     cameras.recount(connection, [CameraMode(row.camera, row.grey) for row in rows], -1)
     return rows
+
+
+def _hand_on(connection: Connection, ids: Collection[int]) -> None:
+    """Move what rests on doomed sightings to others of the same person or track, if any stay."""
+    own = sightings.c
+    for column in (*(one.c.sighting for one in (watches, alerts, unjudged)), *answers.c["a", "b"]):
+        of_person = watches.c.person.is_not(None) if column.table is watches else false()
+        resting = (
+            select(own.id, own.track_id, own.person, of_person)
+            .distinct()
+            .join_from(column.table, sightings, own.id == column)
+            .where(column.in_(ids))
+        )
+        for id, track, person, anywhere in connection.execute(resting).all():
+            # A track's other sightings may be someone else's, whom their label tells apart.
+            in_track = own.track_id == track, func.coalesce(own.person, "") == (person or "")
+            heirs = select(own.id).where(*([own.person == person] if anywhere else in_track))
+            if heir := connection.scalar(heirs.where(own.id.not_in(ids)).limit(1)):
+                moving = update(column.table).where(column == id, of_person == bool(anywhere))
+                connection.execute(moving.values({column: heir}))

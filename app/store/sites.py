@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, Connection, delete, func, insert, select, typ
 
 from app.store import cameras
 from app.store.tables import Record, gallery, sites, tracks
+from models.site.site import Site
 
 GROWTH = 0.1
 """A site is out of date once this share of the gallery is new."""
@@ -102,13 +103,25 @@ def load(connection: Connection, bundle_id: str) -> Record | None:
     return connection.execute(query.execution_options(bulky=True)).first()
 
 
-def store(connection: Connection, bundle_id: str, learning: Learning, data: bytes) -> None:
+def store(connection: Connection, bundle_id: str, learning: Learning, site: Site) -> None:
     """Replace a bundle's site under the next version. Those of idle bundles go too."""
-    version = 1 + (connection.scalar(select(func.max(sites.c.version))) or 0)
+    row = learning._asdict() | _contents(connection, site)
     roles = connection.execute(select(gallery.c.active, gallery.c.pending)).one()
     connection.execute(delete(sites).where(sites.c.bundle.not_in({*roles} - {bundle_id, None})))
-    row = learning._replace(version=version)._asdict()
-    connection.execute(insert(sites), {**row, "bundle": bundle_id, "data": data})
+    connection.execute(insert(sites), {**row, "bundle": bundle_id})
+
+
+def forget_cameras(connection: Connection) -> None:
+    """Take the cameras that have no sightings left out of every bundle's site."""
+    for row in connection.execute(select(*sites.c["bundle", "data"])).all():
+        contents = _contents(connection, Site.from_bytes(row.data))
+        connection.execute(update(sites).where(sites.c.bundle == row.bundle).values(contents))
+
+
+def _contents(connection: Connection, site: Site) -> dict[str, object]:
+    """A camera can also be deleted while its site is being learned."""
+    version = 1 + (connection.scalar(select(func.max(sites.c.version))) or 0)
+    return {"version": version, "data": site.only(cameras.sizes(connection)).to_bytes()}
 
 
 def track_counts(connection: Connection) -> dict[str, int]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, delete, false, func, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
 
 from app.errors import NotFoundError
 from app.store.selection import Cursor
@@ -135,23 +135,14 @@ def remove(connection: Connection, id: int) -> None:
     connection.execute(delete(watches).where(_w.id == id))
 
 
-def let_go(connection: Connection, ids: Collection[int]) -> None:
-    """Move what rests on doomed sightings to others of the same person or track, if any stay."""
-    for table in (watches, alerts, unjudged):
-        of_person = _w.person.is_not(None) if table is watches else false()
-        resting = (
-            select(_own.id, _own.track_id, _own.person, of_person)
-            .distinct()
-            .join_from(table, sightings, _own.id == table.c.sighting)
-            .where(table.c.sighting.in_(ids))
-        )
-        for id, track, person, anywhere in connection.execute(resting).all():
-            # A track's other sightings may be someone else's, whom their label tells apart.
-            in_track = _own.track_id == track, func.coalesce(_own.person, "") == (person or "")
-            heirs = select(_own.id).where(*([_own.person == person] if anywhere else in_track))
-            if heir := connection.scalar(heirs.where(_own.id.not_in(ids)).limit(1)):
-                moving = update(table).where(table.c.sighting == id, of_person == bool(anywhere))
-                connection.execute(moving.values(sighting=heir))
+def resting_on(connection: Connection, sighting_ids: Collection[int]) -> set[int]:
+    """The watches that rest on any of some sightings."""
+    return set(connection.scalars(select(_w.id).where(_w.sighting.in_(sighting_ids))))
+
+
+def existing(connection: Connection, ids: Collection[int]) -> set[int]:
+    """Those of the watches that exist."""
+    return set(connection.scalars(select(_w.id).where(_w.id.in_(ids))))
 
 
 def follow_labels(connection: Connection) -> None:

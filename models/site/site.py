@@ -1,8 +1,8 @@
 """Everything that a gallery teaches, learned at once from a bounded sample of its tracks."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -42,6 +42,11 @@ class Site:
         e times rarer. So the weight is fitted to the site and the methods, and needs no label.
         """
         return self.calibration.scale(weights) * self.walks.evidence(probe, gallery)
+
+    def only(self, cameras: Collection[str]) -> "Site":
+        """The same, with no word of any other camera."""
+        lengths = {name: one for name, one in self.track_lengths.items() if name in cameras}
+        return replace(self, walks=self.walks.only(cameras), track_lengths=lengths)
 
     def to_bytes(self) -> bytes:
         """Return a safetensors file, whose `text` array is JSON."""

@@ -7,7 +7,7 @@ No shape is assumed and gaps are signed, so wrong clocks, overlaps and several r
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -64,6 +64,15 @@ class Walks:
             for ends, (seconds, pairs) in zip(((a, b), (b, a)), both.tolist(), strict=True):
                 if a != b and pairs >= max(1, 0.1 * both[:, 1].sum()):
                     yield Walk(*ends, seconds, round(pairs))
+
+    def only(self, cameras: Collection[str]) -> "Walks":
+        """The walks among some of the cameras."""
+        kept = np.array([name in cameras for name in self.cameras.tolist()], bool)
+        rows = kept[self.links].all(1)
+        links = (kept.cumsum() - 1)[self.links[rows]]
+        return Walks(
+            self.cameras[kept], links, self.tables[rows], self.usual[rows], self.crowds[kept]
+        )
 
     def places(self, cameras: Names) -> Ints:
         """Number cameras for `at`. Those that no walk was learned for share the last number."""

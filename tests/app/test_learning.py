@@ -13,11 +13,12 @@ from app.cli.gallery_training import report
 from app.errors import BusyError, GalleryError
 from app.gallery.examples import read_examples
 from app.jobs.process import run_apart
+from app.store import bundles, trainings
 from models.bundle import STARTER, Bundle
 from models.errors import ResightError
 from offline.evaluation.metrics import Scores
 from offline.relearning import Successor, Trial
-from tests.app.calls import enrol, eventually, found, picture, refusal, search, settle
+from tests.app.calls import enrol, eventually, found, on_disk, picture, refusal, search, settle
 from tests.app.stores import both_stores
 from tests.harness.server import Server, resight
 
@@ -111,6 +112,25 @@ def test_review_is_told_when_few_answers_confirm(client):
     for number, (a, b) in enumerate(combinations(range(1, 12), 2)):
         assert bool(client.get("/v1/site").json()["enough_answers"]) == (number >= 50)
         client.post("/v1/review/answers", json={"a": a, "b": b, "same": False}).raise_for_status()
+
+
+def test_an_offered_bundle_goes_with_a_crop_that_expires(client):
+    enrol(client, [picture(1)], captured_at=100)
+    with client.app.state.service.database.write() as connection:
+        trainings.begin(connection, None)
+        bundles.store(connection, "offered", {"file": b"what it learned"})
+        result = {"state": "done", "bundle": "offered", "sightings": [1]}
+        trainings.amend(connection, trainings.latest(connection).id, **result)
+    client.put("/v1/retention", json={"days": 1}).raise_for_status()
+    settle(client)
+    assert "has been deleted" in client.get(TRAINING).json()["error"]
+    assert b"what it learned" not in on_disk(client.app.state.service.gallery.settings.data)
+
+
+def test_a_process_of_its_own_needs_no_call_that_windows_lacks(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import os; del os.nice")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert run_apart("math:hypot", [3, 4], print) == 5
 
 
 def test_a_process_of_its_own_gives_its_result_or_its_cause_and_can_be_stopped():

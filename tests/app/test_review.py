@@ -225,3 +225,17 @@ def test_undoing_keeps_a_name_that_was_typed_since(client):
     client.patch(f"/v1/persons/{recorded['person']}", json={"name": "visitor-1"})
     assert undo(client, recorded).status_code == 204
     assert labels(client) == ["visitor-1"] * 4
+
+
+@both_stores
+def test_an_answer_stands_until_the_last_sighting_of_a_track_is_deleted(client):
+    def standing():
+        return [one["id"] for one in client.get("/v1/review/answers").json()["answers"]]
+
+    a, b = track(client, 1, "door"), track(client, 1, "yard")
+    recorded = answer(client, a, b, same=False)
+    for id in (a[0], b[-1]):
+        client.delete(f"/v1/sightings/{id}").raise_for_status()
+    assert (standing(), pairs(client)) == ([recorded["id"]], [])
+    client.delete(f"/v1/sightings/{a[1]}").raise_for_status()
+    assert standing() == []

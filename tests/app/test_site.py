@@ -27,6 +27,7 @@ from tests.app.calls import (
     eventually,
     found,
     learn,
+    on_disk,
     picture,
     post,
     refusal,
@@ -112,8 +113,25 @@ def test_a_walk_is_learned_used_shown_and_forgotten(client, monkeypatch):
         }
 
     monkeypatch.setattr(learning, "PATIENCE", 0)
-    client.delete("/v1/cameras/yard").raise_for_status()
-    eventually(lambda: not client.get("/v1/site").json()["walks"])
+    service = client.app.state.service
+    with service.jobs._workers["learning"].stepping:
+        client.delete("/v1/cameras/yard").raise_for_status()
+        assert not client.get("/v1/site").json()["walks"]
+        assert b"yard" not in on_disk(service.gallery.settings.data)
+    eventually(lambda: client.get("/v1/site").json()["tracks"] == PEOPLE)
+
+
+def test_a_camera_that_is_deleted_during_a_learning_is_left_out_of_it(client, monkeypatch):
+    def interrupted(*given, learn_site=learning.learn_site):
+        client.delete("/v1/cameras/a-secret-place").raise_for_status()
+        return learn_site(*given)
+
+    service = client.app.state.service
+    with service.jobs._workers["learning"].stepping, monkeypatch.context() as patch:
+        enrol(client, [picture(1)]), enrol(client, [picture(2)], "a-secret-place")
+        patch.setattr(learning, "learn_site", interrupted)
+        learning.learn(service.gallery, service.gallery.matcher)
+        assert b"a-secret-place" not in on_disk(service.gallery.settings.data)
 
 
 def test_times_that_nobody_gave_teach_no_walk(client):

@@ -121,6 +121,12 @@ def test_erasure_takes_watches_and_alerts_along(client, route):
     assert alerts(client) == [(2, "b")]
     assert client.delete(f"/v1/{route}").status_code == 204
     assert listed(client) == client.get("/v1/alerts").json()["alerts"] == []
+    entries = client.get("/v1/audit").json()["entries"]
+    assert {one["probe"] for one in entries if one["action"] == "delete"} == {
+        None,
+        "watch:1",
+        "watch:2",
+    }
     assert b"a secret note" not in on_disk(client.app.state.service.gallery.settings.data)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from models.site.site import Site, choose_sample, learn_site
 from models.site.tracks import Points, distances
-from models.site.walks import MOST_EVIDENCE, USUAL, learn_walks, mutual_matches
+from models.site.walks import MOST_EVIDENCE, USUAL, Walks, learn_walks, mutual_matches
 from tests.models.site.simulated import WEIGHTS, passing, retimed
 
 
@@ -92,3 +92,12 @@ def test_a_site_survives_its_file(count):
     assert (loaded.to_bytes(), list(loaded.walks)) == (site.to_bytes(), list(site.walks))
     others = passing(20, seed=1)[0]
     assert (loaded.bonus(others, others, WEIGHTS) == site.bonus(others, others, WEIGHTS)).all()
+
+
+def test_leaving_a_camera_out_keeps_the_others_walks():
+    usual = np.array([[[10, 50], [0, 0]], [[20, 60], [0, 0]]], float)
+    links = np.array([[0, 1], [1, 2]])
+    walks = Walks(np.array(["a", "b", "c"]), links, np.zeros((2, 5)), usual, np.arange(3.0))
+    assert list(walks.only({"b", "c"})) == [("b", "c", 20, 60)]
+    assert walks.only({"b", "c"}).crowds.tolist() == [1, 2]
+    assert list(walks.only(())) == []
