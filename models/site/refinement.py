@@ -1,7 +1,8 @@
 """A better metric from the site's own matches and the operator's confirmations.
 
 It is kept only if it does better on tracks that it was not fitted to. With no labels the judge is
-the clock: a better metric's first matches more often lie a usual walk away.
+the clock: a usual walk leaves so few candidates that the closest is nearly always right, and a
+better metric ranks that one higher by looks alone.
 """
 
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ import numpy as np
 import scipy.linalg
 
 from models.arrays import Bools, Floats, Ints, unit
-from models.embedding import Embedding, Embeddings
+from models.embedding import Embedding, Embeddings, take
 from models.hash_order import hash_order
+from models.parallel import batches
 from models.site.tracks import NOBODY, Tracks, Weights, distances
 from models.site.walks import USUAL, Walks, mutual_matches
 
@@ -19,9 +21,10 @@ LEAST_PAIRS = 100
 DIMENSIONS = 256
 """The most that a refined vector has, for each method."""
 _ROUNDS = 3
-_RIDGE, _LEAST_WORTH = 0.15, 0.02
+_RIDGE, _LEAST_WORTH = 1.0, 0.02
 _RUNS, _HELD_OUT = 40, 4  # One run of time in four is held out, and one person in four.
-_MOST_JUDGED, _FIRST = 3000, 5
+_LEAST_JUDGED, _MOST_JUDGED = 10, 2000
+_NEARBY = 300  # Seconds. A look-alike so near in time is too often the same person to count.
 _SURE = 2.0  # Standard errors.
 
 
@@ -32,7 +35,7 @@ class Refinement:
     pairs: int = 0
     """How many pairs there were to learn from."""
     gain: float = 0.0
-    """The change in the share of held-out first matches that a walk or a name bears out."""
+    """The change in held-out pairs' mean reciprocal rank."""
 
     def __call__(self, corrected: Embeddings) -> Embeddings:
         """Map corrected embeddings, for `rank`. Vectors keep their length, and codes are kept."""
@@ -56,9 +59,8 @@ def learn_refinement(tracks: Tracks, weights: Weights, walks: Walks, weight: flo
     """
     groups = _groups(tracks)
     held = (groups % _HELD_OUT == 0) & (groups >= 0)
-    judged = np.flatnonzero(held)[:_MOST_JUDGED]
-    pairs = _pairs(tracks, weights, walks, weight)
-    if pairs.shape[1] < LEAST_PAIRS or len(judged) <= _FIRST:
+    pairs = original = _pairs(tracks, weights, walks, weight)
+    if pairs.shape[1] < LEAST_PAIRS or held[pairs].any(0).sum() < _LEAST_JUDGED:
         return Refinement({}, pairs.shape[1])
     totals = {name: np.cov(one.vectors.T, dtype="f4") for name, one in tracks.embeddings.items()}
 
@@ -67,22 +69,21 @@ def learn_refinement(tracks: Tracks, weights: Weights, walks: Walks, weight: flo
         each = tracks.embeddings.items()
         return Refinement({n: _fit(one.vectors[a] - one.vectors[b], totals[n]) for n, one in each})
 
-    credit, trial = _credit(tracks[judged], walks), tracks[judged]
-    before = _agreement(trial.embeddings, weights, trial.views, credit)
-    best, gains = pairs, np.zeros(len(judged))
-    for number in range(1, _ROUNDS + 1):
-        refine = fit(pairs[:, ~held[pairs].any(0)])
-        found = _agreement(refine(trial.embeddings), weights, trial.views, credit) - before
-        if found.sum() <= gains.sum():
+    best, gain, sure = pairs, 0.0, False
+    for _ in range(_ROUNDS):
+        refined = tracks.looking(fit(pairs[:, ~held[pairs].any(0)])(tracks.embeddings))
+        renewed = _pairs(refined, weights, walks, weight)
+        # Each metric flatters the pairs that it found, so both have an equal say.
+        judged = np.hstack([_judged(each, held) for each in (original, renewed)])
+        gains = 1 / _ranks(refined, judged, weights) - 1 / _ranks(tracks, judged, weights)
+        if gains.mean() <= gain:
             break
-        best, gains = pairs, found
-        if walks and number < _ROUNDS:
-            pairs = _pairs(tracks.looking(refine(tracks.embeddings)), weights, walks, weight)
-    # The tracks of one person, or of one minute, succeed and fail together.
-    together = np.where(trial.people == NOBODY, -1 - np.nan_to_num(trial.first) // 60, trial.people)
-    error = np.linalg.norm(np.bincount(np.unique_inverse(together)[1], gains - gains.mean()))
-    maps = fit(best).maps if gains.sum() > _SURE * error else {}
-    return Refinement(maps, best.shape[1], float(gains.mean()))
+        # The pairs of one person, or of one minute, succeed and fail together.
+        people, minutes = tracks.people[judged[0]], np.nan_to_num(tracks.first[judged[0]]) // 60
+        together = np.unique_inverse(np.where(people == NOBODY, -1 - minutes, people))[1]
+        error = np.linalg.norm(np.bincount(together, gains - gains.mean()))
+        best, gain, sure, pairs = pairs, float(gains.mean()), gains.sum() > _SURE * error, renewed
+    return Refinement(fit(best).maps if sure else {}, best.shape[1], gain)
 
 
 def _fit(differences: Floats, total: Floats) -> Floats:
@@ -116,15 +117,21 @@ def _groups(tracks: Tracks) -> Ints:
     return np.where(tracks.people == NOBODY, groups, np.unique_inverse(tracks.people)[1])
 
 
-def _credit(tracks: Tracks, walks: Walks) -> Bools:
-    a, b = np.ogrid[: len(tracks), : len(tracks)]
-    walked = (walks.among(tracks, a, b) >= USUAL) & ~tracks.two_people(a, b)
-    return np.asarray((walked | tracks.same_person(a, b)) & (tracks.views[a] != tracks.views[b]))
+def _judged(pairs: Ints, held: Bools) -> Ints:
+    """Some pairs that start from a held-out track."""
+    both = np.hstack([pairs, pairs[::-1]])
+    both = both[:, held[both[0]]]
+    return both[:, :: both.shape[1] // _MOST_JUDGED + 1]
 
 
-def _agreement(embeddings: Embeddings, weights: Weights, views: Ints, credit: Bools) -> Floats:
-    """For each track, the share of its first matches in other cameras that get credit."""
-    found = np.where(views[:, None] == views, np.inf, distances(embeddings, embeddings, weights))
-    first = np.argpartition(found, np.arange(_FIRST), axis=1)[:, :_FIRST]
-    shares = 1 / np.arange(1, _FIRST + 1)
-    return np.asarray(np.take_along_axis(credit, first, 1) @ shares / shares.sum())
+def _ranks(tracks: Tracks, pairs: Ints, weights: Weights) -> Ints:
+    """Where each pair's second comes for its first, by looks, among likely strangers."""
+    ranks = []
+    for batch in batches(pairs.shape[1], 256):
+        a, b = pairs[:, batch]
+        found = distances(take(tracks.embeddings, a), tracks.embeddings, weights)
+        rows, closer = np.nonzero(found < np.take_along_axis(found, b[:, None], 1))
+        near = np.abs(tracks.gaps(a[rows], closer)) <= _NEARBY
+        strangers = ~near & ~tracks.same_person(a[rows], closer)
+        ranks.append(1 + np.bincount(rows[strangers], minlength=len(a)))
+    return np.concatenate(ranks)

@@ -27,7 +27,7 @@ _CANDIDATES, _BLOCK = 16, 256
 _CLOSE = -3.0  # Only pairs closer than all but this log share of strangers are scored.
 _SCORES = np.arange(3, 32, 0.1)
 _LEAST_EXCESS = 3
-_POOLING = 0.85  # Pooled strangers are also more alike, so not all of the gain is believed.
+_POOLING = 0.45  # Pooled strangers are also more alike. Believing more lets look-alikes snowball.
 _COMPANIONS = 1.5  # Strangers who pass together are more alike than any two.
 
 
