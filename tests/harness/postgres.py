@@ -18,7 +18,7 @@ import psycopg
 
 from tests.harness.server import free_port
 
-MISSING = "PostgreSQL with pgvector is not on PATH; see docs/postgres.md"
+MISSING = "PostgreSQL with pgvector is not on PATH; see docs/development.md"
 _USER = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
 
 

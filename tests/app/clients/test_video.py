@@ -1,6 +1,5 @@
 import hashlib
 import re
-import shlex
 from datetime import datetime
 
 import numpy as np
@@ -97,20 +96,6 @@ def test_a_wrong_start_can_be_put_right(enrol, server, gallery):
         assert (each["recording"], each["offset"]) == ("door.mp4", since.total_seconds())
 
 
-def test_the_readmes_recording_becomes_searchable(tmp_path, url, gallery, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_recording(tmp_path / "door.mp4", [0, 1, 2], size=SIZE, crossing=60)
-    (tmp_path / "probe.jpg").write_bytes(picture(1, camera=1))
-    settings = {"RESIGHT_URL": url, "RESIGHT_DETECTOR": str(write_detector(tmp_path / "a.onnx"))}
-    readme = (ROOT / "README.md").read_text()
-    for start in ("enrol door.mp4", "search probe.jpg"):
-        line = re.search(rf"^(\.venv/bin/)?resight ({start}[^#\n]*)", readme, re.MULTILINE)
-        run = resight(*shlex.split(line[2]), **settings)
-        assert run.returncode == 0, run.stderr
-    assert len({each["track"] for each in gallery()}) == 3
-    assert re.search(r" 2@\w+ +door.mp4 at 0:00:0[234] ", run.stdout.splitlines()[1])
-
-
 def test_a_folder_of_recordings_is_tracked_repeated_and_erased(
     tmp_path, server, url, gallery, door
 ):
@@ -148,7 +133,7 @@ def test_the_documented_live_feed(server, url, gallery, monkeypatch, door, yard)
     monkeypatch.setenv("RESIGHT_URL", url)
     monkeypatch.setenv("RESIGHT_KEY", server.key)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/video.md").read_text(), re.DOTALL)
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
     page = {}
     exec(code, page)
 

@@ -14,7 +14,7 @@ from models.methods import METHODS
 from offline.datasets.drawn import write_people
 from tests.fixtures.tiny import write_small_bundle
 
-MANUAL = Path(__file__).parents[3] / "docs" / "research.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "evaluation.md"
 
 
 @pytest.fixture(scope="module")
