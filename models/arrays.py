@@ -20,3 +20,11 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     result += np.einsum("ij,ij->i", a, a)[:, None]
     result += np.einsum("ij,ij->i", b, b)
     return np.maximum(result, 0, out=result)
+
+
+def hash_order(ids: Ints) -> Ints:
+    """A repeatable order, unrelated to labels or enrolment: SplitMix64's finaliser of each id."""
+    x = np.asarray(ids).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
+    return np.asarray((x ^ x >> 31) >> 1, np.int64)

@@ -17,7 +17,7 @@ from models.embedding import Embeddings, Features, join
 from models.errors import ChoiceError
 from models.features.embedder import Embedder
 from models.features.network import CPU
-from models.fusion.base import FusionModel
+from models.fusion.base import FusionModel, shares
 from models.manifest import Manifest
 from models.methods import METHODS, Method
 from models.metric import SHARED
@@ -80,6 +80,11 @@ class Bundle:
     def positions(self, names: Iterable[str]) -> list[int]:
         """Where the named methods come in the fusion's arrays."""
         return [list(self.methods).index(name) for name in names]
+
+    def shares(self, names: Iterable[str]) -> Floats:
+        """The weights, which sum to 1, that the default fusion gives the named methods."""
+        positions = self.positions(names)
+        return shares(self.fusion.weights[sum(1 << one for one in positions), positions])
 
     def views(self, cameras: Sequence[str | None]) -> Ints:
         """Say whose parameters each camera uses."""

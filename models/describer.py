@@ -1,6 +1,6 @@
 """From crops to features: the part of a bundle that no site's labels change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +26,8 @@ class Describer:
     framer: framing.Framing | None
     embedders: Mapping[str, Embedder] = field(default_factory=dict)
     """The user's own networks, by the name of the method that each makes."""
+    only: Collection[str] | None = None
+    """The methods to describe for, if not all that the files allow."""
 
     @classmethod
     def open(cls, files: Mapping[str, bytes], provider: str = CPU) -> "Describer":
@@ -40,7 +42,7 @@ class Describer:
     @property
     def methods(self) -> list[str]:
         ready = [name for name, method in METHODS.items() if method.file in (None, *self.files)]
-        return [*ready, *self.embedders]
+        return [one for one in (*ready, *self.embedders) if self.only is None or one in self.only]
 
     def parts(self, crops: Sequence[Crop]) -> Ints:
         """Say which of `framing.PARTS` each crop shows. 0 is a whole person."""

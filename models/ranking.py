@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, squared_distances
+from models.arrays import Bools, Floats, Ints, hash_order, squared_distances
 from models.bundle import Bundle
 from models.conditions import WARNINGS, Condition
 from models.embedding import Embeddings
 from models.errors import ChoiceError
 from models.fusion import DEFAULT_FUSION, FUSIONS
 from models.fusion.base import min_max
-from models.hash_order import hash_order
-from models.pooling import pool_crops
-from models.reranking import ORIGINAL_SHARE, jaccard_distances
 
+K1, K2, ORIGINAL_SHARE = 20, 6, 0.3
 EXHAUSTIVE = 1000
 """Up to this many eligible sightings, all of them are ranked."""
 RERANKED = 200
@@ -109,3 +107,36 @@ def rank(
     methods = {name: comparison.by_method(name) for name in comparison.names}
     warnings = [text for condition, text in WARNINGS.items() if condition in conditions]
     return Result(methods, fused, weights, warnings)
+
+
+def pool_crops(distances: Floats) -> Floats:
+    """Average the closest two thirds: (..., crops, candidates) gives (..., candidates).
+
+    A minimum would let one stray crop of someone else make a false match, and a plain mean would
+    let it spoil a true one.
+    """
+    if (crops := distances.shape[-2]) == 1:
+        return distances[..., 0, :]
+    return np.asarray(np.sort(distances, -2)[..., : -(-2 * crops // 3), :].mean(-2))
+
+
+def jaccard_distances(distances: Floats) -> Floats:
+    """Given (n, n) squared distances with the probe first, return its n - 1 Jaccard distances.
+
+    This is k-reciprocal re-ranking (Zhong et al., CVPR 2017).
+    """
+    scaled = distances / np.maximum(distances.max(1, keepdims=True), 1e-12)
+    np.fill_diagonal(scaled, -1)  # Each item is its own nearest, even among duplicates.
+    places = np.argsort(np.argsort(scaled, axis=1, kind="stable"), axis=1)
+
+    def reciprocal(k: int) -> Bools:
+        return (places <= k) & (k >= places.T)
+
+    core, halves = reciprocal(K1), reciprocal(round(K1 / 2)).astype(np.float32)
+    joins = core & (3 * (core @ halves.T) > 2 * halves.sum(1))
+    expanded = core | (joins @ halves > 0)
+    encoded = np.exp(-np.maximum(scaled, 0)) * expanded
+    nearest = places < K2
+    encoded = nearest @ (encoded / encoded.sum(1, keepdims=True)) / nearest[0].sum()
+    overlap = np.minimum(encoded[0], encoded[1:]).sum(1)
+    return np.asarray(1 - overlap / (2 - overlap))

@@ -13,7 +13,6 @@ import numpy as np
 from models.arrays import Bools, Floats, Ints
 from models.bundle import Bundle
 from models.embedding import Embeddings
-from models.fusion.base import shares
 from models.shortlist import vector_distances
 
 
@@ -44,7 +43,7 @@ def track_distances(bundle: Bundle, tracks: Embeddings) -> Floats:
     Codes are left out: they cost the most, and confirm no more pairs.
     """
     each = vector_distances(tracks, tracks).values()
-    weights = shares(bundle.fusion.weights[-1]).tolist()
+    weights = bundle.shares(bundle.methods).tolist()
     return np.asarray(sum(weight * one for weight, one in zip(weights, each, strict=True)))
 
 

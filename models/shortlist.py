@@ -8,9 +8,7 @@ import numpy as np
 from models.arrays import Floats, Ints, squared_distances
 from models.bundle import Bundle
 from models.embedding import Codes, Embedding, Embeddings
-from models.fusion.base import shares
-from models.pooling import pool_crops
-from models.ranking import EXHAUSTIVE
+from models.ranking import EXHAUSTIVE, pool_crops
 
 FIRST_CODES = 12
 """The codes of at least this many candidates show how much the others' could add."""
@@ -45,7 +43,7 @@ class Lookup:
             length = float(one.vectors[0] @ one.vectors[0])
             bases.append(factors.mean() * (2 * length + _CODE_SHARE * (whole - length)))
             coded.append(factors.mean() * _CODE_DOUBT * (whole - length))
-        weights = fusion_weights(bundle, probe)
+        weights = bundle.shares(probe)
         return cls(vectors, np.array(bases), weights, float(weights @ coded), depth)
 
     def keep(self, distances: Floats, error: float = 0) -> Ints:
@@ -63,12 +61,6 @@ class Lookup:
         nearest = [_least(fused, max(wanted, 2 * self.depth))]
         kept = np.unique(np.concatenate(nearest + [_least(row, self.depth) for row in distances]))
         return np.asarray(kept[np.argsort(fused[kept], kind="stable")])
-
-
-def fusion_weights(bundle: Bundle, probe: Embeddings) -> Floats:
-    """The shares that the default fusion gives the probe's methods."""
-    positions = bundle.positions(probe)
-    return shares(bundle.fusion.weights[sum(1 << one for one in positions), positions])
 
 
 def vector_distances(probe: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
@@ -93,7 +85,7 @@ def exact_distances(
     That holds for each method's ranking and the default fusion's, less any `bonus`. `codes` gives
     a method's corrected codes of some rows, and is asked only for those that could get that far.
     """
-    distances, weights = vector_distances(probe, gallery), fusion_weights(bundle, probe)
+    distances, weights = vector_distances(probe, gallery), bundle.shares(probe)
     for position, (name, ours) in enumerate(probe.items()):
         if not ours.codes.size:
             continue

@@ -13,7 +13,7 @@ from models.arrays import Bools
 from models.bundle import Bundle
 from models.embedding import Embeddings
 from models.manifest import Manifest
-from models.pooling import pool
+from models.ranking import pool_crops
 from models.site.verdicts import Judgement
 
 _MOST_PEOPLE_PER_PAIR = 0.05  # At the default rate, the threshold then lies among distances seen.
@@ -57,8 +57,7 @@ def judge(
     positions = bundle.positions(distances)
     row = sum(1 << position for position in positions)
     crops = np.tensordot(bundle.fusion.weights[row, positions], list(distances.values()), 1)
-    fused = pool(crops.T, np.zeros(len(crops), int))[:, 0]
-    log_shares = bundle.calibration.log_shares(row, fused, same_camera)
+    log_shares = bundle.calibration.log_shares(row, pool_crops(crops), same_camera)
     odds = bundle.calibration.log_ratios(row, log_shares) - np.log(2 * searched.people - 1)
     chance = 1 - (1 - np.exp(log_shares[0])) ** (_MARGIN * searched.sightings)
     return Judgement(float(chance), np.minimum.accumulate(expit(odds)))

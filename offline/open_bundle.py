@@ -28,11 +28,10 @@ from offline.datasets.drawn import draw_person
 from offline.evaluation.enrolment import distances_among
 from offline.foundation import Foundation
 from offline.learners import Part
-from offline.learners.axes import widest_axes
 from offline.learners.cvpdl import learn_patch_level
 from offline.learners.fusion import learn_fusion
-from offline.learners.linear import learn_linear
-from offline.learners.problem import NEVER, Component, Learner, Problem
+from offline.learners.linear import learn_axes
+from offline.learners.problem import NEVER, Learner, Problem
 from offline.learners.rskiss import learn_ensemble
 from offline.learners.weights import combine
 from offline.network.augment import augment
@@ -44,12 +43,7 @@ _HELD_OUT = 6  # One in so many gives the fusions their scales and reference cur
 
 
 def _axes(feature: str, dimensions: int) -> Learner:
-    def learn(problem: Problem) -> Component:
-        solve = partial(widest_axes, dimensions=dimensions)
-        metric, distances, _ = learn_linear(problem, feature, solve, [RIDGE], axes=AXES)
-        return Component([metric], distances)
-
-    return learn
+    return partial(learn_axes, feature=feature, dimensions=dimensions, ridge=RIDGE, axes=AXES)
 
 
 PARTS: dict[str, list[Part]] = {

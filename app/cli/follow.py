@@ -61,9 +61,8 @@ def follow(
     stop = threading.Event()
     with connect(url, patient=False) as client:
         try:
-            for (
-                name
-            ) in cameras:  # A wrong name or key shows now, and not when someone first passes.
+            # A wrong name or key shows now, and not when someone first passes.
+            for name in cameras:
                 client.is_erased(name, ["-"])
         except UnavailableError as error:
             logging.warning("%s", error)

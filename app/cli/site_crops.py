@@ -34,7 +34,7 @@ def site_crops(
             raise ResightError("--data and --database name a gallery, which needs --from-gallery")
         return unlabelled(folder.resolve().name, read_folder(folder)) if folder else None
 
-    from app.gallery.latest_crops import read_latest
+    from app.gallery.examples import read_latest
     from app.store.opening import open_database
 
     with closing(open_database(existing_gallery(data, database))) as opened:

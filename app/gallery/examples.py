@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from app.errors import GalleryError
 from app.schemas import Action
-from app.store import audit, bundles, cameras, evidence, sightings
+from app.store import audit, bundles, cameras, evidence, sightings, tracks
 from app.store.audit import Event
 from app.store.database import Connection, Database
+from app.store.selection import Cursor, Selection
 from app.store.tracks import spread
 from models.adaptation import SAMPLE
+from models.conditions import Condition
 
+_SPREAD = 3  # The second of so many evenly spaced crops is from the middle of its track.
 MOST = 2400
 """The most labelled crops that are read, which is as many as training takes."""
 PER_VIEW = 4
@@ -50,9 +53,7 @@ def read_examples(database: Database, most: int = MOST, key: str | None = None) 
             bundles.files(connection, active),
             len(labelled.keys() & reviewed) / len(labelled),
         )
-    ids = sorted({one.id for one in people + examples.bystanders})
-    with database.write() as connection:
-        audit.append(connection, [Event(Action.EXPORT, key, active, ids)])
+    _log_export(database, key, active, people + examples.bystanders)
     return examples
 
 
@@ -85,3 +86,32 @@ def _load(connection: Connection, subjects: dict[str, list[int]]) -> list[Exampl
     files = sightings.files(connection, subject.keys())
     records = sightings.by_id(connection, subject.keys()).values()
     return [Example(one.id, one.camera, subject[one.id], files[one.id]) for one in records]
+
+
+def read_latest(database: Database, most: int) -> list[Example]:
+    """Read a crop of each camera's latest tracks, and log that as an export.
+
+    Unlike a random sample, the latest often show one person in two cameras.
+    """
+    with database.read() as connection:
+        names, ids = list(cameras.sizes(connection)), list[int]()
+        for name in names:
+            cursor = Cursor(0, -(-most // len(names)), newest_first=True)
+            latest = tracks.page(connection, Selection([name]), cursor, many=True)
+            members = tracks.members(connection, [track.id for track in latest], _SPREAD)
+            ids += [own[len(own) // 2] for own in members.values()]
+        files, active = sightings.files(connection, ids), bundles.roles(connection).active
+        examples = [
+            Example(id, one.camera, "", files[id])
+            for id, one in sorted(sightings.by_id(connection, ids).items())
+            if one.condition is not Condition.BLANK
+        ]
+    if active and examples:
+        _log_export(database, None, active, examples)
+    return examples
+
+
+def _log_export(database: Database, key: str | None, bundle: str, read: list[Example]) -> None:
+    ids = sorted({one.id for one in read})
+    with database.write() as connection:
+        audit.append(connection, [Event(Action.EXPORT, key, bundle, ids)])

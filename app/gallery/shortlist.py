@@ -16,9 +16,8 @@ from app.store.embeddings import Stored
 from app.store.selection import Selection
 from models.arrays import Floats, Ints
 from models.parallel import batches
-from models.pooling import pool_crops
-from models.ranking import EXHAUSTIVE, RERANKED
-from models.shortlist import Lookup, first_of_each, fusion_weights, vector_distances
+from models.ranking import EXHAUSTIVE, RERANKED, pool_crops
+from models.shortlist import Lookup, first_of_each, vector_distances
 
 MARGIN, LEAST_DEPTH = 2, 10
 """Each method proposes this many times the limit, since the index's distances are rough."""
@@ -104,7 +103,7 @@ def _estimate(view: View, query: Query, probe: Probe, total: int) -> Searched:
 def _closest_first(view: View, probe: Probe, ids: Ints) -> Ints:
     stored = view.matcher.corrected(view.connection, view.corrections, ids.tolist())
     each = pool_crops(np.stack([*vector_distances(probe.corrected, stored.embeddings).values()]))
-    fused = fusion_weights(view.matcher.bundle, probe.corrected) @ each
+    fused = view.matcher.bundle.shares(probe.corrected) @ each
     return stored.ids[np.lexsort((stored.ids, fused))]
 
 

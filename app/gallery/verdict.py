@@ -95,7 +95,6 @@ def _by_bundle(
 def _like_training(view: View, probe: Tracks, matches: Tracks) -> bool:
     """Only colour was calibrated. Two poor crops look alike, unless the site's usually are poor."""
     ours, theirs = {*probe.qualities.tolist()}, {*matches.qualities[:1].tolist()}
-    people = view.site.calibration.people
-    usual = {Condition.COLOUR, max(people, key=people.__getitem__, default="")}
+    usual = {Condition.COLOUR, view.site.calibration.usual}
     in_colour = all(one.endswith(Condition.COLOUR) for one in ours | theirs)
     return in_colour and (ours <= usual or theirs <= usual)

@@ -61,7 +61,7 @@ class Watched(NamedTuple):
     def obstacles(self) -> dict[int, str | None]:
         """Why each watch cannot judge the site's usual tracks, or None if it can."""
         calibration, found = self.site.calibration, dict[int, str | None]()
-        usual = max(calibration.people, key=calibration.people.__getitem__, default=None)
+        usual = calibration.usual
         for id in self.watches.tolist():
             own = set(self.rows.qualities[self.owners == id].tolist()) - {Condition.BLANK}
             tables = (calibration.table(self.weights, one, usual or one, False) for one in own)
@@ -128,8 +128,8 @@ def _embed(view: View, ids: Sequence[int], files: Sequence[Record]) -> Embedded:
         return found
     crops = [crop for _, crop in sound]
     conditions = list(map(condition, crops))
-    raw = bundle.embed(crops, [file.camera for file, _ in sound])
-    _, qualities = assess(bundle.describer, crops, conditions)
+    parts, qualities = assess(bundle.describer, crops, conditions)
+    raw = bundle.embed(crops, [file.camera for file, _ in sound], parts=parts)
     for row, (file, _) in enumerate(sound):
         own = {name: one[[row]].without_codes() for name, one in raw.items()}
         mode = CameraMode.of(file.camera, conditions[row])

@@ -49,12 +49,7 @@ def start(
     with gallery.database.write() as connection:
         if len(watches.still_open(connection)) >= MAX_WATCHES:
             raise LimitError(f"{MAX_WATCHES} watches are running, which is the limit; end one")
-        known = cameras.sizes(connection)
-        unknown = [name for name in terms.cameras if name not in known]
-        folded = {name.casefold(): name for name in known}
-        for name in unknown:
-            if meant := folded.get(name.casefold()):
-                raise ConflictError(f"there is no camera {name!r}; did you mean {meant!r}?")
+        unknown = cameras.unknown(connection, terms.cameras)
         last = sightings.last_id(connection)
         row = vars(terms) | {"created_at": datetime.now(UTC), "key": key, "closed": False}
         row |= {"began": last, "checked": last}

@@ -1,7 +1,6 @@
 """Learning the site from the gallery. One server does it, and stores the result for all."""
 
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -10,6 +9,7 @@ import numpy as np
 from app.gallery.gallery import Gallery, View
 from app.gallery.matcher import Matcher, crops
 from app.gallery.tracks import Found, read_many_tracks
+from app.jobs import linking
 from app.jobs.process import run_apart
 from app.store import cameras, sites, tracks
 from app.store.database import Connection
@@ -25,9 +25,6 @@ PATIENCE = 10
 APART = 500
 """With more tracks than this, the learning is worth a process of its own."""
 
-Awaited = Callable[[Connection, Learning], bool]
-"""Whether some other job has caught up with a learning that a caller asked for."""
-
 
 def ask(gallery: Gallery) -> None:
     """Have all that is enrolled by now learned from, at once."""
@@ -36,13 +33,13 @@ def ask(gallery: Gallery) -> None:
     gallery.changed()
 
 
-def step(gallery: Gallery, awaited: Sequence[Awaited] = ()) -> int:
+def step(gallery: Gallery) -> int:
     """Learn if that is due, and see a caller's request through."""
     with gallery.view() as view:
         connection, matcher, _ = view
         now, last = sites.progress(connection), sites.latest(connection, matcher.id)
         waiting = last is not None and last.began_at.asked > sites.answered(connection)
-        caught_up = last and waiting and _caught_up(view, last, awaited)
+        caught_up = last and waiting and _caught_up(view, last)
     if last and caught_up:
         with gallery.database.write() as connection:
             sites.set_answered(connection, last.began_at.asked)
@@ -79,12 +76,11 @@ def _due(now: Progress, last: Learning | None, *, waiting: bool) -> bool:
     return not waiting and sites.outdated(now, last) and last.age() >= PATIENCE * last.seconds
 
 
-def _caught_up(view: View, last: Learning, awaited: Sequence[Awaited]) -> bool:
+def _caught_up(view: View, last: Learning) -> bool:
     connection, matcher, corrections = view
     unindexed = matcher.index.outdated(connection, corrections.marks, 64)
-    return all(id > last.began_at.last_id for id in unindexed) and all(
-        done(connection, last) for done in awaited
-    )
+    indexed = all(id > last.began_at.last_id for id in unindexed)
+    return indexed and linking.caught_up(connection, last)
 
 
 def _sample(connection: Connection) -> list[int]:

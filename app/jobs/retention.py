@@ -3,7 +3,6 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from app.errors import ConflictError
 from app.gallery.changes import ERASED_AT_ONCE, Reason, remove
 from app.gallery.gallery import Gallery
 from app.schemas import Action
@@ -16,12 +15,7 @@ from app.store.selection import Selection
 def set_policy(gallery: Gallery, policy: Retention, key: str | None) -> list[str]:
     """Replace the policy, and return the cameras in it that have no sightings."""
     with gallery.database.write() as connection:
-        known = cameras.sizes(connection)
-        unnamed = {name.casefold(): name for name in known if name not in policy.cameras}
-        unknown = [name for name in policy.cameras if name not in known]
-        for name in unknown:
-            if meant := unnamed.get(name.casefold()):
-                raise ConflictError(f"there is no camera {name!r}; did you mean {meant!r}?")
+        unknown = cameras.unknown(connection, policy.cameras)
         cameras.set_retention(connection, policy)
         gallery.audit(connection, Action.RETENTION, key, [])
     return unknown

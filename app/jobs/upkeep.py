@@ -16,9 +16,6 @@ def all_jobs(gallery: Gallery) -> Jobs:
     """Every job of a server, yet to be started. A change to the gallery wakes `statistics`."""
     pooling = _Pooling(gallery)
     poll = 1 if gallery.database.shared else 60  # Nothing wakes a replica for the others' changes.
-    awaited: list[learning.Awaited] = [
-        linking.caught_up,
-    ]
     jobs = Jobs(
         gallery.database,
         [
@@ -28,7 +25,7 @@ def all_jobs(gallery: Gallery) -> Jobs:
             Job("index", lambda: gallery.matcher.reindex(), after="statistics", patience=5),
             Job("pooling", pooling.step, after="switch"),
             Job("quality", lambda: _judge_crops(gallery)),
-            Job("learning", lambda: learning.step(gallery, awaited), after="index", period=1),
+            Job("learning", lambda: learning.step(gallery), after="index", period=1),
             Job("training", lambda: training.step(gallery), period=5),
             Job("watching", watching.Watching(gallery).step, period=watching.PERIOD),
             Job("webhook", lambda: webhook.deliver(gallery), after="watching", period=1),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
+from app.errors import ConflictError
 from app.store.tables import camera_modes, camera_retention, gallery, sightings
 from models.adaptation import SAMPLE, CameraMode
 
@@ -46,6 +47,17 @@ def sizes(connection: Connection, names: Collection[str] = ()) -> dict[str, int]
 def total(connection: Connection, names: Collection[str] = ()) -> int:
     """How many sightings those cameras have together."""
     return int(connection.scalar(_TOTAL.where(_c.camera.in_(names)) if names else _TOTAL) or 0)
+
+
+def unknown(connection: Connection, names: Collection[str]) -> list[str]:
+    """Those of the cameras that have no sightings. One that only has the wrong case is refused."""
+    known = sizes(connection)
+    unnamed = {name.casefold(): name for name in known if name not in names}
+    missing = [name for name in names if name not in known]
+    for name in missing:
+        if meant := unnamed.get(name.casefold()):
+            raise ConflictError(f"there is no camera {name!r}; did you mean {meant!r}?")
+    return missing
 
 
 def states(connection: Connection) -> dict[CameraMode, State]:

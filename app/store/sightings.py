@@ -24,8 +24,8 @@ from app.store.tables import (
     watches,
 )
 from models.adaptation import CameraMode
+from models.arrays import hash_order
 from models.conditions import Condition
-from models.hash_order import hash_order
 
 SORTED_AT_MOST = 5000
 

@@ -48,6 +48,6 @@ def hue_and_range(r: Single, g: Single, b: Single) -> tuple[Single, Single, Sing
 
 
 def centre_weights(width: int, spread: float) -> Floats:
-    """Weigh columns by a Gaussian of `spread` widths: the person is mid-crop, the scene aside."""
+    """Weigh columns by a Gaussian of `spread` widths, since the person is mid-crop."""
     offsets = (np.arange(width) + 0.5) / width - 0.5
     return np.exp(-0.5 * (offsets / spread) ** 2).astype(np.float32)

@@ -1,13 +1,13 @@
 """Rules that turn the methods' distances into one."""
 
-from models.fusion import adaptive, ranks, sums
+from models.fusion import ranks, scores
 from models.fusion.base import Fusion
 
 FUSIONS: dict[str, Fusion] = {
-    "learned": sums.learned,
+    "learned": scores.learned,
     "stuart": ranks.stuart,
-    "adaptive": adaptive.adaptive,
-    "weighted": sums.weighted,
+    "adaptive": scores.adaptive,
+    "weighted": scores.weighted,
     "rra": ranks.rra,
     "mean": ranks.mean,
 }

@@ -48,7 +48,7 @@ Fusion = Callable[[Floats, FusionModel], Fused]
 
 
 def min_max(distances: Floats) -> Floats:
-    """Stretch the last axis to run from 0 to 1. A constant row becomes zeros."""
+    """Scale the last axis to run from 0 to 1. A constant row becomes zeros."""
     shifted = distances - distances.min(-1, keepdims=True)
     return np.asarray(shifted / np.maximum(shifted.max(-1, keepdims=True), 1e-30))
 

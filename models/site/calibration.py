@@ -13,9 +13,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from models.adaptation import SAMPLE
-from models.arrays import Bools, Floats, Ints
+from models.arrays import Bools, Floats, Ints, hash_order
 from models.embedding import Embedding
-from models.hash_order import hash_order
 from models.site.tracks import NOBODY, Names, Tracks, Weights, distances
 from models.site.walks import Walks
 
@@ -52,6 +51,11 @@ class Calibration:
     """About how many different people the sample showed in each quality."""
     cautious: bool = False
     """Whether it allows for crops that the bundle has memorised."""
+
+    @property
+    def usual(self) -> str:
+        """The quality in which most people were seen, or "" if nobody was."""
+        return max(self.people, key=self.people.__getitem__, default="")
 
     def allowing_for_memorised(self) -> "Calibration":
         """Training pushes its own crops apart, so new strangers come closer than these did."""
@@ -94,8 +98,7 @@ class Calibration:
 
     def scale(self, methods: Collection[str]) -> float:
         """The distance over which close strangers become e times rarer; 0 if it is not known."""
-        usual = max(self.people, key=self.people.__getitem__, default="")
-        if (table := self.table(methods, usual, usual, False)) is None:
+        if (table := self.table(methods, self.usual, self.usual, False)) is None:
             return 0.0
         return float(np.ptp(np.interp([-7, -3], LOG_SHARES, table)) / 4)
 

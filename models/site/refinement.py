@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from models.arrays import Bools, Floats, Ints, unit
+from models.arrays import Bools, Floats, Ints, hash_order, unit
 from models.embedding import Embedding, Embeddings, take
-from models.hash_order import hash_order
 from models.parallel import batches
 from models.site.tracks import NOBODY, Tracks, Weights, distances
 from models.site.walks import USUAL, Walks, mutual_matches

@@ -8,10 +8,8 @@ from itertools import compress
 import numpy as np
 import safetensors.numpy
 
-from models.arrays import Bools, Floats, Ints
+from models.arrays import Bools, Floats, Ints, hash_order
 from models.bundle import Bundle
-from models.fusion.base import shares
-from models.hash_order import hash_order
 from models.site.calibration import Calibration, learn_calibration
 from models.site.refinement import Refinement, learn_refinement
 from models.site.tracks import Tracks, Weights
@@ -138,9 +136,7 @@ def choose_sample(times: Floats, named: Ints, size: int = SAMPLE) -> Ints:
 def fusion_weights(bundle: Bundle, methods: Sequence[str] | None = None) -> Weights:
     """The default fusion's weights for some of a bundle's methods, or for all."""
     names = bundle.select(methods)
-    positions = bundle.positions(names)
-    row = bundle.fusion.weights[sum(1 << position for position in positions), positions]
-    return dict(zip(names, shares(row).tolist(), strict=True))
+    return dict(zip(names, bundle.shares(names).tolist(), strict=True))
 
 
 def every_subset(bundle: Bundle) -> list[Weights]:

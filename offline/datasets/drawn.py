@@ -77,9 +77,9 @@ def draw_person(person: int, camera: int = 0, shot: int = 0) -> Crop:
         camera: Chooses the background, the light and its tint.
         shot: Chooses the pose, the framing and the sensor's noise.
     """
-    scene = np.random.default_rng([_CAMERA, camera])
+    setting = np.random.default_rng([_CAMERA, camera])
     moment = np.random.default_rng([_SHOT, person, camera, shot])
-    image = _background(scene, moment)
+    image = _background(setting, moment)
     across, drop = moment.uniform(-2, 2, 2)
     pen = _Pen(image, WIDTH / 2 + across, drop, moment.uniform(0.96, 1.02))
     look, stride = _look(person), moment.uniform(0, 5)
@@ -87,8 +87,8 @@ def draw_person(person: int, camera: int = 0, shot: int = 0) -> Crop:
     _draw_top(pen, look, stride)
     _draw_head(pen, look)
 
-    light = scene.uniform(0.88, 1.08) * scene.uniform(0.96, 1.04, 3)
-    shade = 1 + scene.uniform(-0.1, 0.1) * np.linspace(-1, 1, WIDTH)[:, None]
+    light = setting.uniform(0.88, 1.08) * setting.uniform(0.96, 1.04, 3)
+    shade = 1 + setting.uniform(-0.1, 0.1) * np.linspace(-1, 1, WIDTH)[:, None]
     noise = moment.normal(0, 2, (HEIGHT, WIDTH, 1))
     pixels = np.asarray(image.reduce(_ZOOM)) * light * shade + noise
     return np.asarray(np.clip(pixels, 0, 255), np.uint8)
@@ -130,11 +130,11 @@ def _look(person: int) -> _Look:
     )
 
 
-def _background(scene: np.random.Generator, moment: np.random.Generator) -> Image.Image:
-    hue, value = scene.random(), scene.uniform(0.68, 0.82)
+def _background(setting: np.random.Generator, moment: np.random.Generator) -> Image.Image:
+    hue, value = setting.random(), setting.uniform(0.68, 0.82)
     image = Image.new("RGB", (WIDTH * _ZOOM, HEIGHT * _ZOOM), _colour(hue, 0.1, value))
     pen = _Pen(image, 0, 0, 1)
-    horizon, pillar = scene.uniform(70, 95), moment.uniform(-10, WIDTH)
+    horizon, pillar = setting.uniform(70, 95), moment.uniform(-10, WIDTH)
     pen.box(_colour(hue, 0.12, value - 0.06), (pillar, 0), (pillar + 12, horizon))
     pen.box(_colour(hue + 0.1, 0.06, value - 0.16), (0, horizon), (WIDTH, HEIGHT))
     pen.oval(_colour(hue + 0.1, 0.06, value - 0.26), (WIDTH / 2, 122), 20, 4)

@@ -7,12 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from models.adaptation import SAMPLE, Adaptation, CameraMode, summarise
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, hash_order
 from models.bundle import Bundle
 from models.conditions import condition
 from models.crops import Crop
 from models.embedding import Embeddings, join, take
-from models.hash_order import hash_order
 from models.parallel import batches, parallel_map
 from models.site.quality import quality
 from models.site.tracks import NOBODY, Names, Tracks

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from rich.progress import Progress
 
 from models.arrays import Floats, Ints
 from models.bundle import Bundle
-from models.describer import Describer
 from models.errors import ChoiceError
 from models.fusion import DEFAULT_FUSION
 from offline.corpus import Corpus
@@ -39,23 +38,13 @@ MAX_CACHED = 4000  # A crop's features take half a megabyte.
 STRIPS = 5
 
 
-@dataclass(frozen=True)
-class _Narrowed(Describer):
-    dropped: frozenset[str] = frozenset()
-
-    @property
-    def methods(self) -> list[str]:
-        return [name for name in super().methods if name not in self.dropped]
-
-
 def narrow(subject: Bundle | Foundation, names: Sequence[str]) -> Bundle | Foundation:
     """Keep some of the methods, so that the others are neither described nor trained."""
     known = list(subject.methods) if isinstance(subject, Bundle) else subject.describer.methods
     if unknown := [name for name in names if name not in known]:
         raise ChoiceError(f"there is no method {unknown[0]!r}; choose from {', '.join(known)}")
     kept = [name for name in known if name in names or not names]
-    dropped = frozenset(subject.describer.methods) - set(kept)
-    describer = _Narrowed(**vars(subject.describer), dropped=dropped)
+    describer = replace(subject.describer, only=kept)
 
     def cut(bundle: Bundle) -> Bundle:
         methods = {name: bundle.methods[name] for name in kept}

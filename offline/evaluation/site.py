@@ -7,10 +7,9 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from models.arrays import Bools, Floats, Ints
+from models.arrays import Bools, Floats, Ints, hash_order
 from models.bundle import Bundle
 from models.embedding import take
-from models.hash_order import hash_order
 from models.parallel import batches, parallel_map
 from models.site.site import Site, choose_sample, fusion_weights, learn_site
 from models.site.tracks import Tracks, distances

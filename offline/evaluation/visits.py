@@ -9,10 +9,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from models.adaptation import Adaptation
-from models.arrays import Ints
+from models.arrays import Ints, hash_order
 from models.bundle import Bundle
 from models.embedding import Embedding
-from models.hash_order import hash_order
 from models.site.site import fusion_weights
 from models.site.tracks import Tracks
 from models.site.verdicts import stranger_shares

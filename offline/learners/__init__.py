@@ -7,12 +7,11 @@ import numpy as np
 
 from models.arrays import Floats
 from models.describer import own_feature
-from offline.learners.axes import learn_axes
 from offline.learners.cvpdl import learn_image_level, learn_patch_level
 from offline.learners.kmfa import learn_kmfa
+from offline.learners.linear import learn_axes, learn_xqda
 from offline.learners.problem import Learner
 from offline.learners.rskiss import learn_ensemble
-from offline.learners.xqda import learn_xqda
 
 Part = tuple[Learner, float]
 """A learner, and the weight of what it learns."""
@@ -54,7 +53,9 @@ def portable_weights(names: Sequence[str]) -> Floats:
     """The default fusion's (subsets, methods) weights, to go with PORTABLE."""
     chosen = np.arange(2 ** len(names))[:, None] >> np.arange(len(names)) & 1
     large = chosen @ [name not in BESIDE_LARGE for name in names] > 0
-    return np.where(large[:, None], [BESIDE_LARGE.get(name, 1) for name in names], 1.0) * chosen
+    return np.asarray(
+        np.where(large[:, None], [BESIDE_LARGE.get(name, 1) for name in names], 1.0) * chosen
+    )
 
 
 def own_learners(method: str) -> list[Learner]:

@@ -9,8 +9,8 @@ from models.arrays import Floats, Ints
 from models.methods.cvpdl import PATCHES, patch_distances, quantise
 from models.metric import Metric
 from offline.learners.dictionaries import view_encoders
+from offline.learners.linear import learn_xqda
 from offline.learners.problem import NEVER, Component, Problem
-from offline.learners.xqda import learn_xqda
 
 ATOMS, RIDGE, MAX_PAIRS = 48, 0.1, 800
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.arrays import Floats
-from models.fusion.adaptive import curve
 from models.fusion.base import FusionModel
+from models.fusion.scores import curve
 from models.parallel import parallel_map
 from offline.learners.problem import Fold
 from offline.learners.weights import fit_weights, pooled, separation

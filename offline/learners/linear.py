@@ -1,17 +1,20 @@
-"""The steps that every linear metric shares, from raw features to a cross-validated fit."""
+"""Linear metrics, from raw features to a cross-validated fit."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
+import scipy.linalg
 
 from models.arrays import Floats, Ints
 from models.metric import Metric
-from offline.learners.problem import Problem
+from offline.learners.problem import Component, Problem
 from offline.learners.selection import cross_validate
-from offline.learners.subspace import MAX_AXES, principal_axes, scatter
+from offline.learners.subspace import MAX_AXES, RIDGES, discriminants, principal_axes, scatter
 
+AXES_RIDGE = 2.0  # Times the mean variance within people. Any from 0.3 to 10 does about as well.
 _Setting = TypeVar("_Setting")
 
 Encoders = Callable[[Problem, Floats, Ints], Floats]
@@ -58,3 +61,37 @@ def learn_linear(
         metric = replace(metric, encoders=encoders(problem, corrected, everyone))
     basis = centred.T @ (vectors / np.sqrt(values) @ metric.basis).astype(np.float32)
     return replace(metric, basis=basis, offsets=metric.offsets + mean @ basis), distances, setting
+
+
+def learn_xqda(problem: Problem, feature: str, encoders: Encoders | None = None) -> Component:
+    """Cross-view quadratic discriminant analysis (Liao et al., CVPR 2015)."""
+    metric, distances, ridge = learn_linear(
+        problem, feature, discriminants, RIDGES, encoders=encoders
+    )
+    return Component([metric], distances, {f"{feature}_ridge": ridge})
+
+
+def widest_axes(
+    within: Floats, between: Floats, ridges: Sequence[float], dimensions: int
+) -> Iterator[Floats]:
+    """Yield the principal axes of `between`, after whitening by `within` and each ridge."""
+    size = len(within)
+    for ridge in ridges:
+        damped = within + max(
+            ridge * np.trace(within), 1e-6 * np.trace(between), 1e-9
+        ) / size * np.eye(size)
+        axes = scipy.linalg.eigh(between, damped)[1][:, ::-1][:, :dimensions]
+        yield np.asarray(axes / np.abs(axes).max(), np.float32)
+
+
+def learn_axes(
+    problem: Problem, feature: str, dimensions: int, ridge: float = AXES_RIDGE, axes: int = MAX_AXES
+) -> Component:
+    """A projection that travels: it keeps a feature's widest directions, whatever they separate.
+
+    A discriminant keeps the few that tell apart the people of one site, and so throws away what
+    another site needs. Here the labels only damp the directions in which one person's crops vary.
+    """
+    solve = partial(widest_axes, dimensions=dimensions)
+    metric, distances, _ = learn_linear(problem, feature, solve, [ridge], axes=axes)
+    return Component([metric], distances)

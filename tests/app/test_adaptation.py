@@ -9,11 +9,11 @@ from app.api.main import create_app
 from app.gallery import corrections
 from app.store import cameras
 from models.adaptation import Adaptation, CameraMode, summarise
+from models.arrays import hash_order
 from models.bundle import STARTER
 from models.conditions import WARNINGS, Condition, condition
 from models.embedding import take
 from models.fusion import FUSIONS
-from models.hash_order import hash_order
 from models.ranking import rank
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, found, kept_crop, listed, picture, search, settle

@@ -1,4 +1,4 @@
-from app.gallery.latest_crops import read_latest
+from app.gallery.examples import read_latest
 from tests.app.calls import enrol, picture
 from tests.app.stores import both_stores
 

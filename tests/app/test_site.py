@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from app.api.main import create_app
 from app.gallery import shortlist
 from app.gallery.tracks import read_tracks
-from app.jobs import learning
+from app.jobs import learning, linking
 from models.adaptation import CameraMode
 from models.bundle import Bundle
 from models.conditions import condition
@@ -208,13 +208,14 @@ def test_a_replica_has_the_site_as_soon_as_another_has_learned_it(settings, clie
         assert search(other, sighting=1)["fused"]["matches"][0]["walk"] == site["walks"][0]
 
 
-def test_a_request_stays_open_until_the_jobs_that_it_awaits_are_done(client):
+def test_a_request_stays_open_until_the_jobs_that_it_awaits_are_done(client, monkeypatch):
     service = client.app.state.service
     with service.jobs._workers["learning"].stepping:
         learning.ask(service.gallery)
         for done in (False, False, True):
             assert client.get("/v1/site").json()["learning"]
-            learning.step(service.gallery, [lambda *_, done=done: done])
+            monkeypatch.setattr(linking, "caught_up", lambda *_, done=done: done)
+            learning.step(service.gallery)
         assert not client.get("/v1/site").json()["learning"]
 
 

@@ -1,4 +1,4 @@
-"""Drawn people who walk across a scene, as a recording and its tracks."""
+"""Drawn people who walk across a backdrop, as a recording and its tracks."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -24,11 +24,11 @@ def film(
     """
     width, height = size
     lanes, tracks = height // HEIGHT, count(1)
-    scene = np.random.default_rng(camera).integers(120, 150, (height, width, 1), np.uint8)
+    backdrop = np.random.default_rng(camera).integers(120, 150, (height, width, 1), np.uint8)
     for first in range(0, len(people), lanes):
         walkers = {next(tracks): draw_person(each, camera) for each in people[first:][:lanes]}
         for x in np.linspace(0, width - WIDTH, crossing, dtype=int).tolist():
-            frame, boxes = scene.repeat(3, axis=2), {}
+            frame, boxes = backdrop.repeat(3, axis=2), {}
             for lane, (track, crop) in enumerate(walkers.items()):
                 box = boxes[track] = Box(x, lane * HEIGHT, x + WIDTH, (lane + 1) * HEIGHT)
                 frame[box.y1 : box.y2, box.x1 : box.x2] = crop

@@ -24,7 +24,7 @@ from models.crops import Crop, encode
 from models.embedding import Embedding, take
 from models.parallel import batches
 from models.ranking import rank
-from models.shortlist import fusion_weights, vector_distances
+from models.shortlist import vector_distances
 
 CAMERAS = [f"camera-{number}" for number in range(20)]
 """The last sees only at night."""
@@ -140,9 +140,7 @@ class Exhaustive:
         refined = view.site.refinement(stored.embeddings)
         each = np.stack([*vector_distances(probe.refined, refined).values()]).mean(1)
         rows = np.flatnonzero(np.isin(stored.ids, list(eligible)))
-        orders: list[Floats] = [
-            fusion_weights(bundle, probe.corrected) @ each[:, rows] - worth[rows]
-        ]
+        orders: list[Floats] = [bundle.shares(probe.corrected) @ each[:, rows] - worth[rows]]
         near = [
             np.argsort(orders[0])[:_RANKED_EXACTLY],
             *(np.argsort(o)[:200] for o in each[:, rows]),

@@ -6,8 +6,7 @@ from models.arrays import squared_distances, unit
 from models.kernel import ChiSquare
 from models.methods.cvpdl import COLUMN_WEIGHTS, patch_distances, quantise
 from models.metric import Metric
-from models.pooling import pool
-from models.reranking import K1, K2, jaccard_distances
+from models.ranking import K1, K2, jaccard_distances, pool_crops
 
 
 def sparse(seed, *shape):
@@ -45,8 +44,8 @@ def test_patch_match():
 
 
 def test_one_stray_crop_neither_spoils_a_match_nor_makes_one():
-    distances = np.array([[1.0, 9, 9, 1, 1, 9, 4]])
-    assert pool(distances, np.array([0, 0, 1, 0, 1, 1, 2])).tolist() == [[1, 5, 4]]
+    distances = np.array([[1.0, 9, 4], [9, 1, 4], [1, 9, 4]])
+    assert pool_crops(distances).tolist() == [1, 5, 4]
 
 
 def test_k_reciprocal_distances():

@@ -44,9 +44,8 @@ from app.store import bundles, sightings, tables
 from app.store.database import Marks
 from app.store.embeddings import Stored
 from app.store.selection import Selection
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, hash_order
 from models.bundle import Bundle
-from models.hash_order import hash_order
 from models.shortlist import Lookup
 
 DRIFT, EARLY_DRIFT = 1.4, 0.3

@@ -14,7 +14,7 @@ from models.detector import Detector, Found
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 
 
-def scene(people):
+def drawing(people):
     """A frame with blocks of these colours at these places, and their boxes."""
     pixels = np.full((200, 640, 3), 135, np.uint8)
     for colour, x in people:
@@ -22,10 +22,10 @@ def scene(people):
     return pixels, np.array([[x, 40, x + 40, 160] for _, x in people], float).reshape(-1, 4)
 
 
-def colours_by_track(scenes, fps=10):
+def colours_by_track(drawings, fps=10):
     tracker, seen = Tracker(), defaultdict(set)
-    for number, people in enumerate(scenes):
-        pixels, boxes = scene(people)
+    for number, people in enumerate(drawings):
+        pixels, boxes = drawing(people)
         found = Found(boxes, np.full(len(boxes), 0.9))
         for track, box, _ in tracker.update(Frame(number, number / fps, pixels.view), found).views:
             seen[track].add(next(colour for colour, x in reversed(people) if x == box.x1))
@@ -60,7 +60,7 @@ def test_a_poster_is_no_track_even_when_someone_passes_it():
 
 def test_the_detector_rests_while_nothing_moves_and_a_track_outlasts_the_rest():
     places = [*range(10, 300, 4), *[300] * 250, *range(300, 590, 4)]
-    frames = [Frame(n, n / 25, scene([(RED, x)])[0].view) for n, x in enumerate(places)]
+    frames = [Frame(n, n / 25, drawing([(RED, x)])[0].view) for n, x in enumerate(places)]
     calls = []
 
     def detector(pixels, least):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from models.fusion import FUSIONS
-from models.fusion.adaptive import POINTS
 from models.fusion.base import FusionModel
 from models.fusion.ranks import normalised_ranks, rra_rho, stuart_q
+from models.fusion.scores import POINTS
 
 MODEL = FusionModel(
     np.ones((8, 3)),
