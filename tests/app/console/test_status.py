@@ -32,3 +32,13 @@ def test_training_is_begun_compared_and_switched_to_by_buttons(page, site):
         panel.get_by_role("button", name="Switch to it").click()
     assert sent.value.method == "POST"
     site.delete("/v1/bundle/training").raise_for_status()
+
+
+def test_a_bundle_that_saw_no_labels_shows_no_accuracy_or_people(page, site):
+    source = {"dataset": "own", "used_for": "metrics", "people": 0, "crops": 600, "terms": ""}
+    accuracy = {"rank1": {}, "probes": 0, "gallery_people": 0}
+    bundle = site.get("/v1/bundle").json() | {"sources": [source], "accuracy": accuracy}
+    page.route("**/v1/bundle?*", lambda route: route.fulfill(json=bundle))
+    go(page, "status")
+    expect(page.locator(".source small")).to_have_text("For the metrics: 600 crops")
+    expect(page.get_by_text("Accuracy where it was trained")).to_have_count(0)
