@@ -26,6 +26,7 @@ MOST_TRACKS = 2500
 """Of each quality. More pairs than these change nothing."""
 _LEAST_PAIRS = 80
 _COPY, _ALIKE = 0.1, 0.4  # Of the usual distance: the same picture, and probably the same person.
+_NEAR = 0.25  # Of the median distance.
 _EDGES = np.arange(0.4, 30, 0.2)  # In standard deviations below the median distance.
 _BEND = 1.5  # Over about this many of them, the bell straightens into its exponential tail.
 _MISFIT = 0.05  # Pairs share tracks, so no count is surer than this.
@@ -159,10 +160,21 @@ def tail(found: Floats, sure: Bools) -> Floats | None:
     counts = -np.diff(np.searchsorted(ordered, edges))
     strangers = _strangers(counts[edges[:-1] > 0], len(found), bump=sure.mean() < 0.99)
     shares = np.append(strangers[::-1].cumsum()[::-1], 0) / len(found)
+    shares = _ending_at_zero(shares, edges, _NEAR * median)
     known = np.searchsorted(np.sort(found[sure]), edges)
     shares = np.maximum(shares, (known - 2 * np.sqrt(known)) / max(sure.sum(), 1))
     log_shares = np.log(shares.clip(1e-30, 0.5))
     return np.asarray(np.interp(LOG_SHARES, [*log_shares[::-1], 0], [*edges[::-1], ordered[-1]]))
+
+
+def _ending_at_zero(shares: Floats, edges: Floats, near: float) -> Floats:
+    """No distance is below zero, so within `near` the tail becomes the power law of its slope.
+
+    Or else a tail that few pairs have left cautious would take even a copy for chance.
+    """
+    stand_ins = near * (1 + np.log(np.maximum(edges / near, 1e-30)))
+    bent = np.interp(stand_ins, edges[::-1], np.log(shares[::-1] + 1e-30))
+    return np.where(edges < near, np.exp(bent), shares)
 
 
 def _strangers(counts: Ints, pairs: int, *, bump: bool) -> Floats:

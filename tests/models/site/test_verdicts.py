@@ -102,3 +102,9 @@ def test_blur_and_part_are_named():
     crop = crop.repeat(8, 0).repeat(8, 1)
     assert quality(crop, Condition.COLOUR) == "colour"
     assert quality(cv2.GaussianBlur(crop, (0, 0), 5), Condition.GREY, 2) == "blurred partial grey"
+
+
+def test_a_near_copy_is_no_chance_however_few_the_pairs():
+    found = np.random.default_rng(0).normal(10, 2.5, 300).clip(4)
+    table = tail(found, np.zeros(len(found), bool))
+    assert np.interp(0.2, table, LOG_SHARES) < -12
