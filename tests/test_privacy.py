@@ -20,7 +20,8 @@ from tests.app.clients.processes import ROOT, eventually, free_port
 CALLS = "connect,sendto,sendmsg,sendmmsg,openat,mkdirat,renameat2,?open,?creat,?mkdir,?rename"
 WRITES = re.compile(r"O_WRONLY|O_RDWR|O_CREAT|^\d+ +(creat|mkdir|rename)")
 PATH = re.compile(r'(?:<([^>]*)>, )?"([^"]*)"')
-CACHES = re.compile(r"/__pycache__(/|$)|^/dev/(null|shm/)")
+# ONNX names a temporary file by uuid1, for which the system keeps a counter.
+CACHES = re.compile(r"/__pycache__(/|$)|^/dev/(null|shm/)|^/var/lib/libuuid/")
 
 
 @pytest.fixture

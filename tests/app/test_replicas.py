@@ -154,7 +154,8 @@ def test_replicas_that_start_together_migrate_install_and_expire_once(postgres, 
         assert [sighting["id"] for [sighting] in retries] == [1, 1, 1]
         list(pool.map(lambda client: client.put("/v1/retention", json={"days": 1}), clients))
         eventually(lambda: not listed(clients[0]))
-        assert sorted(actions(clients[0])) == ["expire", *["retention"] * 3]
+        changes = [action for action in actions(clients[0]) if action != "list"]
+        assert sorted(changes) == ["expire", *["retention"] * 3]
 
 
 @pytest.mark.usefixtures("postgres")

@@ -57,6 +57,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_an_unknown_provider_is_refused_and_leaves_the_gallery_free(settings):
+    settings = settings.model_copy(update={"bundle": None, "light": True})  # It has a network.
     with pytest.raises(ChoiceError, match="no provider 'Abacus'"):
         create_app(settings.model_copy(update={"provider": "Abacus"}))
     with TestClient(create_app(settings)) as client:

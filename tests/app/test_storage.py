@@ -15,7 +15,7 @@ from app.store.embeddings import Shelf
 from app.store.opening import open_database
 from app.store.sqlite.database import SqliteDatabase
 from app.store.sqlite.index import MemoryIndex
-from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
+from tests.app.calls import enrol, found, learn, listed, picture, refusal, search, try_enrol
 from tests.app.stores import both_stores, on_sqlite
 
 
@@ -24,6 +24,7 @@ def test_a_restart_changes_no_answer(settings, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 5)
 
     def answers(client):
+        learn(client)
         searches = [search(client, [picture(2, 1)], limit=limit) for limit in (1, 3, 20)]
         return listed(client), search(client, sighting=4), searches
 

@@ -57,6 +57,7 @@ def test_time_and_name_filters_apply_as_they_are_shown(page, api):
     submit(page, "Delete")
     closed(page)
     assert [one["track"] for one in listed(api)] == ["day-0", "day-2"]
+    expect(page.get_by_text("Nothing passes these filters")).to_be_visible()
 
     go(page, "gallery", track="day-0")
     expect(cards).to_have_count(1)
