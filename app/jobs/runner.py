@@ -1,6 +1,7 @@
 """Running jobs. Each works in short steps, and finds what is left to do in the gallery itself."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -17,6 +18,8 @@ _log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 5
 _LONGEST_REST = 5
+LULL, LONGEST_WAIT = 0.5, 10
+"""Seconds without a change that make a lull, and the longest that a job waits for one."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Job:
     """It is woken whenever this job is done."""
     patience: float = 0
     """Once done, it rests this many times as long as that took, however often it is woken."""
+    in_lulls: bool = False
+    """Whether it lets a burst of enrolment pass, since that would outdate its work at once."""
 
 
 class _Worker:
@@ -50,6 +55,7 @@ class Jobs:
         self, database: Database, jobs: Iterable[Job], stopped: threading.Event | None = None
     ) -> None:
         self._database, self._stopped = database, stopped or threading.Event()
+        self._changed_at = -math.inf
         self._workers = {job.name: _Worker(job) for job in jobs}
         self._threads = [
             threading.Thread(target=self._work, args=[worker], name=name, daemon=True)
@@ -71,6 +77,11 @@ class Jobs:
     def wake(self, name: str) -> None:
         """Have a job look for work soon."""
         self._workers[name].woken.set()
+
+    def changed(self, first: str) -> None:
+        """Note a change to the gallery, and wake the job that comes first after one."""
+        self._changed_at = time.monotonic()
+        self.wake(first)
 
     def step(self, name: str) -> int:
         """Take one step of a job on this thread."""
@@ -109,9 +120,19 @@ class Jobs:
             for name, one in self._workers.items()
         }
 
+    def _await_lull(self) -> bool:
+        """Say whether the jobs were stopped meanwhile."""
+        latest = time.monotonic() + LONGEST_WAIT
+        while (left := min(self._changed_at + LULL, latest) - time.monotonic()) > 0:
+            if self._stopped.wait(left):
+                return True
+        return False
+
     def _work(self, worker: _Worker) -> None:
         job = worker.job
         while not self._stopped.is_set():
+            if job.in_lulls and not worker.remaining and self._await_lull():
+                return
             start = time.monotonic()
             try:
                 if self.step(job.name):

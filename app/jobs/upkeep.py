@@ -25,18 +25,20 @@ def all_jobs(gallery: Gallery) -> Jobs:
             Job("index", lambda: gallery.matcher.reindex(), after="statistics", patience=5),
             Job("pooling", pooling.step, after="switch"),
             Job("quality", lambda: _judge_crops(gallery)),
-            Job("learning", lambda: learning.step(gallery), after="index", period=1),
+            Job("learning", lambda: learning.step(gallery), after="index", period=1, in_lulls=True),
             Job("training", lambda: training.step(gallery), period=5),
             Job("watching", watching.Watching(gallery).step, period=watching.PERIOD),
             Job("webhook", lambda: webhook.deliver(gallery), after="watching", period=1),
             Job("old watches", lambda: watching.forget(gallery), period=3600),
-            Job("linking", linking.Linking(gallery).step, after="learning", period=1),
+            Job(
+                "linking", linking.Linking(gallery).step, after="learning", period=1, in_lulls=True
+            ),
             Job("repair", lambda: _repair(gallery), once=False, period=1),
             Job("audit", gallery.log.flush, once=False, period=0.2),
         ],
         gallery.closing,
     )
-    gallery.changed = lambda: jobs.wake("statistics")
+    gallery.changed = lambda: jobs.changed("statistics")
     return jobs
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import text
 
 from app.api.main import create_app
 from app.gallery import bundles, corrections, shortlist
+from app.jobs import runner
 from app.jobs.runner import Job, Jobs
 from app.settings import Settings
 from models.bundle import starter_files
@@ -24,6 +25,25 @@ def test_no_request_waits_for_statistics_and_a_job_refreshes_them(client, monkey
         states = {job["name"]: job for job in client.get("/v1/jobs").json()["jobs"]}
         assert states["statistics"]["busy"]
     eventually(lambda: matcher.corrections.marks)
+
+
+def test_a_job_lets_a_burst_of_changes_pass_but_not_for_ever(client, monkeypatch):
+    def steps(longest_wait):
+        monkeypatch.setattr(runner, "LONGEST_WAIT", longest_wait)
+        done = []
+        work = [
+            Job(name, lambda name=name: done.append(name) or 0, once=False, in_lulls=name == "late")
+            for name in ("late", "prompt")
+        ]
+        jobs = Jobs(client.app.state.service.database, work)
+        jobs.changed("prompt")
+        with jobs:
+            eventually(lambda: "prompt" in done and ("late" in done or longest_wait > 1))
+        return set(done)
+
+    monkeypatch.setattr(runner, "LULL", 3600)
+    assert steps(3600) == {"prompt"}
+    assert steps(0.01) == {"prompt", "late"}
 
 
 @on_postgres
