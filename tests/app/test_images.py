@@ -6,7 +6,17 @@ from app.api import uploads
 from app.gallery.pictures import Picture
 from models.crops import decode, upright
 from offline.datasets.drawn import draw_person
-from tests.app.calls import encode, enrol, kept_crop, listed, picture, refusal, search, try_enrol
+from tests.app.calls import (
+    encode,
+    enrol,
+    kept_crop,
+    learn,
+    listed,
+    picture,
+    refusal,
+    search,
+    try_enrol,
+)
 
 
 def test_every_kind_of_file_gives_the_upright_person(client):
@@ -36,6 +46,7 @@ def test_of_a_frame_only_the_box_is_kept(client):
     frame[50:178, 100:164] = draw_person(1)
     [sighting] = enrol(client, [encode(frame)], box="100,50,164.2,177.9")
     np.testing.assert_array_equal(kept_crop(client, sighting), draw_person(1))
+    learn(client)
     assert search(client, [encode(frame)], box="100,50,164,178") == search(client, [picture(1)])
 
 
@@ -44,6 +55,7 @@ def test_the_kept_crop_searches_exactly_as_the_upload(client):
     sighting = enrol(client, [large, picture(2), picture(3)])[0]
     kept = client.get(f"/v1/sightings/{sighting['id']}/crop")
     assert kept.headers["content-type"] == "image/png"
+    learn(client)
     assert search(client, [kept.content]) == search(client, [large])
 
 

@@ -15,7 +15,7 @@ from app.settings import Settings
 from app.store import keys, tables
 from app.store.opening import open_database
 from app.store.postgres import copying
-from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
+from tests.app.calls import enrol, found, learn, listed, picture, refusal, search, try_enrol
 from tests.app.stores import on_postgres
 from tests.harness.server import resight
 
@@ -54,6 +54,7 @@ def interrupt(source, settings, at):
 def test_the_whole_gallery_moves_and_carries_on(source, settings, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
     with TestClient(create_app(source)) as client:
+        learn(client)
         before = search(client, [picture(2, 1)])
         with client.app.state.service.database.write() as connection:
             headers = {"Authorization": f"Bearer {keys.create(connection, 'one', [Scope.ADMIN])}"}
@@ -63,6 +64,7 @@ def test_the_whole_gallery_moves_and_carries_on(source, settings, monkeypatch):
     )
     assert contents(settings) == contents(source)
     with TestClient(create_app(settings), headers=headers) as client:
+        learn(client)
         assert search(client, [picture(2, 1)]) == before
         refusal(try_enrol(client, [picture(3)], "Yard", key="d"), 410)
         assert enrol(client, [picture(9)])[0]["id"] == 9

@@ -57,8 +57,10 @@ def test_what_one_has_acknowledged_the_other_has_at_once(pair, settings):
     one, other = pair
 
     def agreed():
-        answer = search(other, [picture(2, 1)], camera="yard", limit=99)
-        assert answer == search(one, [picture(2, 1)], camera="yard", limit=99)
+        answer, again = (search(c, [picture(2, 1)], camera="yard", limit=99) for c in (other, one))
+        for each in (answer, again):  # How many people are lacking changes as the site is learned.
+            assert each["warnings"].pop().startswith("no verdict")
+        assert answer == again
         return answer
 
     enrol(one, [picture(person) for person in range(6)], key=list("abcdef"))

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.app.calls import enrol, eventually, picture
@@ -136,7 +139,9 @@ def test_restarts_of_the_broker_frigate_and_resight(bridge, broker, frigate, ser
     assert len(gallery()) == 4
 
 
-def test_alerts_are_published_once_even_those_raised_while_down(bridge, broker, server, door):
+def test_alerts_are_published_once_even_those_raised_while_down(
+    tmp_path, bridge, broker, server, door
+):
     def published():
         return [one["sighting"] for one in broker.reports if "alert" in one]
 
@@ -148,6 +153,9 @@ def test_alerts_are_published_once_even_those_raised_while_down(bridge, broker, 
     bridge.says("Publishing alerts")
     first = returns()
     eventually(published)
+    (alert,) = (one["alert"] for one in broker.reports if "alert" in one)
+    with closing(sqlite3.connect(tmp_path / "state.db")) as state:  # Any sooner, a kill repeats it.
+        eventually(lambda: state.execute("SELECT last FROM alerts").fetchall() == [(alert,)])
     bridge.stop()
     second = returns()
     bridge.start()
