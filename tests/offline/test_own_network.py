@@ -12,7 +12,6 @@ from models.ranking import rank
 from offline.corpus import Corpus
 from offline.datasets import load_dataset
 from offline.datasets.drawn import draw_person, write_people
-from offline.evaluation.run import narrow
 from offline.foundation import load_foundation
 from offline.own_network import add_network
 from offline.progress import progress_bars
@@ -130,7 +129,6 @@ def test_a_network_has_no_say_until_it_is_measured(tmp_path):
     dataset = load_dataset(tmp_path / "site")
     site = Corpus(dataset, dataset.training, progress_bars())
 
-    base = narrow(base, [])  # Its network is a stand-in that cannot run.
     assert add_network(base, "own", embedder).bundle.fusion.says.tolist() == [1, 0]
     assert add_network(base, "own", embedder, site=site).bundle.fusion.says[1] > 0.05
 
