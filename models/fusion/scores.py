@@ -11,8 +11,7 @@ FLOOR = 0.01  # Without it each method's best candidate scores 0, whatever the o
 
 def learned(distances: Floats, model: FusionModel) -> Fused:
     """Use the weights that best picked out the true match, for just these methods."""
-    weights = shares(model.weights[-1])
-    return Fused(weights @ distances, weights)
+    return Fused(shares(model.weights[-1]) @ distances, model.says)
 
 
 def weighted(distances: Floats, model: FusionModel) -> Fused:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,12 @@ def test_a_candidate_that_every_method_prefers_wins(rule, size):
     assert np.isfinite(fused.distances).all()
     assert fused.distances.argmin() == size - 1
     assert fused.weights.sum() == pytest.approx(1)
+
+
+def test_a_method_counts_for_its_share_of_the_distance_and_not_its_factor():
+    fused = FUSIONS["learned"](np.eye(3), replace(MODEL, scales=np.array([1.0, 1, 8])))
+    assert fused.distances == pytest.approx([1 / 3] * 3)
+    assert fused.weights == pytest.approx([0.1, 0.1, 0.8])
 
 
 def test_adaptive_ignores_a_method_that_tells_nobody_apart():
