@@ -55,12 +55,16 @@ def learn(client):
     return eventually(lambda: not (site := client.get("/v1/site").json())["learning"] and site)
 
 
-def search(client, images=(), **fields):
-    """In a service of the test's own, the statistics are brought up to date first."""
+def refresh(client):
+    """Bring the statistics up to date, in a service of the test's own."""
     if hasattr(client, "app"):
         for job in ("statistics", "index"):
             while client.app.state.service.jobs.step(job):
                 pass
+
+
+def search(client, images=(), **fields):
+    refresh(client)
     reply = post(client, "/v1/search", images, **fields)
     assert reply.status_code == 200, reply.text
     return reply.json()
