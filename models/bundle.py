@@ -36,9 +36,7 @@ def starter_files(light: bool = False) -> dict[str, bytes]:
     for method in (METHODS[name] for name in names if not METHODS[name].light):
         del manifest.methods[method.name], files[str(method.file)]
     files[ARRAYS] = keep_methods(files[ARRAYS], names, list(manifest.methods))
-    if len(manifest.methods) < len(names):
-        ranked = manifest.accuracy.rank1
-        manifest.accuracy.rank1 = {name: ranked[name] for name in manifest.methods}
+    manifest.accuracy.rank1 = {name: manifest.accuracy.rank1[name] for name in manifest.methods}
     return seal(manifest, files)
 
 

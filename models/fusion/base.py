@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class FusionModel:
 
     def only(self, methods: list[int]) -> "FusionModel":
         """The model for some of the methods, given by position."""
-        subsets = np.arange(2 ** len(methods))[:, None] >> np.arange(len(methods)) & 1
-        weights = self.weights[subsets @ 2 ** np.array(methods)][:, methods]
+        weights = self.weights[subset_rows(len(methods)) @ 2 ** np.array(methods)][:, methods]
         return FusionModel(
             weights, self.ratios[methods], self.scales[methods], self.references[methods]
         )
@@ -51,6 +50,11 @@ def min_max(distances: Floats) -> Floats:
     """Scale the last axis to run from 0 to 1. A constant row becomes zeros."""
     shifted = distances - distances.min(-1, keepdims=True)
     return np.asarray(shifted / np.maximum(shifted.max(-1, keepdims=True), 1e-30))
+
+
+def subset_rows(count: int) -> Ints:
+    """The (2**count, count) ones and zeros that say which methods each row of `weights` is for."""
+    return np.arange(2**count)[:, None] >> np.arange(count) & 1
 
 
 def shares(values: Floats) -> Floats:

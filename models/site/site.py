@@ -10,6 +10,7 @@ import safetensors.numpy
 
 from models.arrays import Bools, Floats, Ints, hash_order
 from models.bundle import Bundle
+from models.fusion.base import subset_rows
 from models.site.calibration import Calibration, learn_calibration
 from models.site.refinement import Refinement, learn_refinement
 from models.site.tracks import Tracks, Weights
@@ -140,6 +141,5 @@ def fusion_weights(bundle: Bundle, methods: Sequence[str] | None = None) -> Weig
 
 
 def every_subset(bundle: Bundle) -> list[Weights]:
-    count = len(bundle.methods)
-    chosen = np.arange(1, 2**count)[:, None] >> np.arange(count) & 1
+    chosen = subset_rows(len(bundle.methods))[1:]
     return [fusion_weights(bundle, list(compress(bundle.methods, row))) for row in chosen]

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.arrays import Floats
 from models.describer import own_feature
+from models.fusion.base import subset_rows
 from offline.learners.cvpdl import learn_image_level, learn_patch_level
 from offline.learners.kmfa import learn_kmfa
 from offline.learners.linear import learn_axes, learn_xqda
@@ -51,7 +52,7 @@ BESIDE_LARGE = {"lomo": 0.55, "cvpdl": 0.45, "ffn": 0.25, "rskiss": 0.92}
 
 def portable_weights(names: Sequence[str]) -> Floats:
     """The default fusion's (subsets, methods) weights, to go with PORTABLE."""
-    chosen = np.arange(2 ** len(names))[:, None] >> np.arange(len(names)) & 1
+    chosen = subset_rows(len(names))
     large = chosen @ [name not in BESIDE_LARGE for name in names] > 0
     return np.asarray(
         np.where(large[:, None], [BESIDE_LARGE.get(name, 1) for name in names], 1.0) * chosen
