@@ -8,7 +8,7 @@ LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-versio
 PEER ?= build/osnet.onnx
 NETWORK ?= build/network
 
-.PHONY: run test starter bench crashes soak image lint format lock
+.PHONY: run test test-install starter bench crashes soak image lint format lock
 
 # Serve on http://127.0.0.1:8000, without torch. Pass options as ARGS="--port 9000".
 run: .venv/runtime.stamp
@@ -16,6 +16,14 @@ run: .venv/runtime.stamp
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+# Try the package as installed on another Python, without torch: make test-install PYTHON=python3.14
+test-install:
+	$(PYTHON) -m venv --clear build/install
+	build/install/bin/pip install --quiet -r requirements/runtime.txt .
+	build/install/bin/pip install --quiet -c requirements/dev.txt onnx psutil pytest
+	build/install/bin/pytest tests/test_manual.py::test_the_readme \
+		tests/app/clients/test_frames.py tests/app/clients/test_tls.py $(ARGS)
 
 # Measure beside the peer: make bench DATASET=path/to/Market-1501 ARGS="--part scale"
 bench: .venv/dev.stamp $(PEER)

@@ -61,6 +61,7 @@ class Clone:
         (folder / "probe.jpg").write_bytes(picture(PEOPLE[1]))
         self.variables = {
             "PATH": os.defpath,
+            "PYTHONPATH": "",  # Run what is installed, which need not be this tree.
             "no_proxy": "127.0.0.1",
             "RESIGHT_PORT": str(self.port),
             "RESIGHT_URL": self.url,

@@ -18,13 +18,16 @@ PASSWORD = "open-sesame"
 
 
 class Cameras:
-    """Serves an H.264 file without B-frames at `addresses`. It can be stopped and started."""
+    """Serves an H.264 file without B-frames at `addresses`. It can be stopped and started.
 
-    def __init__(self, folder: Path, video: Path, cameras: int = 1) -> None:
+    With a certificate, whose key is the `.key` file beside it, `secure` has them over TLS too.
+    """
+
+    def __init__(
+        self, folder: Path, video: Path, cameras: int = 1, certificate: Path | None = None
+    ) -> None:
         self._port, self._video, self._settings = free_port(), video, folder / "mediamtx.yml"
-        self.addresses = [
-            f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self._port}/{each}" for each in range(cameras)
-        ]
+        self.addresses = _addresses("rtsp", self._port, cameras)
         rights = [{"action": "publish"}, {"action": "read"}]
         settings = {
             "logLevel": "error",
@@ -34,6 +37,15 @@ class Cameras:
             "paths": {"all_others": {}},
             **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
         }
+        if certificate:
+            port = free_port()
+            self.secure = _addresses("rtsps", port, cameras)
+            settings |= {
+                "rtspEncryption": "optional",
+                "rtspsAddress": f"127.0.0.1:{port}",
+                "rtspServerCert": str(certificate),
+                "rtspServerKey": str(certificate.with_suffix(".key")),
+            }
         self._settings.write_text(json.dumps(settings))
 
     def __enter__(self) -> Self:
@@ -85,3 +97,15 @@ class Cameras:
                     packet.duration = 1
                     output.mux(packet)
                 file.seek(0)
+
+
+def _addresses(scheme: str, port: int, cameras: int) -> list[str]:
+    return [f"{scheme}://viewer:{PASSWORD}@127.0.0.1:{port}/{each}" for each in range(cameras)]
+
+
+def write_certificate(path: Path, subject: str, *options: str | Path) -> Path:
+    """It signs itself, unless `openssl req` is told otherwise. Its key is written beside it."""
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", subject]
+    files = ["-keyout", path.with_suffix(".key"), "-out", path]
+    subprocess.run([*request, *files, *options], check=True, capture_output=True)
+    return path

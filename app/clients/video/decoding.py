@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import av
 import numpy as np
@@ -24,6 +24,10 @@ _HALF_WRAP = 2**32 / 90_000  # MPEG's clock wraps, so FFmpeg reads a step back a
 _DISORDER = 0.5  # Seconds by which the stamps of reordered frames may go back.
 _USUAL_RATE = 25
 _MOST_BAD_READS = 100
+# PyAV 18 raises on metadata that is not UTF-8 unless told otherwise. PyAV 19 never does.
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
+)
 
 
 class Decoder:
@@ -93,7 +97,7 @@ class VideoFile:
             self._container = _open(path)
             decoder = Decoder(self._container, fps)
             self.remarks = decoder.remarks
-            decoder.stream.thread_type = "AUTO"
+            decoder.stream.codec_context.thread_type = "AUTO"
             self._rest = decoder.frames(self._packets(decoder.stream))
             self._first = next(self._rest)
         except (av.FFmpegError, SourceError, StopIteration):
@@ -142,5 +146,11 @@ def creation_time(path: Path) -> datetime | None:
     return None
 
 
+def open_input(
+    address: str, options: dict[str, str] | None = None, timeout: float | None = None
+) -> InputContainer:
+    return av.open(address, "r", options=options, timeout=timeout, **_ANY_METADATA)
+
+
 def _open(path: Path) -> InputContainer:
-    return av.open(str(path.resolve()), metadata_errors="replace")
+    return open_input(str(path.resolve()))

@@ -5,12 +5,14 @@ import math
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import av
 
 from app.clients.errors import SourceError
-from app.clients.video.decoding import Decoder, Packet
+from app.clients.video.decoding import Decoder, Packet, open_input
 from app.clients.video.frames import Frame
+from app.clients.video.tls import Verifier, ffmpeg_options
 
 _log = logging.getLogger(__name__)
 
@@ -27,9 +29,18 @@ class Stream:
         received: The frames decoded so far.
     """
 
-    def __init__(self, camera: str, address: str) -> None:
+    def __init__(self, camera: str, address: str, certificate: Path | None = None) -> None:
         if not address.startswith(("rtsp://", "rtsps://")) or not address.isprintable():
             raise SourceError(f"the address of {camera} must start with rtsp:// or rtsps://")
+        secure = address.startswith("rtsps://")
+        if certificate and not secure:
+            raise SourceError(
+                f"{camera} has a certificate, so its address must start with rtsps://"
+            )
+        try:
+            self._verifier = Verifier(certificate) if secure else None
+        except SourceError as error:
+            raise SourceError(f"{camera}: {error}") from None
         self.camera, self._address, self.received = camera, address, 0
         self._newest: Frame | None = None
         self._arrived = threading.Condition()
@@ -60,11 +71,10 @@ class Stream:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _read(self, stop: threading.Event) -> None:
-        with av.open(
-            self._address, options=_OPTIONS, timeout=_TIMEOUT, metadata_errors="replace"
-        ) as container:
+        address = self._verifier.route(self._address, _TIMEOUT) if self._verifier else self._address
+        with open_input(address, _OPTIONS | ffmpeg_options(), _TIMEOUT) as container:
             decoder = Decoder(container)
-            decoder.stream.thread_count = 1  # More threads would hold frames back.
+            decoder.stream.codec_context.thread_count = 1  # More threads would hold frames back.
             _log.info("%s: connected", self.camera)
             for frame in decoder.frames(keeping_up(container.demux(decoder.stream), stop)):
                 self.received += 1

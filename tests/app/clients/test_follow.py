@@ -19,7 +19,7 @@ from models.crops import Box
 from tests.app.clients.processes import RESIGHT, Daemon, eventually, resight
 from tests.harness.detector import SIZE, write_detector
 from tests.harness.filmed import write_recording
-from tests.harness.rtsp import PASSWORD, Cameras
+from tests.harness.rtsp import PASSWORD, Cameras, write_certificate
 
 
 @pytest.fixture
@@ -27,7 +27,8 @@ def cameras(tmp_path):
     if not shutil.which("mediamtx"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("mediamtx is not installed")
     write_recording(tmp_path / "a.mp4", [0, 1], size=SIZE, crossing=60)
-    with Cameras(tmp_path, tmp_path / "a.mp4", 2) as cameras:
+    certificate = write_certificate(tmp_path / "camera.pem", "/CN=camera")
+    with Cameras(tmp_path, tmp_path / "a.mp4", 2, certificate) as cameras:
         yield cameras
 
 
@@ -38,7 +39,8 @@ def following(tmp_path, url, *arguments):
 
 
 def test_a_camera_is_followed_through_an_outage(tmp_path, cameras, url, gallery, door):
-    with following(tmp_path, url, cameras.addresses[0], "--camera", door) as follower:
+    options = ["--camera", door, "--certificate", tmp_path / "camera.pem"]
+    with following(tmp_path, url, cameras.secure[0], *options) as follower:
         assert PASSWORD not in str(psutil.Process(follower._process.pid).cmdline())
         eventually(gallery, "a sighting")
         cameras.stop()
@@ -57,12 +59,18 @@ def test_a_camera_is_followed_through_an_outage(tmp_path, cameras, url, gallery,
 def test_a_file_names_cameras_and_one_that_fails_spares_the_rest(
     tmp_path, cameras, url, gallery, door, yard
 ):
-    good, other = cameras.addresses
-    lines = f'{door} = "{good}"\n{yard} = "{other}"\nshed = "{good.replace("@", "-not@")}"'
-    (tmp_path / "cameras.toml").write_text(f"[cameras]\n{lines}")
+    plain, secure = cameras.addresses[0], cameras.secure[1]
+    (tmp_path / "cameras.toml").write_text(f"""
+        [cameras]
+        {door} = "{plain}"
+        {yard} = {{ address = "{secure}", certificate = "camera.pem" }}
+        shed = "{plain.replace("@", "-not@")}"
+        gate = {{ address = "{secure}" }}
+    """)
     with following(tmp_path, url, tmp_path / "cameras.toml") as follower:
         eventually(lambda: {each["camera"] for each in gallery()} == {door, yard}, "both cameras")
         follower.says("shed: Server returned 401")
+        follower.says("gate: its certificate is not trusted")
         assert not follower.said(PASSWORD)
 
 
@@ -74,7 +82,15 @@ def test_a_mistaken_command_does_not_repeat_the_password(command):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "[cameras]", 'door = "rtsp://a:secret@b"', "[cameras]\ndoor = rtsp://a:secret@b"]
+    "text",
+    [
+        "",
+        "[cameras]",
+        'door = "rtsp://a:secret@b"',
+        "[cameras]\ndoor = rtsp://a:secret@b",
+        '[cameras.door]\nurl = "rtsp://a:secret@b"',
+        '[cameras.door]\naddress = "rtsps://a:secret@b"\ncert = "a.pem"',
+    ],
 )
 def test_a_bad_file_of_cameras_is_explained_and_not_quoted(tmp_path, text):
     (tmp_path / "a.toml").write_text(text)

@@ -127,6 +127,15 @@ def test_a_name_gives_the_start(name):
     assert time_in_name(Path(f"{name}.mp4"), TimeReader(ZoneInfo("Europe/Berlin"))) == NINE
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_metadata_need_not_be_utf8(tmp_path, name):
+    path = write(tmp_path / name, [0, 1], "mpeg4", title="Hintertuer")
+    assert b"Hintertuer" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Hintertuer", "Hintertür!".encode("latin-1")))
+    assert seconds(path) == pytest.approx([0, 0.1])
+    assert start_times([path], None, TimeReader()) == {path: None}
+
+
 def test_a_start_is_never_invented(tmp_path, capsys):
     tagged = write(tmp_path / "a.mp4", [0], creation_time="2027-01-31T09:00:00Z")
     bare = write(tmp_path / "20270131.mp4", [0])
