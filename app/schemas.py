@@ -11,6 +11,7 @@ from app.limits import Scope
 from models.conditions import Condition
 
 _NEXT = "`after` for the next page, if any."
+_END = "The track's true end, if the caller gave it, or else that of these sightings."
 
 
 class Sighting(BaseModel):
@@ -63,8 +64,8 @@ class Track(BaseModel):
         description="Null unless they all carry this label.", examples=["visitor-12"]
     )
     sightings: int = Field(examples=[8])
-    first_seen: datetime = Field(examples=["2027-01-01T09:00:00Z"])
-    last_seen: datetime = Field(examples=["2027-01-01T09:00:07Z"])
+    first_seen: datetime = Field(description=_END, examples=["2027-01-01T09:00:00Z"])
+    last_seen: datetime = Field(description=_END, examples=["2027-01-01T09:00:07Z"])
     cover: int = Field(description="The id of the one that was enrolled first.", examples=[17])
 
 
@@ -77,7 +78,7 @@ class TrackPage(BaseModel):
 
 
 class Visit(BaseModel):
-    """Tracks of one day that Resight takes for one person. It is a proposal."""
+    """Tracks that Resight takes for one person, until six hours' silence. It is a proposal."""
 
     id: int = Field(
         description="The lowest of its tracks' ids. Linking may change it.", examples=[5]
@@ -102,13 +103,13 @@ class Count(BaseModel):
 
 
 class HourCount(Count):
-    """The visits that began in one hour."""
+    """The visits that were seen in one hour."""
 
     hour: datetime = Field(examples=["2027-01-01T09:00:00+01:00"])
 
 
 class MoveCount(Count):
-    """How often a visit went from one camera straight to another."""
+    """How often a visit went from one camera straight to another, within a quarter of an hour."""
 
     origin: str = Field(alias="from", examples=["door"])
     to: str = Field(examples=["yard"])

@@ -12,7 +12,7 @@ from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
 from app.monitoring import stage
 from app.schemas import Sighting
-from app.store import cameras, erasures, sightings
+from app.store import cameras, erasures, sightings, tracks
 from app.store.database import Connection, Record, microseconds
 from app.store.embeddings import Stored
 from models.adaptation import CameraMode
@@ -22,11 +22,20 @@ from models.parallel import background
 from models.site.quality import assess
 
 _Row = dict[str, Any]
+_ENDS = {
+    "given_first": "captured_at",
+    "given_last": "captured_at",
+    "first_offset": "offset",
+    "last_offset": "offset",
+}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A picture that is about to be enrolled. With no time, it is taken to be of now."""
+    """A picture that is about to be enrolled. With no time, it is taken to be of now.
+
+    The last four fields are its track's true ends, by the clock and in the recording.
+    """
 
     picture: Picture
     captured_at: datetime | None = None
@@ -35,9 +44,13 @@ class Entry:
     key: str | None = None
     recording: str | None = None
     offset: float | None = None
+    given_first: datetime | None = None
+    given_last: datetime | None = None
+    first_offset: float | None = None
+    last_offset: float | None = None
 
     def row(self, now: datetime) -> _Row:
-        """Its columns."""
+        """Its columns, and those that it gives its track."""
         labels = {name: value for name, value in vars(self).items() if name != "picture"}
         when = {"captured_at": self.captured_at or now, "timed": self.captured_at is not None}
         return labels | when | {"condition": self.picture.condition}
@@ -48,7 +61,7 @@ def enrol(
 ) -> list[Sighting]:
     """Store all the entries or none. One whose key is known gives its first sighting.
 
-    Unless the caller `may_read` the gallery, that shows no label that has been given since.
+    That can widen its track. Unless the caller `may_read` the gallery, it shows no later label.
     """
     now = datetime.now(UTC)
     rows, known = [entry.row(now) for entry in entries], dict[int, Record]()
@@ -57,6 +70,7 @@ def enrol(
             known = _repeats(connection, camera, entries, rows)
     while new := [at for at, row in enumerate(rows) if at not in known and "id" not in row]:
         known = _embed_and_add(gallery, camera, entries, rows, new)
+    _widen(gallery, camera, [rows[at] for at in known])
     for at, first in known.items():
         hidden = ("person", "track") if first.relabelled and not may_read else ()
         rows[at] = first._asdict() | {label: rows[at][label] for label in hidden}
@@ -101,6 +115,25 @@ def _embed_and_add(
             if not gallery.database.shared:
                 matcher.index.add(connection, added, corrections.marks)
     return known
+
+
+def _widen(gallery: Gallery, camera: str, repeats: Sequence[_Row]) -> None:
+    """Ends count only if the sighting has the time or offset that they were given around."""
+    if not (told := {row["key"]: row for row in repeats if any(map(row.get, _ENDS))}):
+        return
+    with gallery.database.write() as connection:
+        found = sightings.by_key(connection, camera, told)
+        ends = [
+            {"track_id": first.track_id}
+            | {name: told[key][name] for name, of in _ENDS.items() if _agree(told[key], first, of)}
+            for key, first in found.items()
+        ]
+        tracks.widen(connection, ends)
+    gallery.changed()
+
+
+def _agree(row: _Row, first: Record, column: str) -> bool:
+    return bool(row[column] == getattr(first, column))
 
 
 def _repeats(

@@ -9,7 +9,7 @@ from app.errors import AnsweredError, ConflictError
 from app.gallery.gallery import Gallery, View
 from app.gallery.visits import reconcile
 from app.schemas import Action, Pair, PastAnswer, Recorded, Sighting, Standing
-from app.store import answers, cameras, sightings, tracks, unlinked, visits
+from app.store import answers, cameras, sightings, tracks, unsettled, visits
 from app.store.database import Connection, Record
 from app.store.embeddings import Stored
 from app.store.selection import Cursor, Selection
@@ -116,7 +116,7 @@ def undo(gallery: Gallery, id: int, key: str | None) -> None:
 def _relink(connection: Connection, sighting_ids: Collection[int]) -> None:
     """Visits obey at once, and are linked again later, when the answer helps with the rest."""
     ids = {track for track, _ in sightings.labels(connection, sighting_ids).values()}
-    unlinked.note(connection, [one.first_seen for one in tracks.by_id(connection, ids).values()])
+    unsettled.note_visits(connection, ids)
     reconcile(connection, ids)
 
 

@@ -1,34 +1,26 @@
-"""Days, the operator's say over visits, and the counts that follow from visits."""
+"""The operator's say over visits, and the counts that follow from visits."""
 
 from collections.abc import Collection, Mapping
-from datetime import MAXYEAR, MINYEAR, UTC, datetime, time, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, tzinfo
 
 import numpy as np
 
 from app.schemas import Count, Flows, HourCount, MoveCount
-from app.store import answers, tracks, unlinked, visits
-from app.store.database import Connection
+from app.store import answers, sites, tracks, unsettled, visits
+from app.store.database import Connection, microseconds
 from app.store.selection import Selection
-from app.store.unlinked import QUARTER
+from models.arrays import Ints
 from models.parallel import batches
 from models.site.flows import count_flows
-from models.site.visits import Owner, obey
+from models.site.visits import Owner, obey, stretches
 
-_QUARTERS_A_DAY = 96
+_QUARTER = 900_000_000  # Of an hour, in microseconds. In every zone, hours begin between two.
 _NO_ZONE = (MINYEAR, MAXYEAR)  # An earlier release stored any time, and these may not convert.
 
 
 def local(moment: datetime, zone: tzinfo | None) -> datetime:
     """A stored time in a zone, or else in the server's."""
     return moment if moment.year in _NO_ZONE else moment.astimezone(zone)
-
-
-def day_of(quarter: int) -> range:
-    """The quarters of an hour that make up the day of one, by the server's clock."""
-    if _start(quarter).year in _NO_ZONE:
-        return range(first := quarter - quarter % _QUARTERS_A_DAY, first + _QUARTERS_A_DAY)
-    midnight = datetime.combine(_start(quarter).astimezone().date(), time())
-    return range(*(unlinked.quarter((midnight + timedelta(n)).astimezone(UTC)) for n in (0, 1)))
 
 
 def owners(connection: Connection, ids: Collection[int]) -> dict[int, Owner]:
@@ -53,46 +45,53 @@ def rejections(connection: Connection, known: Mapping[int, Owner]) -> set[tuple[
 
 def reconcile(connection: Connection, track_ids: Collection[int]) -> None:
     """Make visits obey the labels and answers of some tracks at once, without waiting for a job."""
-    by_quarter: dict[int, set[int]] = {}
-    for id, track in tracks.by_id(connection, track_ids).items():
-        by_quarter.setdefault(unlinked.quarter(track.first_seen), set()).add(id)
-    by_day: dict[range, set[int]] = {}
-    for quarter, ids in by_quarter.items():
-        by_day.setdefault(day_of(quarter), set()).update(ids)
-    for day, ids in by_day.items():
+    for ids, span in stretches(visits.spans(connection, track_ids)):
         names = {one for one in owners(connection, ids).values() if isinstance(one, str)}
-        numbers = visits.with_mates(connection, ids | visits.of_persons(connection, names, day))
-        known = owners(connection, numbers)
-        visits.set_numbers(connection, obey(numbers, known, rejections(connection, known)))
+        numbers = visits.with_mates(connection, visits.of_persons(connection, names, span) | {*ids})
+        known, times = owners(connection, numbers), visits.spans(connection, numbers)
+        visits.set_numbers(connection, obey(numbers, times, known, rejections(connection, known)))
 
 
 def flows(connection: Connection, within: Selection, zone: tzinfo | None) -> Flows:
-    """Count the tracks that began at some cameras and times. No zone means the server's."""
+    """Count the tracks that were seen at some cameras and times. No zone means the server's."""
     names: dict[str, int] = {}
     pages = [
         np.array([(names.setdefault(row[0], len(names)), *row[1:]) for row in page], np.int64)
-        for page in visits.moves(connection, within.cameras, within.since, within.until)
+        for page in visits.seen(connection, within.cameras, within.since, within.until)
     ]
-    cameras, first, timed, *linkings = np.vstack([np.empty((0, 6), np.int64), *pages]).T
-    order = list(names)
-    quarters, places = np.unique(first // QUARTER, return_inverse=True)
-    starts = [local(_start(one), zone).replace(minute=0) for one in quarters.tolist()]
-    hours = np.array([one.timestamp() for one in starts], np.int64)
-    counted = count_flows(cameras, first / 1e6, hours[places], linkings)
+    cameras, first, last, timed, due, *linkings = np.vstack([np.empty((0, 8), np.int64), *pages]).T
+    seen, hours = _hours(
+        np.maximum(first, microseconds(within.since)) if within.since else first,
+        np.minimum(last, microseconds(within.until) - 1) if within.until else last,
+        zone,
+    )
+    counted, order = count_flows(cameras, first / 1e6, last / 1e6, seen, linkings), list(names)
     moves = {(order[a], order[b]): count for (a, b), count in counted.moves.items()}
-    hour = dict(zip(hours.tolist(), starts, strict=True))
+    new_bundle = unsettled.linked_with(connection)[0] != sites.in_use(connection)[0]
     return Flows(
         visits=Count(**counted.visits._asdict()),
-        hours=[HourCount(hour=hour[h], **n._asdict()) for h, n in sorted(counted.hours.items())],
+        hours=[HourCount(hour=hours[h], **n._asdict()) for h, n in sorted(counted.hours.items())],
         moves=[
             MoveCount.model_validate({"from": a, "to": b, **count._asdict()})
             for (a, b), count in sorted(moves.items(), key=lambda m: (-m[1].likely, m[0]))
         ],
         tracks=len(first),
         untimed=int((timed == 0).sum()),
-        linking=not unlinked.within(connection).keys().isdisjoint(quarters.tolist()),
+        linking=bool((due | new_bundle).any()),
     )
 
 
-def _start(quarter: int) -> datetime:
-    return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=quarter * QUARTER)
+def _hours(
+    first: Ints, last: Ints, zone: tzinfo | None
+) -> tuple[tuple[Ints, Ints], list[datetime]]:
+    """Rows of tracks beside the numbers of the hours that they span, and those hours in order."""
+    counts = np.maximum(last // _QUARTER - first // _QUARTER + 1, 0)
+    rows = np.repeat(np.arange(len(first)), counts)
+    steps = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    quarters, places = np.unique(first[rows] // _QUARTER + steps, return_inverse=True)
+    epoch = datetime.fromtimestamp(0, UTC)
+    times = (epoch + timedelta(microseconds=one * _QUARTER) for one in quarters.tolist())
+    starts = [local(one, zone).replace(minute=0) for one in times]
+    stamps = [one.timestamp() for one in starts]
+    _, firsts, hours = np.unique(stamps, return_index=True, return_inverse=True)
+    return (rows, hours[places]), [starts[at] for at in firsts]

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, false, func, insert, selec
 
 from app.errors import NotFoundError
 from app.schemas import Sighting
-from app.store import cameras, erasures, tracks
+from app.store import cameras, erasures, tracks, unsettled
 from app.store.selection import Cursor, Selection
 from app.store.tables import (
     Record,
@@ -135,6 +135,7 @@ def add(
         row["grey"] = CameraMode.of(camera, row["condition"]).grey
         row["key_digest"] = row["key"] and erasures.key_digest(camera, row["key"])
     grown = tracks.assign(connection, camera, rows)
+    unsettled.note_times(connection, {row["track_id"] for row in rows}, new[-1])
     connection.execute(insert(sightings), rows)
     connection.execute(
         insert(crops), [{"id": id, "image": image} for id, image in zip(new, images, strict=True)]
@@ -158,6 +159,7 @@ def label(
             moved[row.camera].append({**row._asdict(), **labels})
     regrouped = {row["track_id"] for rows in moved.values() for row in rows}
     for camera, rows in moved.items():
+        tracks.hand_over_ends(connection, rows)
         tracks.assign(connection, camera, rows)
         regrouped.update(row["track_id"] for row in rows)
         moving = update(sightings).where(sightings.c.id == bindparam("moved"))

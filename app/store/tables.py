@@ -143,6 +143,10 @@ tracks = Table(
     Column("last_seen", Instant, nullable=False),
     Column("grey", Boolean, nullable=False),
     Column("timed", Boolean, nullable=False),
+    Column("given_first", Instant),  # The true ends, if a caller gave them. They widen those above.
+    Column("given_last", Instant),
+    Column("first_offset", Float),  # The ends in seconds into the recording, as far as known.
+    Column("last_offset", Float),
     Index("tracks_by_name", "name", "camera", "last_seen"),
     Index("tracks_by_time", "first_seen"),
 )
@@ -275,13 +279,19 @@ doubtful_links = Table(
     Index("doubtful_links_by_b", "b"),
 )
 
-unlinked = Table(
-    "unlinked",
+unsettled = Table(
+    "unsettled",
     metadata,
-    Column("quarter", _ID, primary_key=True, autoincrement=False),
+    _track_id(),
+    Column("began", BigInteger, nullable=False),  # The track's first microsecond.
+    Column("turn", Integer, nullable=False),
+    Column("enrolled", BigInteger, nullable=False),  # A sighting that the site lacks, or else 0.
+    Column("spreads", Boolean, nullable=False),  # Whether the visits around it are unsettled too.
     Column("changes", BigInteger, nullable=False),
-    Column("awaited", Boolean, nullable=False),
+    Index("unsettled_by_turn", "turn", "enrolled", "began"),
+    Index("unsettled_by_time", "began"),
 )
+"""The tracks whose visits are to be linked again."""
 
 erased_keys = Table(
     "erased_keys",

@@ -1,8 +1,8 @@
 """Tracks, kept up to date by the transactions that change their sightings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 
 from app.schemas import Track
-from app.store import unlinked, watches
+from app.store import unsettled, watches
 from app.store.selection import Cursor, Selection
 from app.store.tables import Record, gallery, sightings, take_ids, tracks
 from models.parallel import batches
@@ -37,6 +37,7 @@ POOLED = 32
 
 _Row = dict[str, Any]
 _own = sightings.c
+_STARTS, _ENDS = ("given_first", "first_offset"), ("given_last", "last_offset")
 _alike = and_(
     func.count(_own.person) == func.count(), func.min(_own.person) == func.max(_own.person)
 )
@@ -48,6 +49,7 @@ _SUMMARIES = select(
     func.max(_own.captured_at).label("last_seen"),
     *((func.min(flag.cast(Integer)) == 1).label(flag.name) for flag in _own["grey", "timed"]),
 ).group_by(_own.track_id)
+_OFFSETS = func.min(_own.offset).label("first_offset"), func.max(_own.offset).label("last_offset")
 _BY_ID = select(tracks).where(tracks.c.id.in_(bindparam("ids")))
 _PERSONS = _BY_ID.with_only_columns(tracks.c.id, tracks.c.person).where(tracks.c.sightings > 1)
 _MEMBERS = select(_own.track_id, _own.id).where(_own.track_id.in_(bindparam("ids")))
@@ -123,11 +125,12 @@ def heads(selection: Selection, *, many: bool) -> tuple[Subquery, Select[*tuple[
 
 
 def gather(connection: Connection, ids: Collection[int], selection: Selection) -> list[Track]:
-    """The selected sightings of some tracks, by track."""
+    """The selected sightings of some tracks, by track, with its true ends if those were given."""
     shared = (func.min(one).label(one.name) for one in _own["camera", "track"])
     query = _SUMMARIES.add_columns(*shared, func.min(_own.id).label("cover"))
     among = _own.track_id.in_(ids), *selection.conditions(indexed=False)
-    return [Track(**row._asdict()) for row in connection.execute(query.where(*among))]
+    rows, whole = connection.execute(query.where(*among)).all(), by_id(connection, ids)
+    return [Track(**row._asdict() | _widest(row._asdict(), _given(whole[row.id]))) for row in rows]
 
 
 def in_time(
@@ -155,12 +158,11 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
     leaving = Counter(row["track_id"] for row in rows if "track_id" in row)
     left = by_id(connection, leaving) if leaving else {}
     spare = {id for id, track in left.items() if track.sightings == leaving[id]}
-    new, changed, grown, times = [], [], [], list[datetime]()
+    new, changed, grown = [], [], []
     for parts in _passes(connection, camera, rows):
         if not (own := [part["row"] for part in parts if "row" in part]):
             continue
         track, known = _joined(parts), sorted(part["id"] for part in parts if "id" in part)
-        times += [track["first_seen"], *(part["first_seen"] for part in parts if "id" in part)]
         if id := next(iter(known or spare & {row.get("track_id") for row in own}), None):
             spare.discard(id)
             changed.append({"track": id, **track})
@@ -172,9 +174,9 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
         else:
             new.append((track, own))
         if known[1:]:
+            unsettled.note_visits(connection, known[1:])
             connection.execute(update(sightings).where(_own.track_id.in_(known)), {"track_id": id})
             connection.execute(delete(tracks).where(tracks.c.id.in_(known[1:])))
-    unlinked.note(connection, times + [track.first_seen for track in left.values()])
     if changed:
         connection.execute(_UPDATE, changed)
     if new:
@@ -187,15 +189,42 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
     return grown + [track["id"] for track, own in new if own[1:]]
 
 
+def widen(connection: Connection, rows: Sequence[_Row]) -> None:
+    """Let tracks reach to the ends that came with sightings which they already hold."""
+    before = by_id(connection, {row["track_id"] for row in rows})
+    wider = {id: _widest(track._asdict()) for id, track in before.items()}
+    for row in rows:
+        wider[row["track_id"]] = _widest(wider[row["track_id"]], row)
+    if ids := [id for id, ends in wider.items() if ends != _widest(before[id]._asdict())]:
+        connection.execute(_UPDATE, [{"track": id, **wider[id]} for id in ids])
+        unsettled.note_times(connection, ids)
+
+
+def hand_over_ends(connection: Connection, leaving: Sequence[_Row]) -> None:
+    """A track's start leaves it in the row of its earliest sighting, and its end with its last."""
+    rows = {row["id"]: row for row in leaving}
+    for id, track in by_id(connection, {row["track_id"] for row in leaving}).items():
+        if all(getattr(track, name) is None for name in _STARTS + _ENDS):
+            continue
+        query = select(_own.id).where(_own.track_id == id)
+        own = connection.scalars(query.order_by(*_own["captured_at", "offset", "id"])).all()
+        for outermost, names in ((own[0], _STARTS), (own[-1], _ENDS)):
+            if outermost in rows:
+                rows[outermost].update({name: getattr(track, name) for name in names})
+                connection.execute(_UPDATE, {"track": id, **dict.fromkeys(names)})
+
+
 def refresh(connection: Connection, ids: Collection[int]) -> None:
     """Summarise tracks anew from their sightings, and delete those that have none left."""
-    rows = [r._asdict() for r in connection.execute(_SUMMARIES.where(_own.track_id.in_(ids)))]
-    before = [track.first_seen for track in by_id(connection, ids).values()]
-    unlinked.note(connection, before + [row["first_seen"] for row in rows])
+    summaries = _SUMMARIES.add_columns(*_OFFSETS).where(_own.track_id.in_(ids))
+    rows, before = [r._asdict() for r in connection.execute(summaries)], by_id(connection, ids)
+    for row in rows:
+        row |= _widest(row, _given(before[row["id"]]))
+    if rows:
+        connection.execute(_UPDATE, [{"track": row.pop("id"), **row} for row in map(dict, rows)])
+    unsettled.note_visits(connection, ids)
     if empty := set(ids) - {row["id"] for row in rows}:
         connection.execute(delete(tracks).where(tracks.c.id.in_(empty)))
-    if rows:
-        connection.execute(_UPDATE, [{"track": row.pop("id"), **row} for row in rows])
     watches.follow_labels(connection)  # Every change of labels ends here.
 
 
@@ -204,15 +233,16 @@ def _passes(connection: Connection, camera: str, rows: Sequence[_Row]) -> Iterat
     named = defaultdict(list)
     for row in rows:
         part = {name: row[name] for name in ("recording", "person", "grey", "timed")}
-        part |= dict.fromkeys(("first_seen", "last_seen"), row["captured_at"])
-        part |= {"name": row["track"], "sightings": 1, "row": row}
+        own = dict.fromkeys(("first_seen", "last_seen"), row["captured_at"])
+        own |= dict.fromkeys(("first_offset", "last_offset"), row["offset"])
+        part |= _widest(own, row) | {"name": row["track"], "sightings": 1, "row": row}
         if row["track"] is None:
             yield [part]
         else:
             named[row["track"], row["recording"]].append(part)
     if not named:
         return
-    since = min(row["captured_at"] for row in rows)
+    since = min(part["first_seen"] for parts in named.values() for part in parts)
     query = select(tracks).where(
         tracks.c.name.in_({name for name, _ in named}),
         tracks.c.camera == camera,
@@ -239,8 +269,26 @@ def _joined(parts: Sequence[_Row]) -> _Row:
         "recording": first["recording"],
         "person": first["person"] if len({part["person"] for part in parts}) == 1 else None,
         "sightings": sum(part["sightings"] for part in parts),
-        "first_seen": first["first_seen"],
-        "last_seen": max(part["last_seen"] for part in parts),
+        **_widest(*parts),
         "grey": all(part["grey"] for part in parts),
         "timed": all(part["timed"] for part in parts),
+    }
+
+
+def _given(track: Record) -> _Row:
+    """What a track knows of its ends that its sightings do not."""
+    return {name: getattr(track, name) for name in _STARTS + _ENDS}
+
+
+def _widest(*parts: Mapping[str, Any]) -> _Row:
+    """The columns for a track's ends, from parts that each have some of them."""
+
+    def known(*names: str) -> list[Any]:
+        return [value for one in parts for name in names if (value := one.get(name)) is not None]
+
+    return {
+        "first_seen": min(known("first_seen", "given_first")),
+        "last_seen": max(known("last_seen", "given_last")),
+        **{name: min(known(name), default=None) for name in _STARTS},
+        **{name: max(known(name), default=None) for name in _ENDS},
     }

@@ -12,39 +12,50 @@ from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, 
 from app.schemas import Visit
 from app.store import tracks as track_store
 from app.store.selection import Cursor, Selection
-from app.store.tables import Record, doubtful_links, microseconds, sightings, tracks, visits
-from app.store.unlinked import BEGAN, QUARTER
+from app.store.tables import (
+    Record,
+    doubtful_links,
+    microseconds,
+    sightings,
+    tracks,
+    unsettled,
+    visits,
+)
+from app.store.unsettled import BEGAN, ENDED, LONGEST, SILENCE, Turn
 from models.parallel import batches
-
-Numbers = tuple[int, int, int]
-"""A track's strict, likely and loose visit. Each lies within the next."""
+from models.site.visits import Numbers, Span
 
 _Value = TypeVar("_Value")
 _AT_ONCE = 10_000
 _NUMBERS = [func.coalesce(one, tracks.c.id) for one in visits.c["strict", "likely", "loose"]]
 
 
-def sizes(connection: Connection, quarters: range) -> dict[int, int]:
-    """How many tracks began in each of some quarters of an hour."""
-    some = select((BEGAN // QUARTER).label("quarter")).where(*_during(quarters)).subquery()
-    query = select(some.c.quarter, func.count()).group_by(some.c.quarter)
-    return dict(connection.execute(query).all())
+def spans(connection: Connection, ids: Collection[int]) -> dict[int, Span]:
+    """The times of those tracks that exist. An untimed one has the time of its enrolment."""
+    query = select(tracks.c.id, BEGAN, ENDED)
+    found = (connection.execute(query.where(tracks.c.id.in_(some))) for some in _batches([*ids]))
+    return {id: (first / 1e6, last / 1e6) for rows in found for id, first, last in rows}
 
 
-def begun(connection: Connection, quarters: range) -> list[int]:
-    """The tracks that began in some quarters of an hour, in order of time."""
-    query = select(tracks.c.id).where(*_during(quarters)).order_by(BEGAN, tracks.c.id)
-    return list(connection.scalars(query))
+def around(connection: Connection, span: Span, most: int) -> list[int]:
+    """The tracks that no visit's silence parts from a span, or the `most` nearest its start."""
+    start = round(span[0] * 1e6)
+    query = select(tracks.c.id).where(*_near(span))
+    before = query.where(start > BEGAN).order_by(BEGAN.desc()).limit(most)
+    after = query.where(start <= BEGAN).order_by(BEGAN).limit(most)
+    earlier, later = (connection.scalars(one).all() for one in (before, after))
+    share = min(len(earlier), max(most // 4, most - len(later)))
+    return [*earlier[:share], *later[: most - share]]
 
 
-def of_persons(connection: Connection, names: Collection[str], quarters: range) -> set[int]:
-    """Those of the tracks that `begun` gives which carry one of some names."""
+def of_persons(connection: Connection, names: Collection[str], span: Span) -> set[int]:
+    """The tracks around a span that carry one of some names."""
     carries = select(sightings.c.id).where(sightings.c.track_id == tracks.c.id)
     found: set[int] = set()
     for some in _batches([*names]):
         own = carries.where(sightings.c.person.op("||")("").in_(some)).exists()
         maybe = or_(tracks.c.person.in_(some), tracks.c.person.is_(None) & own)
-        found.update(connection.scalars(select(tracks.c.id).where(*_during(quarters), maybe)))
+        found.update(connection.scalars(select(tracks.c.id).where(*_near(span), maybe)))
     return found
 
 
@@ -115,15 +126,20 @@ def page(
     return [(cover, listed[id]) for cover, id in found]
 
 
-def moves(
+def seen(
     connection: Connection, cameras: Collection[str], since: datetime | None, until: datetime | None
 ) -> Iterator[Sequence[Record]]:
-    """Pages of the camera, first microsecond, `timed` and three visits of some tracks."""
-    query = select(tracks.c.camera, BEGAN, tracks.c.timed, *_NUMBERS).outerjoin(visits)
+    """Pages of the tracks that were in view at some time.
+
+    Each has its camera, first and last microsecond, `timed`, whether it is due, and three visits.
+    """
+    due = func.coalesce(unsettled.c.turn, Turn.NEXT_SITE.value) < Turn.NEXT_SITE.value
+    query = select(tracks.c.camera, BEGAN, ENDED, tracks.c.timed, due, *_NUMBERS)
+    query = query.select_from(tracks.outerjoin(visits).outerjoin(unsettled))
     if cameras:
         query = query.where(tracks.c.camera.in_(cameras))
     if since:
-        query = query.where(microseconds(since) <= BEGAN)
+        query = query.where(*_seen_since(microseconds(since)))
     if until:
         query = query.where(microseconds(until) > BEGAN)
     return connection.execute(query).partitions(_AT_ONCE)
@@ -148,8 +164,14 @@ def doubts(connection: Connection, most: int) -> Sequence[Record]:
     return connection.execute(query.limit(most)).all()
 
 
-def _during(quarters: range) -> tuple[ColumnElement[bool], ...]:
-    return quarters.start * QUARTER <= BEGAN, quarters.stop * QUARTER > BEGAN
+def _near(span: Span) -> tuple[ColumnElement[bool], ...]:
+    first, last = (round(one * 1e6) for one in span)
+    return *_seen_since(first - SILENCE), last + SILENCE >= BEGAN
+
+
+def _seen_since(time: int) -> tuple[ColumnElement[bool], ...]:
+    """Only beginnings are indexed. A track that outlasts a visit is a fixture, and is missed."""
+    return time - LONGEST <= BEGAN, time <= ENDED
 
 
 def _batches(values: Sequence[_Value]) -> list[Sequence[_Value]]:

@@ -7,8 +7,8 @@ by its tracks' pooled vector, which is a better likeness than any one of them.
 """
 
 import heapq
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,14 @@ _POOLING = 0.45  # Pooled strangers are also more alike. Believing more lets loo
 _COMPANIONS = 1.5  # Strangers who pass together are more alike than any two.
 
 
+SILENCE, LONGEST = 6 * 3600, 24 * 3600
+"""A visit ends after a silence that is shorter than a night and longer than any break in a day's
+work. Someone who is never away that long has a new visit after a day and a night. In seconds."""
+
+Numbers = tuple[int, int, int]
+"""A track's strict, likely and loose visit. Each lies within the next."""
+Span = tuple[float, float]
+"""A first and a last time, in Unix seconds."""
 Owner = str | int
 """Whom an answer about a track holds for: its person, or else its own id."""
 
@@ -73,20 +81,54 @@ def link(site: Site, tracks: Tracks, weights: Weights) -> Visits:
     return Visits(strict, likely, loose, sorted(links, key=lambda one: abs(one.confidence - 0.5)))
 
 
-def lowest_ids(ids: Ints, numbers: Ints) -> Ints:
-    """Number each visit of a linking by the lowest of its tracks' ids, which are sorted."""
-    _, firsts, visits = np.unique(numbers, return_index=True, return_inverse=True)
-    return ids[firsts[visits]]
+def stretches(times: Mapping[int, Span]) -> list[tuple[list[int], Span]]:
+    """Part some ids where a visit would end. The parts, each with its span, are in order."""
+    parts: list[tuple[list[int], Span]] = []
+    for id in sorted(times, key=lambda id: (times[id], id)):
+        first, last = times[id]
+        if parts:
+            ids, (began, ended) = parts[-1]
+            if first - ended <= SILENCE and max(last, ended) - began <= LONGEST:
+                ids.append(id)
+                parts[-1] = ids, (began, max(last, ended))
+                continue
+        parts.append(([id], (first, last)))
+    return parts
+
+
+def cut(numbers: Mapping[int, Numbers], times: Mapping[int, Span]) -> dict[int, Numbers]:
+    """Cut who is who, given by track, into visits, and number each by its lowest id.
+
+    The likely visits are cut first, so that no doubtful link moves their ends.
+    """
+    likely, spans = _cut({id: own[1] for id, own in numbers.items()}, times)
+    strict, _ = _cut({id: (own[0], likely[id]) for id, own in numbers.items()}, times)
+    loose, _ = _cut({head: numbers[head][2] for head in spans}, spans)
+    return {id: (strict[id], likely[id], loose[likely[id]]) for id in numbers}
+
+
+def _cut(
+    groups: Mapping[int, Hashable], times: Mapping[int, Span]
+) -> tuple[dict[int, int], dict[int, Span]]:
+    """Each id's visit, and each visit's span."""
+    members = defaultdict[Hashable, dict[int, Span]](dict)
+    for id, group in groups.items():
+        members[group][id] = times[id]
+    parts = {min(part[0]): part for own in members.values() for part in stretches(own)}
+    visits = {id: head for head, (ids, _) in parts.items() for id in ids}
+    return visits, {head: span for head, (_, span) in parts.items()}
 
 
 def obey(
-    numbers: Mapping[int, tuple[int, int, int]],
+    numbers: Mapping[int, Numbers],
+    times: Mapping[int, Span],
     owners: Mapping[int, Owner],
     rejected: Collection[tuple[Owner, Owner]],
-) -> dict[int, tuple[int, int, int]]:
-    """Mend the three linkings of some whole visits of one day, given by track, without linking.
+) -> dict[int, Numbers]:
+    """Mend the three linkings of some whole visits, given by track, without linking.
 
-    A person's visits become one. One that would hold two people falls back to its stricter parts.
+    A person's visits are joined as far as `cut` allows. One that would hold two people falls back
+    to its stricter parts.
     """
     ids, lowest = sorted(numbers), dict[Owner, int]()
     mended = [{id: lowest.setdefault(owners[id], id) for id in ids}]
@@ -102,7 +144,7 @@ def obey(
         heads = {groups[id]: id for id in reversed(ids)}
         mended.append({i: stricter[i] if groups[i] in wrong else heads[groups[i]] for i in ids})
     _, strict, likely, loose = mended
-    return {id: (strict[id], likely[id], loose[id]) for id in ids}
+    return cut({id: (strict[id], likely[id], loose[id]) for id in ids}, times)
 
 
 class _Pairs(NamedTuple):

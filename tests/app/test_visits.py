@@ -7,13 +7,13 @@ import json
 import re
 import zipfile
 from base64 import b64decode
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 from sqlalchemy import func, select
 
 from app.jobs import learning, linking
-from app.store import sites, tables, unlinked
+from app.store import sites, tables
 from models.site.visits import obey
 from tests.app.calls import enrol, listed, on_disk, picture, post, refusal, settle
 from tests.app.stores import both_stores
@@ -96,13 +96,14 @@ def test_visits_are_linked_counted_overruled_and_deleted(client):
         client.delete(f"/v1/cameras/{camera}")
     link(client)
     with client.app.state.service.database.read() as connection:
-        for table in (tables.visits, tables.doubtful_links, tables.unlinked):
+        for table in (tables.visits, tables.doubtful_links, tables.unsettled):
             assert connection.scalar(select(func.count()).select_from(table)) == 0
 
 
 @pytest.mark.parametrize("most", [1, 1000])
-def test_a_name_joins_a_days_tracks_even_across_parts_but_never_two_days(client, monkeypatch, most):
+def test_a_name_joins_tracks_even_across_windows_but_never_a_silence(client, monkeypatch, most):
     monkeypatch.setattr(linking, "MOST_TRACKS", most)
+    monkeypatch.setattr(linking, "MOST_DUE", most)
     late, early, tomorrow = (
         seen(client, who, "door", seconds, person="ann")[0]
         for who, seconds in enumerate((1000, 0, DAY))
@@ -111,17 +112,6 @@ def test_a_name_joins_a_days_tracks_even_across_parts_but_never_two_days(client,
     assert visits(client) == [[early, late], [tomorrow]]
     client.patch("/v1/sightings", params={"track_id": 1}, json={"person": "bob"})
     assert visits(client) == [[late], [early], [tomorrow]]
-
-
-def test_a_day_that_keeps_changing_holds_up_no_other(client):
-    seen(client, 1, "door", 0)
-    link(client)
-    with client.app.state.service.database.write() as connection:
-        today, yesterday = datetime.now(UTC), datetime.now(UTC) - timedelta(1)
-        unlinked.note(connection, [today, yesterday])
-        first, _ = unlinked.first_due(connection)
-        turns = [first, unlinked.first_due(connection, first)[0]]
-    assert turns == [*map(unlinked.quarter, (today, yesterday))]
 
 
 def test_review_begins_with_the_least_sure_link(client):
@@ -138,7 +128,9 @@ def test_review_begins_with_the_least_sure_link(client):
 
 def test_a_visit_of_two_people_falls_back_to_its_surer_links():
     numbers = {1: (1, 1, 1), 2: (1, 1, 1), 3: (3, 1, 1), 4: (4, 4, 4)}
-    mended = obey(numbers, {1: 1, 2: 2, 3: "ann", 4: "ann"}, [(1, "ann")])
+    mended = obey(
+        numbers, dict.fromkeys(numbers, (0, 0)), {1: 1, 2: 2, 3: "ann", 4: "ann"}, [(1, "ann")]
+    )
     assert mended == {1: (1, 1, 1), 2: (1, 1, 1), 3: (3, 3, 3), 4: (3, 3, 3)}
 
 

@@ -1,5 +1,6 @@
 """Adding sightings."""
 
+from datetime import timedelta
 from http import HTTPStatus
 from typing import Annotated, Self
 
@@ -12,7 +13,7 @@ from app.api.uploads import Images
 from app.gallery import enrolment
 from app.gallery.enrolment import Entry
 from app.gallery.pictures import Picture
-from app.limits import MAX_IMAGES, MAX_LIMIT, MAX_OFFSET, Scope
+from app.limits import MAX_HOURS_TO_END, MAX_IMAGES, MAX_LIMIT, MAX_OFFSET, Scope
 from app.monitoring import stage
 from app.schemas import Enrolled, KeyStates
 from app.store import erasures, sightings
@@ -21,11 +22,15 @@ from models.parallel import background
 
 router = guarded_router("/v1/cameras", "sightings")
 
+_Offset = Annotated[float, Field(ge=0, le=MAX_OFFSET)]
+_TIMES = ("first_seen", "captured_at", "last_seen")
+_OFFSETS = ("first_offset", "offset", "last_offset")
+
 
 class EnrolmentForm(Images):
     """Every optional field but `key` is given once for all images, or once per image."""
 
-    per_image = (*Images.per_image, "person", "track", "captured_at", "recording", "offset")
+    per_image = (*Images.per_image, "person", "track", "recording", *_TIMES, *_OFFSETS)
 
     images: list[UploadFile] = Field(
         min_length=1, max_length=MAX_IMAGES, description="JPEG, PNG, WebP or BMP files."
@@ -41,6 +46,16 @@ class EnrolmentForm(Images):
         description="ISO 8601 with an offset, or Unix seconds. The default is now.",
         examples=[["2027-01-01T09:00:00Z"]],
     )
+    first_seen: list[Blankable[CaptureTime]] = Field(
+        [],
+        description="When the image's track began. It needs `captured_at`.",
+        examples=[["2027-01-01T08:59:58Z"]],
+    )
+    last_seen: list[Blankable[CaptureTime]] = Field(
+        [],
+        description="When the track ended, as far as known. A repeated key can bring a later one.",
+        examples=[["2027-01-01T09:00:07Z"]],
+    )
     key: list[Blankable[Key]] = Field(
         [],
         description="Your own id for each image. Sending it again returns the first sighting.",
@@ -50,9 +65,37 @@ class EnrolmentForm(Images):
     recording: list[Blankable[Name]] = Field(
         [], description="The name of the video that the image is from.", examples=[["door.mp4"]]
     )
-    offset: list[Blankable[Annotated[float, Field(ge=0, le=MAX_OFFSET)]]] = Field(
+    offset: list[Blankable[_Offset]] = Field(
         [], description="Seconds into the recording.", examples=[[39.2]]
     )
+    first_offset: list[Blankable[_Offset]] = Field(
+        [], description="Where in the recording the track began.", examples=[[37.2]]
+    )
+    last_offset: list[Blankable[_Offset]] = Field(
+        [], description="Where in the recording the track ended.", examples=[[46.2]]
+    )
+
+    @model_validator(mode="after")
+    def _ends_enclose(self) -> Self:
+        for first, own, last in (_TIMES, _OFFSETS):
+            self._check_end(first, "before", own)
+            self._check_end(last, "after", own)
+        return self
+
+    def _check_end(self, name: str, side: str, own: str) -> None:
+        ends, middles = self.each(getattr(self, name)), self.each(getattr(self, own))
+        for row, (end, middle) in enumerate(zip(ends, middles, strict=True)):
+            if end is None:
+                continue
+            if middle is None:
+                raise ValueError(f"{name}: it needs {own}, which {self.called(row)} lacks")
+            gap = end - middle if side == "after" else middle - end
+            seconds = gap.total_seconds() if isinstance(gap, timedelta) else gap
+            if not 0 <= seconds <= 3600 * MAX_HOURS_TO_END:
+                raise ValueError(
+                    f"{name}: it must be at the {own} of {self.called(row)}, "
+                    f"or up to {MAX_HOURS_TO_END} hours {side} it"
+                )
 
     @model_validator(mode="after")
     def _one_key_each(self) -> Self:
@@ -68,7 +111,8 @@ class EnrolmentForm(Images):
     def entries(self) -> list[Entry]:
         """Each image's crop, with its labels."""
         fields = self.captured_at, self.person, self.track, self.key, self.recording, self.offset
-        labels = [self.each(values) for values in fields]
+        ends = self.first_seen, self.last_seen, self.first_offset, self.last_offset
+        labels = [self.each(values) for values in (*fields, *ends)]
         with stage("enrol_decode"), background("decode"):
             return list(map(Entry, self.decode(Picture.of), *labels))
 

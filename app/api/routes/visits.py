@@ -32,7 +32,7 @@ class Local(Period):
 
 
 class Counting(Local):
-    """Which tracks to count, by where and when they began."""
+    """Which tracks to count, by where and when they were seen."""
 
     camera: list[KnownName] = Field([], description="Any of these cameras.")
 
@@ -71,7 +71,7 @@ def list_visits(listing: Annotated[Listing, Query()], call: CurrentCall) -> Visi
 
 @router.get("/flows", dependencies=_READERS)
 def count_flows(asked: Annotated[Counting, Query()], call: CurrentCall) -> Flows:
-    """Count visits by the hour in which they began, and moves between cameras."""
+    """Count visits by each hour in which they were seen, and moves between cameras."""
     with call.gallery.database.read() as connection:
         return flows(connection, Selection(asked.camera, asked.since, asked.until), asked.timezone)
 

@@ -58,9 +58,9 @@ def test_nobody_is_in_two_unconnected_places_at_once(day):
 
 def test_flows_have_the_range_of_the_three_linkings():
     door, yard, gate = range(3)
-    cameras, first = np.array([yard, door, door, gate]), np.array([50.0, 0, 10, 4000])
+    cameras, first = np.array([yard, door, door, gate]), np.array([50.0, 0, 10, 400])
     linkings = np.array([[0, 1, 1, 3], [1, 1, 1, 3], [1, 1, 1, 1]])
-    flows = count_flows(cameras, first, np.array([0, 0, 0, 1]), linkings)
+    flows = count_flows(cameras, first, first, (np.arange(4), np.array([0, 0, 0, 1])), linkings)
     assert flows.visits == Count(2, 1, 3)
-    assert flows.hours == {0: (1, 1, 2), 1: (1, 0, 1)}
+    assert flows.hours == {0: (1, 1, 2), 1: (1, 1, 1)}
     assert flows.moves == {(door, yard): (1, 0, 1), (yard, gate): (0, 0, 1)}
