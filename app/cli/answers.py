@@ -14,10 +14,12 @@ from app.schemas import Answer, FusedMatch, Sighting
 from models.boxes import parse_box
 from models.crops import decode
 
+_POSSIBLE = 0.5  # A `no_match` whose first match is as likely as not reads as possible.
 _VERDICTS = {
     "match": "Match: the first is probably this person. Check it by eye.",
-    "no_match": "No match: even the first is probably someone else.",
-    "uncalibrated": "Uncalibrated: these are the closest, and may all be other people.",
+    "possible": "Possible: judge by eye. The first may well be this person, but it is not sure.",
+    "no_match": "No match stands out. The person may still be among the results.",
+    "uncalibrated": "No verdict: these are the closest, to judge by eye.",
 }
 
 
@@ -69,7 +71,10 @@ def _footage(sighting: Sighting) -> str:
 
 
 def _verdict(answer: Answer) -> str:
-    return _VERDICTS[answer.verdict] if answer.fused.matches else "No sightings to compare with."
+    if not answer.fused.matches:
+        return "No sightings to compare with."
+    probable = (answer.fused.matches[0].probability or 0) >= _POSSIBLE
+    return _VERDICTS["possible" if answer.verdict == "no_match" and probable else answer.verdict]
 
 
 def _cells(match: FusedMatch, zone: tzinfo | None) -> dict[str, str]:

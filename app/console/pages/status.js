@@ -6,7 +6,7 @@ import { fill, h, named } from "../lib/dom.js";
 import { counted, number, seconds } from "../lib/format.js";
 import { methodTitle } from "../lib/wording.js";
 import { facts, heading, panel } from "../parts/controls.js";
-import { action, sitePanel, trainingPanel, walksPanel } from "../parts/learning.js";
+import { action, peopleMet, sitePanel, trainingPanel, walksPanel } from "../parts/learning.js";
 import { complaint } from "../parts/notices.js";
 
 const POLL_MS = 3000;
@@ -83,11 +83,12 @@ export function status(_, signal) {
   ];
 }
 
-function figures({ bundle, progress, listed, persons }) {
+function figures({ bundle, progress, listed, site, persons }) {
   return h(
     "div.figures",
     figure("Sightings", number(progress.sightings)),
     listed && figure("Cameras", number(listed.cameras.length)),
+    site && figure("People met", peopleMet(site)),
     persons && figure("Named persons", number(persons.total)),
     figure("Methods", number(Object.keys(bundle.methods).length)),
   );

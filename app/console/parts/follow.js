@@ -149,7 +149,7 @@ export function follower({ sighting, pictures }, asked, rerun, signal) {
     return {
       ...answer,
       more: answer.more || left(matches).length > asked.limit,
-      verdict: overruled ? "uncalibrated" : answer.verdict,
+      verdict: overruled ? "no_match" : answer.verdict,
       fused: { ...answer.fused, matches: kept(matches) },
       methods: Object.fromEntries(methods),
     };

@@ -2,7 +2,7 @@
 
 import { call, can } from "../lib/api.js";
 import { h, named } from "../lib/dom.js";
-import { counted, duration, exact, number } from "../lib/format.js";
+import { counted, duration, exact, listed, number } from "../lib/format.js";
 import { button, facts, panel } from "./controls.js";
 import { siteMap } from "./map.js";
 import { complain, complaint } from "./notices.js";
@@ -20,8 +20,8 @@ export function action(text, method, route, refresh, kind) {
   return can("admin") && button(text, send, { kind });
 }
 
-export function walksPanel({ site, listed }) {
-  if (!site || listed.cameras.length < 2) return null;
+export function walksPanel({ site, listed: { cameras } }) {
+  if (!site || cameras.length < 2) return null;
   const walks = site.walks.toSorted((a, b) => b.pairs - a.pairs);
   const row = ({ from, to, seconds, pairs }) =>
     h(
@@ -37,7 +37,7 @@ export function walksPanel({ site, listed }) {
   return panel(
     "Walks between cameras",
     siteMap(
-      listed.cameras.map(({ name }) => name),
+      cameras.map(({ name }) => name),
       walks,
     ),
     walks.length
@@ -46,18 +46,17 @@ export function walksPanel({ site, listed }) {
   );
 }
 
+/** Each person counts under one quality of crop, so the counts add up. */
+export function peopleMet({ people }) {
+  const total = Object.values(people).reduce((sum, count) => sum + count, 0);
+  return total ? `About ${number(total)}` : "None yet";
+}
+
 export function sitePanel({ site }, refresh) {
   if (!site) return null;
-  const { people, people_needed: needed, refinement, learned_at: when, tracks } = site;
-  const quality = ([name, count]) =>
-    h(
-      "div",
-      `For ${name} crops: `,
-      count >= needed
-        ? `yes, from about ${number(count)} people`
-        : `after about ${needed - count} more people`,
-    );
-  const seen = Object.entries(people);
+  const { people, refinement, learned_at: when, tracks } = site;
+  const qualities = Object.entries(people).filter(([, count]) => count > 0);
+  const shares = qualities.map(([name, count]) => `${number(count)} in ${name} crops`);
   const next = site.learning ? " Learning now." : site.outdated ? " It will soon learn again." : "";
   const pairs = counted(refinement.pairs, "pair");
   return panel(
@@ -67,7 +66,7 @@ export function sitePanel({ site }, refresh) {
         "Learned",
         (when ? `${exact(when)}, from ${counted(tracks, "track")}.` : "Nothing yet.") + next,
       ],
-      ["Verdicts", (seen.length ? seen : [["colour", 0]]).map(quality)],
+      ["People met", peopleMet(site) + (shares.length > 1 ? `: ${listed(shares)}` : "")],
       [
         "Comparing looks",
         refinement.adopted

@@ -6,6 +6,7 @@ import { icon } from "../lib/icons.js";
 import { methodTitle, sentence } from "../lib/wording.js";
 import { card } from "./cards.js";
 
+/** As likely as not. A `no_match` whose first match reaches this reads as possible. */
 const LIKELY = 0.5;
 
 /** Whether the methods' strips are unfolded, from one search to the next. */
@@ -22,30 +23,29 @@ export function verdict({ verdict: outcome, fused: { matches }, warnings }, orig
     const title = likely.length
       ? ["Likely also at ", named(listed([...new Set(likely.map(where))]))]
       : ["Likely at ", at(matches[0]), ". No other camera stands out"];
-    const risk = `At most about 1 in ${Math.round(1 / rate)} searches for someone absent finds a match.`;
+    const risk = `At most about 1 in ${Math.round(1 / rate)} searches for a stranger finds a match.`;
     return ["tick", title, `${risk} Check each by eye.`];
   }
 
-  function closest() {
-    const title =
-      origin && elsewhere.length
-        ? ["Closest elsewhere: ", at(elsewhere[0])]
-        : ["Closest: ", at(matches[0])];
-    return ["info", title, "It may still be someone else."];
-  }
-
-  const absent = () => [
-    "close",
-    "No match",
-    "Nobody here is alike enough. The closest are below, to check by eye.",
+  const possible = () => [
+    "review",
+    "Possible: judge by eye",
+    "The first may well be this person, but it is not sure.",
   ];
+  const unsure = () => [
+    "info",
+    "No match stands out",
+    "The person may still be among the results, which are below to check by eye.",
+  ];
+  const closest = () => ["info", ["Closest: ", at(matches[0])], "It may still be someone else."];
   const nothing = () => ["search", "Nothing to compare with", "Try other cameras or times."];
-  const [symbol, title, meaning] = (
-    matches.length ? ({ match: found, no_match: absent }[outcome] ?? closest) : nothing
-  )();
+  const probable = matches[0]?.probability >= LIKELY;
+  const reading = outcome === "no_match" && probable ? "possible" : outcome;
+  const readings = { match: found, possible, no_match: unsure, uncalibrated: closest };
+  const [symbol, title, meaning] = (matches.length ? readings[reading] : nothing)();
   const notes = withCode([meaning, ...warnings.map(sentence)].join(" "));
   return h(
-    `div.verdict.${outcome}`,
+    `div.verdict.${reading}`,
     { role: "status" },
     icon(symbol),
     h("div", h("h2", title), h("p", notes), scope),

@@ -6,12 +6,15 @@ import sys
 import threading
 
 import numpy as np
+import pytest
 from PIL import Image
 
+from app.cli.answers import print_table
+from app.schemas import Answer
 from offline.datasets.drawn import draw_person, write_people
 from tests.app.calls import encode, picture
 from tests.app.clients.processes import RESIGHT, best_match, environment, resight
-from tests.app.clients.stand_in import StandIn, sighting
+from tests.app.clients.stand_in import StandIn, answer, sighting
 
 
 def test_folders_are_enrolled_once_and_found_from_the_other_camera(
@@ -140,16 +143,14 @@ def test_a_mistaken_import_is_taken_back_and_put_right(tmp_path, server, url, ga
 def test_a_search_is_shown_as_a_table_a_sheet_or_json(tmp_path):
     person = "[red]Zoë\x1b[2J"
     match = {"rank": 1, "sighting": sighting(17, person=person), "distance": 0.25}
-    fused = {"rule": "learned", "weights": {}, "matches": [match | {"probability": 0.9}]}
-    answer = {"methods": {}, "fused": fused, "verdict": "match", "warnings": ["grey probe"]}
-    answer["bundle"] = "0123456789abcdef"
+    reply = answer([match | {"probability": 0.9}], "match", ["grey probe"])
     red = encode(Image.new("RGB", (64, 128), "red"))
     (tmp_path / "probe.png").write_bytes(picture(1))
 
-    with StandIn(lambda method, *_: (200, answer if method == "POST" else red, {})) as server:
+    with StandIn(lambda method, *_: (200, reply if method == "POST" else red, {})) as server:
         search = ["search", tmp_path / "probe.png", "--url", server.url]
         run = resight(*search, "--sheet", tmp_path / "sheet.png", "--timezone", "Europe/Berlin")
-        assert json.loads(resight(*search, "--json").stdout) == answer
+        assert json.loads(resight(*search, "--json").stdout) == reply
 
     header, row, verdict = map(str.split, run.stdout.splitlines())
     assert header == ["Rank", "Sighting", "Camera", "Captured", "Person", "Distance", "Probability"]
@@ -158,6 +159,25 @@ def test_a_search_is_shown_as_a_table_a_sheet_or_json(tmp_path):
     assert "Warning: grey probe" in run.stderr
     pixels = np.asarray(Image.open(tmp_path / "sheet.png"))
     assert (pixels == (255, 0, 0)).all(axis=2).sum() == 128 * 256
+
+
+@pytest.mark.parametrize(
+    ("verdict", "probabilities", "words"),
+    [
+        ("match", [0.4], "Match:"),
+        ("no_match", [0.5, 0.1], "Possible: judge by eye."),
+        ("no_match", [0.49, 0.6], "No match stands out. The person may still be among the results"),
+        ("uncalibrated", [None], "No verdict:"),
+        ("uncalibrated", [], "No sightings to compare with."),
+    ],
+)
+def test_a_verdict_is_put_into_words(capsys, verdict, probabilities, words):
+    matches = [
+        {"rank": rank, "sighting": sighting(rank), "distance": 0.25, "probability": probability}
+        for rank, probability in enumerate(probabilities, 1)
+    ]
+    print_table(Answer(**answer(matches, verdict)), None)
+    assert capsys.readouterr().out.splitlines()[-1].startswith(words)
 
 
 def test_a_refused_search_names_the_file(tmp_path, url):

@@ -94,7 +94,7 @@ def test_the_demo_gives_verdicts_and_leaves_nothing_behind(visit, tmp_path):
         with visit(re.search(r"http://\S+", log.read_text())[0]) as page:
             go(page, "search")
             press(page, "A stranger")
-            expect(page.locator(".verdict h2")).to_have_text("No match")
+            expect(page.locator(".verdict h2")).to_have_text("No match stands out")
             page.go_back()
             press(page, "A whole frame")
             drag_box(page, (0.06, 0.13), (0.27, 0.9))

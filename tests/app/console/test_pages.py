@@ -34,7 +34,6 @@ def test_searching_by_crop_frame_and_sighting(page, site):
     hand_over(page, "paste", picture(0, 0, 5))
     expect(fused.first).to_contain_text(PERSON)
     expect(fused).to_have_count(6)
-    expect(page.locator(".verdict.uncalibrated")).to_contain_text("no verdict")
     expect(page.locator(".scope")).to_have_text("Searched all 12 sightings")
 
     page.get_by_text("Ranking").click()
@@ -57,10 +56,25 @@ def test_searching_by_crop_frame_and_sighting(page, site):
     fused.first.click()
     page.get_by_role("link", name="Search from this").click()
     expect(fused).to_have_count(5)  # Its own track is left out.
-    expect(page.locator(".verdict h2")).to_contain_text(f"Closest elsewhere: {CAMERA}")
     page.go_back()
     expect(fused.locator("strong")).to_have_text(["door"] * 3)
     expect(fused.first).to_contain_text("visitor-2")
+
+
+def test_a_verdict_says_what_is_known_and_never_that_someone_is_absent(page, site):
+    probe = listed(site)[0]["id"]
+    answer = site.post("/v1/search", data={"sighting": probe, "cameras": CAMERA}).json()
+    page.route("**/v1/search*", lambda route: route.fulfill(json=answer))
+    go(page, "search", sighting=probe)
+    for verdict, probability, words in [
+        ("match", 0.9, f"Likely also at {CAMERA}"),
+        ("no_match", 0.5, "Possible: judge by eye"),
+        ("no_match", 0.49, "No match stands outThe person may still be among the results"),
+        ("uncalibrated", None, f"Closest: {CAMERA}"),
+    ]:
+        answer["verdict"], answer["fused"]["matches"][0]["probability"] = verdict, probability
+        page.reload()
+        expect(page.locator(".verdict")).to_contain_text(words)
 
 
 def test_a_search_outlasts_a_reload_but_its_picture_does_not(page, site):
@@ -265,13 +279,14 @@ def test_status_follows_a_switch_and_a_lost_server_is_explained(page, site):
     )
     go(page, "status")
     expect(page.get_by_role("link", name=CAMERA)).to_be_visible()
-    expect(page.locator(".figures strong")).to_have_text(["12", "2", "2", "1"])
+    figures = page.locator(".figures .panel", has_not_text="People met").locator("strong")
+    expect(figures).to_have_text(["12", "2", "2", "1"])
     expect(page.get_by_text("5 of 12 sightings are ready")).to_be_visible()
     progress["pending"] = None
     expect(page.get_by_text("A better starter is one switch away")).to_be_visible()
     page.unroute_all()
     enrol(site, [picture(3)], "yard", person="new")
-    expect(page.locator(".figures strong")).to_have_text(["13", "3", "3", "1"])
+    expect(figures).to_have_text(["13", "3", "3", "1"])
     expect(page.get_by_role("progressbar")).to_have_count(0)
     page.route("**/v1/**", lambda _: None)
     expect(page.locator(".health")).to_have_text("Not answering")

@@ -5,16 +5,20 @@ from playwright.sync_api import expect
 from tests.app.console.acts import CAMERA, go
 
 
-def test_status_maps_the_walks_and_says_what_verdicts_rest_on(page, site):
+def test_status_maps_the_walks_and_says_how_many_people_were_met(page, site):
     walks = [{"from": "door", "to": CAMERA, "seconds": 41, "pairs": 212}]
     learned = site.get("/v1/site").json() | {"walks": walks, "people": {"colour": 40, "grey": 9}}
     page.route("**/v1/site?*", lambda route: route.fulfill(json=learned))
     go(page, "status")
     expect(page.locator(".map .walk text")).to_have_text("41 s")
-    expect(page.get_by_text("For grey crops: after about 6 more people")).to_be_visible()
     expect(page.locator(".map .camera")).to_have_count(2)
     expect(page.locator(".walks")).to_contain_text(f"door to {CAMERA}")
-    expect(page.get_by_text("For colour crops: yes")).to_be_visible()
+    figure = page.locator(".figures .panel", has_text="People met").locator("strong")
+    expect(figure).to_have_text("About 49")
+    expect(page.get_by_text("About 49: 40 in colour crops and 9 in grey crops")).to_be_visible()
+    learned["people"] = {}
+    page.reload()
+    expect(figure).to_have_text("None yet")
 
 
 def test_training_is_begun_compared_and_switched_to_by_buttons(page, site):
