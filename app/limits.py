@@ -1,5 +1,6 @@
 """What may be asked of the service, and by whom. The limits are set well above real use."""
 
+from datetime import timedelta
 from enum import StrEnum
 
 
@@ -29,6 +30,8 @@ MAX_UNWRITTEN_EVENTS = 50_000
 MAX_WATCHES, MAX_WATCH_DAYS, ENDED_WATCH_DAYS = 500, 31, 30
 MAX_WATCHED = 4  # Pictures of one watch, or latest tracks of its person.
 MAX_STREAMS = 256
+ABSENCE = timedelta(minutes=5)
+"""To a watch, someone who has been out of a camera's view for this long has left it."""
 
 BODIES_IN_MEMORY = 2
 """Together, the bodies in progress may be this many times as long as the longest allowed."""

@@ -254,20 +254,20 @@ class Watch(BaseModel):
 
     id: int = Field(description="Never given to another watch.", examples=[3])
     state: Literal["watching", "uncalibrated", "ended"]
-    obstacle: str | None = Field(description="What an uncalibrated watch is waiting for.")
+    obstacle: str | None = Field(description="Why an uncalibrated watch cannot compare tracks.")
     person: str | None = Field(examples=["visitor-12"])
     track_id: int | None = Field(examples=[None])
     sighting: int | None = Field(description="One of that person or track.", examples=[17])
     pictures: int = Field(description="How many it holds. They are wiped when it ends.")
     note: str | None
     cameras: list[str] = Field(description="None stands for all.")
-    false_alert_rate: float = Field(examples=[0.001])
+    false_alert_rate: float = Field(description="The one in force now.", examples=[0.001])
+    automatic: bool = Field(description="Whether that rate follows its cameras' traffic.")
     false_alerts_per_day: float = Field(description="At its cameras' recent pace.", examples=[0.8])
     created_at: datetime
     until: datetime
     key: str | None = Field(description="The name of the API key that started it.")
     alerts: int
-    unjudged: int = Field(description="Tracks that wait for the site to learn their kind of crop.")
 
 
 class WatchPage(BaseModel):

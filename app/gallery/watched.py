@@ -1,6 +1,5 @@
 """What watches look for, made ready to compare with new tracks."""
 
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,12 +12,11 @@ from app.limits import MAX_WATCHED
 from app.store import watches
 from app.store.database import Record
 from models.adaptation import CameraMode
-from models.arrays import Floats, Ints
+from models.arrays import Bools, Floats, Ints
 from models.conditions import Condition, condition
 from models.crops import decode
 from models.embedding import Embeddings, join
 from models.errors import CropError
-from models.site.calibration import Calibration
 from models.site.quality import assess
 from models.site.site import Site, fusion_weights
 from models.site.tracks import NOBODY, Tracks, Weights
@@ -49,35 +47,24 @@ class Watched(NamedTuple):
     def shares(self, tracks: Tracks) -> Floats:
         """The (watches, tracks) share of strangers that would come as close to any of its rows.
 
-        Each row is another chance for a stranger. NaN means that no row could be judged.
+        Each row is another chance for a stranger. NaN means that it has none but blank ones.
         """
         by_row = stranger_shares(self.site, self.rows, tracks, self.weights)
         shares = np.full((len(self.watches), len(tracks)), np.nan)
         for at, id in enumerate(self.watches):
-            if len(own := by_row[self.owners == id]):
-                shares[at] = np.fmin.reduce(own) * np.isfinite(own).sum(0)
+            if len(own := by_row[self._usable(id)]):
+                shares[at] = np.fmin.reduce(own) * len(own)
         return shares
 
     def obstacles(self) -> dict[int, str | None]:
-        """Why each watch cannot judge the site's usual tracks, or None if it can."""
-        calibration, found = self.site.calibration, dict[int, str | None]()
-        usual = calibration.usual
-        for id in self.watches.tolist():
-            own = set(self.rows.qualities[self.owners == id].tolist()) - {Condition.BLANK}
-            tables = (calibration.table(self.weights, one, usual or one, False) for one in own)
-            if not own:
-                found[id] = "its crops are blank or damaged"
-            elif all(table is None for table in tables):
-                found[id] = calibration.lacking(own | {usual} if usual else own)
-            else:
-                found[id] = None
-        return found
+        """Why each watch cannot compare tracks, or None if it can."""
+        return {
+            id: None if self._usable(id).any() else "its crops are blank or damaged"
+            for id in self.watches.tolist()
+        }
 
-
-def coverage(calibration: Calibration) -> int:
-    """A number that changes whenever the kinds of pair that can be judged do."""
-    kinds = {kind for tables in calibration.tables.values() for kind in tables}
-    return zlib.crc32(repr(sorted(kinds)).encode())
+    def _usable(self, watch: int) -> Bools:
+        return np.asarray((self.owners == watch) & (self.rows.qualities != Condition.BLANK))
 
 
 def prepare(gallery: Gallery, view: View, some: Sequence[Record], embedded: Embedded) -> Watched:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from app.errors import BusyError, ConflictError, ForbiddenError, LimitError, NotFoundError
+from app.gallery import alert_rates
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
 from app.gallery.watched import prepare
 from app.limits import MAX_WATCHES
 from app.schemas import Action, Watch
-from app.store import alerts, audit, cameras, sightings, watches
+from app.store import audit, cameras, sightings, watches
 from app.store.audit import Event
 from app.store.database import Connection, Record
 from app.store.selection import Cursor, Selection
@@ -28,11 +29,11 @@ class Pictures:
 
 @dataclass(frozen=True)
 class Terms:
-    """Where, how long and how keenly to look. No cameras means all."""
+    """Where, how long and how keenly to look. No cameras means all, and no rate automatic."""
 
     cameras: Sequence[str]
     until: datetime
-    false_alert_rate: float
+    false_alert_rate: float | None
     note: str | None
 
 
@@ -93,7 +94,6 @@ def end(gallery: Gallery, id: int, key: str | None, *, admin: bool, erase: bool)
 def close(gallery: Gallery, connection: Connection, watch: Record, key: str | None) -> None:
     """End a watch as part of a transaction, which a scrub must follow."""
     watches.close(connection, watch.id, min(watch.until, datetime.now(UTC)))
-    alerts.give_up(connection, watch.id)
     audit.append(connection, [_event(gallery, Action.UNWATCH, key, watch.id)])
 
 
@@ -113,16 +113,17 @@ def describe(connection: Connection, rows: Sequence[Record]) -> list[Watch]:
     """Stored watches as a caller sees them."""
     if not rows:
         return []
-    now, traffic = datetime.now(UTC), watches.tracks_per_day(connection)
+    now, rates = datetime.now(UTC), alert_rates.in_force(connection, rows)
     counts = watches.counts(connection, [row.id for row in rows])
 
     def one(row: Record) -> Watch:
-        tracks = sum(traffic.get(camera, 0) for camera in row.cameras or traffic)
         running = "uncalibrated" if row.obstacle else "watching"
         derived = {
             "state": running if row.until > now and not row.closed else "ended",
             "track_id": None if row.person else row.track_id,
-            "false_alerts_per_day": row.false_alert_rate * tracks,
+            "false_alert_rate": rates[row.id].share,
+            "automatic": row.false_alert_rate is None,
+            "false_alerts_per_day": rates[row.id].per_day,
             **{name: own.get(row.id, 0) for name, own in counts.items()},
         }
         return Watch.model_validate(row._asdict() | derived)

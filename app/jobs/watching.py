@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.gallery import alert_rates
 from app.gallery.gallery import Gallery, View
 from app.gallery.tracks import Found, person_number, read_tracks
-from app.gallery.watched import Embedded, Watched, coverage, prepare
+from app.gallery.watched import Embedded, Watched, prepare
 from app.gallery.watches import close, end
 from app.limits import ENDED_WATCH_DAYS
 from app.schemas import Action
@@ -27,15 +28,16 @@ LOOKS = (1, 3, 8)
 LATER_LOOKS = 0.25
 """Each later test is another chance for a stranger, and gets only this share of the rate."""
 
-_SIGHTINGS_AT_ONCE, _PAIRS_AT_ONCE = 512, 2000
+_SIGHTINGS_AT_ONCE = 512
 _FRESH_SECONDS = 10  # For so long, a watch may overlook its own person's or track's new crops.
+_CHEAP_SECONDS, _REST = 0.05, 50  # Costlier counts of traffic serve 50 times as long as they took.
 
 
 class _Test(NamedTuple):
     watch: int
     sighting: int
     share: float | None
-    """NaN if it cannot be judged yet, and None if the track carries the person's name."""
+    """None if the track carries the person's name."""
 
 
 class Watching:
@@ -48,9 +50,11 @@ class Watching:
         self._subjects: object = None
         self._adaptation: object = None
         self._prepared_at = 0.0
+        self._automatic: dict[int, alert_rates.Rate] = {}
+        self._recount_at = 0.0
 
     def step(self) -> int:
-        """Test some new tracks and some that were put off, and close the watches that are over."""
+        """Test some new tracks, and close the watches that are over."""
         now = datetime.now(UTC)
         with self._gallery.view() as view:
             running, last = watches.still_open(view.connection), sightings.last_id(view.connection)
@@ -58,27 +62,32 @@ class Watching:
         watched = self._prepare(view, running, fresh=bool(behind))
         if watched is None:
             return 0
-        calibration = coverage(watched.site.calibration)
         with self._gallery.view() as later:
             if later.matcher is not view.matcher:
                 return 1
             connection = later.connection
             new = alerts.arrivals(connection, min(behind), _SIGHTINGS_AT_ONCE) if behind else []
-            again = alerts.to_judge_again(connection, calibration, _PAIRS_AT_ONCE)
-            # A watch that began since then has seen nothing yet, and is left for the next step.
-            again = [one for one in again if running and one.watch <= running[-1].id]
             reached = new[-1].id if len(new) == _SIGHTINGS_AT_ONCE else last
             tests = []
-            if ids := {one.track_id for one in (*new, *again)}:
+            if ids := {one.track_id for one in new}:
                 found = read_tracks(view._replace(connection=connection), ids)
                 members = tracks.members(connection, ids)
                 over = _begun_too_late(connection, running, found, now)
+                rates = self._rates(connection, running)
         if ids:
-            allowed = _allowances(running, found, members, reached, again) * ~over
+            allowed = rates[:, None] * _allowances(running, found, members, reached) * ~over
             tests = _judge(running, watched, found, members, allowed)
-        more = max(last - reached, 0) + (len(again) == _PAIRS_AT_ONCE)
-        self._store(running, watched, tests, again, reached if behind else 0, None if more else now)
+        more = max(last - reached, 0)
+        self._store(running, watched, tests, reached if behind else 0, None if more else now)
         return int(more)
+
+    def _rates(self, connection: Connection, running: Sequence[Record]) -> Floats:
+        automatic, began = [one for one in running if not one.false_alert_rate], time.monotonic()
+        if began >= self._recount_at or any(one.id not in self._automatic for one in automatic):
+            self._automatic = alert_rates.in_force(connection, automatic)
+            took = time.monotonic() - began
+            self._recount_at = began + _REST * took * (took > _CHEAP_SECONDS)
+        return np.array([one.false_alert_rate or self._automatic[one.id].share for one in running])
 
     def _prepare(self, view: View, running: Sequence[Record], *, fresh: bool) -> Watched | None:
         """Both sides of a comparison must be corrected alike. Nothing outlives its watch here."""
@@ -103,7 +112,6 @@ class Watching:
         running: Sequence[Record],
         watched: Watched,
         tests: Sequence[_Test],
-        again: Sequence[Record],
         reached: int,
         closing_at: datetime | None,
     ) -> None:
@@ -112,13 +120,11 @@ class Watching:
             one.id: obstacles[one.id] for one in running if one.obstacle != obstacles[one.id]
         }
         over = {one.id for one in running if closing_at and one.until <= closing_at}
-        if not (reached or again or changed or over):
+        if not (reached or changed or over):
             return
         with gallery.database.write() as connection:
             still = {one.id: one for one in watches.still_open(connection)}
-            alerts.take_up(connection, [one.id for one in again if one.watch in still])
-            calibration = coverage(watched.site.calibration)
-            self._record(connection, [one for one in tests if one.watch in still], calibration)
+            self._record(connection, [one for one in tests if one.watch in still])
             watches.advance(connection, [one.id for one in running], reached)
             if changed:
                 watches.set_obstacles(connection, changed)
@@ -127,21 +133,17 @@ class Watching:
         if over:
             gallery.database.scrub()
 
-    def _record(self, connection: Connection, tests: Sequence[_Test], calibration: int) -> None:
+    def _record(self, connection: Connection, tests: Sequence[_Test]) -> None:
         now, hook = datetime.now(UTC), self._gallery.settings.webhook_url
         fields = {"created_at": now, "attempts": 0}
         fields |= {"delivery": "pending", "due": now} if hook else {}
-        hits, unknown = [], []
-        for watch, sighting, share in tests:
-            pair = {"watch": watch, "sighting": sighting}
-            if share is not None and np.isnan(share):
-                unknown.append(pair | {"calibration": calibration})
-            else:
-                hits.append({**pair, **fields, "stranger_share": share})
+        hits = [
+            {"watch": watch, "sighting": sighting, "stranger_share": share, **fields}
+            for watch, sighting, share in tests
+        ]
         raised = defaultdict(list)
         for row in alerts.add(connection, hits):
             raised[f"watch:{row['watch']}"].append(row["sighting"])
-        alerts.put_off(connection, unknown)
         bundle = self._gallery.matcher.id
         if events := [Event(Action.ALERT, None, bundle, ids, w) for w, ids in raised.items()]:
             audit.append(connection, events)
@@ -161,21 +163,19 @@ def _allowances(
     found: Found,
     members: Mapping[int, Sequence[int]],
     reached: int,
-    again: Sequence[Record],
 ) -> Floats:
     """The (watches, tracks) share of its rate at which each pair is tested now, or else 0."""
     began, checked = np.array([(one.began, one.checked) for one in running]).T
     bounds = np.stack([began, checked, np.maximum(checked, reached)])
+    automatic = np.array([one.false_alert_rate is None for one in running])
+    # What an automatic watch has used after each number of looks. Together they use its rate.
+    used = np.cumsum([0, 1, *[LATER_LOOKS] * len(LOOKS[1:])]) / (1 + LATER_LOOKS * len(LOOKS[1:]))
     allowed = np.zeros((len(running), len(found.ids)))
     for column, id in enumerate(found.ids.tolist()):
         earlier, *sizes = np.searchsorted(members[id], bounds, "right")
         before, after = np.searchsorted(LOOKS, sizes - earlier, "right")
-        allowed[:, column] = (after > before) * np.where(before, LATER_LOOKS, 1)
-    rows = {one.id: row for row, one in enumerate(running)}
-    columns = {id: column for column, id in enumerate(found.ids.tolist())}
-    for one in again:
-        if one.watch in rows and one.track_id in columns:
-            allowed[rows[one.watch], columns[one.track_id]] = 1
+        explicit = (after > before) * np.where(before, LATER_LOOKS, 1)
+        allowed[:, column] = np.where(automatic, used[after] - used[before], explicit)
     return allowed
 
 
@@ -198,7 +198,7 @@ def _judge(
     members: Mapping[int, Sequence[int]],
     allowed: Floats,
 ) -> list[_Test]:
-    """The pairs that alert, and those that cannot be judged, in order of track."""
+    """The pairs that carry the name or are within their allowed rate, in order of track."""
     new, shares = found.tracks, watched.shares(found.tracks)
     named = np.zeros(shares.shape, bool)
     due = (allowed > 0) & (new.qualities != Condition.BLANK)
@@ -209,12 +209,11 @@ def _judge(
             named[row] = new.people == person_number(one.person)
         elif one.track_id:
             due[row] &= found.ids != one.track_id
-    rates = np.array([one.false_alert_rate for one in running])[:, None] * allowed
     return [
         _Test(
             running[row].id,
             members[found.ids[column]][-1],
             None if named[row, column] else float(shares[row, column]),
         )
-        for column, row in np.argwhere((due & (named | ~(shares > rates))).T)
+        for column, row in np.argwhere((due & (named | (shares <= allowed))).T)
     ]

@@ -1,19 +1,37 @@
-"""What watches found, and the tracks that they could not judge yet. Both are kept by sighting."""
+"""What watches found. It is kept by sighting, and so goes with what is erased."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Table, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
+from app.limits import ABSENCE
 from app.schemas import Alert
 from app.store import sightings
 from app.store.selection import Cursor
-from app.store.tables import Record, alerts, unjudged, watches
+from app.store.tables import Record, alerts, silenced, tracks, watches
 from app.store.tables import sightings as sightings_table
 
 _own = sightings_table.c
 _ALERTS = select(alerts, *watches.c["person", "note"]).join_from(alerts, watches)
+_TRACKS = select(
+    _own.id.label("sighting"), *tracks.c["id", "camera", "first_seen", "last_seen"]
+).join_from(sightings_table, tracks, tracks.c.id == _own.track_id)
+_MEANWHILE = _TRACKS.where(
+    tracks.c.camera == bindparam("camera"),
+    tracks.c.last_seen > bindparam("since"),
+    tracks.c.first_seen < bindparam("until"),
+)
+_FOUND_MEANWHILE = [
+    select(table.c.id)
+    .where(table.c.watch == bindparam("watch"))
+    .where(_MEANWHILE.where(_own.id == table.c.sighting).exists())
+    .order_by(table.c.id.desc())  # Someone who stays is met at once.
+    .limit(1)
+    for table in (silenced, alerts)
+]
 
 _Row = Mapping[str, Any]
 
@@ -25,52 +43,65 @@ def arrivals(connection: Connection, after: int, most: int) -> Sequence[Record]:
 
 
 def add(connection: Connection, rows: Sequence[_Row]) -> list[_Row]:
-    """Store alerts, but none for a track that its watch has one for. Return those stored."""
-    return _add(connection, alerts, rows, [alerts])
+    """Store an alert for the first track of each new stay, silence the rest, and return the alerts.
 
-
-def put_off(connection: Connection, rows: Sequence[_Row]) -> None:
-    """Keep each `watch` and `sighting` until there is another `calibration`."""
-    _add(connection, unjudged, rows, [alerts, unjudged])
-
-
-def _add(
-    connection: Connection, table: Table, rows: Sequence[_Row], unless_in: Sequence[Table]
-) -> list[_Row]:
-    """The sightings may have been deleted or regrouped, or another server may have come first."""
+    The sightings may have been deleted or regrouped, or another server may have come first.
+    """
     if not rows:
         return []
-    labels = sightings.labels(connection, {row["sighting"] for row in rows})
-    among = _own.track_id.in_({track for track, _ in labels.values()})
-    taken: set[tuple[int, int]] = set()
-    for other in unless_in:
-        query = select(other.c.watch, _own.track_id).join_from(other, sightings_table).where(among)
-        taken.update(map(tuple, connection.execute(query)))
-    kept = []
+    query = _TRACKS.where(_own.id.in_({row["sighting"] for row in rows}))
+    track_of = {one.sighting: one for one in connection.execute(query)}
+    known = _known(connection, {one.id for one in track_of.values()})
+    new, places = [], defaultdict(list)
     for row in rows:
-        if (own := labels.get(row["sighting"])) and (row["watch"], own[0]) not in taken:
-            taken.add((row["watch"], own[0]))
-            kept.append(row)
-    if kept:
-        connection.execute(insert(table), kept)
-    return kept
+        if (track := track_of.get(row["sighting"])) and (row["watch"], track.id) not in known:
+            known.add((row["watch"], track.id))
+            new.append(row)
+            places[row["watch"], track.camera].append(track)
+    arrived = {
+        (watch, stay[0].sighting)
+        for (watch, _), own in places.items()
+        for stay in _stays(own)
+        if not _continues(connection, watch, stay)
+    }
+    if raised := [row for row in new if (row["watch"], row["sighting"]) in arrived]:
+        connection.execute(insert(alerts), raised)
+    if rest := {(row["watch"], row["sighting"]) for row in new} - arrived:
+        connection.execute(insert(silenced), [{"watch": w, "sighting": s} for w, s in sorted(rest)])
+    return raised
 
 
-def to_judge_again(connection: Connection, calibration: int, most: int) -> Sequence[Record]:
-    """The `id`, `watch`, `sighting` and `track_id` of some that another calibration put off."""
-    other = (unjudged.c.calibration < calibration) | (unjudged.c.calibration > calibration)
-    query = select(unjudged, _own.track_id).join_from(unjudged, sightings_table)
-    return connection.execute(query.where(other).limit(most)).all()
+def _known(connection: Connection, track_ids: set[int]) -> set[tuple[int, int]]:
+    """Each watch and track of these that it has found before."""
+    found: set[tuple[int, int]] = set()
+    for table in (alerts, silenced):
+        query = select(table.c.watch, _own.track_id).join_from(table, sightings_table)
+        found.update(map(tuple, connection.execute(query.where(_own.track_id.in_(track_ids)))))
+    return found
 
 
-def take_up(connection: Connection, ids: Collection[int]) -> None:
-    """Forget that some tracks were put off."""
-    connection.execute(delete(unjudged).where(unjudged.c.id.in_(ids)))
+def _stays(found: Sequence[Record]) -> Iterator[list[Record]]:
+    """One camera's tracks in order of time, parted wherever there is an absence."""
+    first, *rest = sorted(found, key=lambda one: (one.first_seen, one.id))
+    stay, end = [first], first.last_seen
+    for track in rest:
+        if track.first_seen - end >= ABSENCE:
+            yield stay
+            stay = []
+        stay.append(track)
+        end = max(end, track.last_seen)
+    yield stay
 
 
-def give_up(connection: Connection, watch: int) -> None:
-    """Leave for good the tracks that a watch has put off. They are still counted."""
-    connection.execute(update(unjudged).where(unjudged.c.watch == watch).values(calibration=None))
+def _continues(connection: Connection, watch: int, stay: Sequence[Record]) -> bool:
+    """Whether the watch has found a track there, before or after, with no absence between."""
+    around = {
+        "watch": watch,
+        "camera": stay[0].camera,
+        "since": stay[0].first_seen - ABSENCE,
+        "until": max(one.last_seen for one in stay) + ABSENCE,
+    }
+    return any(connection.scalar(query, around) for query in _FOUND_MEANWHILE)
 
 
 def latest(connection: Connection) -> int:

@@ -19,8 +19,8 @@ from app.store.tables import (
     crops,
     gallery,
     sightings,
+    silenced,
     take_ids,
-    unjudged,
     watches,
 )
 from models.adaptation import CameraMode
@@ -180,7 +180,7 @@ def remove(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
 def _hand_on(connection: Connection, ids: Collection[int]) -> None:
     """Move what rests on doomed sightings to others of the same person or track, if any stay."""
     own = sightings.c
-    for column in (*(one.c.sighting for one in (watches, alerts, unjudged)), *answers.c["a", "b"]):
+    for column in (*(one.c.sighting for one in (watches, alerts, silenced)), *answers.c["a", "b"]):
         of_person = watches.c.person.is_not(None) if column.table is watches else false()
         resting = (
             select(own.id, own.track_id, own.person, of_person)

@@ -149,6 +149,7 @@ tracks = Table(
     Column("last_offset", Float),
     Index("tracks_by_name", "name", "camera", "last_seen"),
     Index("tracks_by_time", "first_seen"),
+    Index("tracks_by_camera_and_time", "camera", "first_seen"),
 )
 """`person`, `grey` and `timed` are set only if they hold for every sighting of the track."""
 
@@ -201,7 +202,7 @@ watches = Table(
     Column("person", NAME),  # That sighting carries it. Without one, its track is watched.
     Column("note", Text),
     Column("cameras", JSON, nullable=False),
-    Column("false_alert_rate", Float, nullable=False),
+    Column("false_alert_rate", Float),  # Null if it follows the traffic.
     Column("key", Text),
     Column("created_at", Instant, nullable=False),
     Column("until", Instant, nullable=False),
@@ -243,14 +244,12 @@ alerts = _of_watch(
     Index("alerts_by_due", "due"),
 )
 
-unjudged = _of_watch(
-    "unjudged",
+silenced = _of_watch(
+    "silenced",
     Column("sighting", _ID, ForeignKey("sightings.id", ondelete="CASCADE"), nullable=False),
-    Column("calibration", BigInteger),  # The one that fell short. Null once the watch has ended.
-    Index("unjudged_by_sighting", "sighting"),
-    Index("unjudged_by_calibration", "calibration"),
+    Index("silenced_by_sighting", "sighting"),
 )
-"""The tracks that a watch has met, and the site could not judge yet."""
+"""The tracks that a running watch found while it was quiet. They keep it quiet, as alerts do."""
 
 review_leases = Table(
     "review_leases",

@@ -5,7 +5,7 @@ follows a track that is renamed or merged.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
@@ -16,13 +16,13 @@ from app.store.tables import (
     Record,
     alerts,
     sightings,
+    silenced,
     tracks,
-    unjudged,
     watch_pictures,
     watches,
 )
 
-_LATEST_SIGHTINGS, _LATEST_TRACKS = 200, 5000
+_LATEST_SIGHTINGS = 200
 
 _w, _own = watches.c, sightings.c
 _WATCHES = select(watches, _own.track_id).outerjoin(sightings, _own.id == _w.sighting)
@@ -67,13 +67,13 @@ def still_open(connection: Connection) -> Sequence[Record]:
 
 
 def counts(connection: Connection, ids: Collection[int]) -> dict[str, dict[int, int]]:
-    """How many `pictures`, `alerts` and `unjudged` tracks each watch has, if any."""
+    """How many `pictures` and `alerts` each watch has, if any."""
 
     def count(table: Table) -> dict[int, int]:
         query = select(table.c.watch, func.count()).where(table.c.watch.in_(ids))
         return dict(connection.execute(query.group_by(table.c.watch)).all())
 
-    return {"pictures": count(watch_pictures), "alerts": count(alerts), "unjudged": count(unjudged)}
+    return {"pictures": count(watch_pictures), "alerts": count(alerts)}
 
 
 def pictures(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
@@ -94,19 +94,6 @@ def latest_tracks(connection: Connection, person: str, most: int) -> list[int]:
     return ([id for id, whole in found.items() if whole] or list(found))[:most]
 
 
-def tracks_per_day(connection: Connection) -> dict[str, float]:
-    """Each camera's pace, over the last week that the latest tracks cover, or at least an hour."""
-    newest = select(*tracks.c["camera", "first_seen"]).order_by(tracks.c.id.desc())
-    latest = newest.limit(_LATEST_TRACKS).subquery()
-    time = latest.c.first_seen
-    if (end := connection.scalar(select(func.max(time)))) is None:
-        return {}
-    query = select(latest.c.camera, func.count(), func.min(time)).group_by(latest.c.camera)
-    rows = connection.execute(query.where(time > end - timedelta(weeks=1))).all()
-    span = max(end - min(start for *_, start in rows), timedelta(hours=1))
-    return {camera: count * (timedelta(days=1) / span) for camera, count, _ in rows}
-
-
 def advance(connection: Connection, ids: Collection[int], checked: int) -> None:
     """Note that some watches have seen every sighting up to an id."""
     behind = _w.id.in_(ids), _w.checked < checked
@@ -114,15 +101,16 @@ def advance(connection: Connection, ids: Collection[int], checked: int) -> None:
 
 
 def set_obstacles(connection: Connection, obstacles: Mapping[int, str | None]) -> None:
-    """Note why each watch cannot judge tracks yet, or that it can."""
+    """Note why each watch cannot compare tracks, or that it can."""
     rows = [{"own": id, "obstacle": obstacle} for id, obstacle in obstacles.items()]
     connection.execute(update(watches).where(_w.id == bindparam("own")), rows)
 
 
 def close(connection: Connection, id: int, until: datetime) -> None:
-    """End a watch, and delete its pictures."""
+    """End a watch, and delete its pictures and what kept it quiet."""
     connection.execute(update(watches).where(_w.id == id).values(closed=True, until=until))
-    connection.execute(delete(watch_pictures).where(watch_pictures.c.watch == id))
+    for table in (watch_pictures, silenced):
+        connection.execute(delete(table).where(table.c.watch == id))
 
 
 def ended_before(connection: Connection, time: datetime) -> list[int]:

@@ -11,6 +11,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from alembic import command
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
@@ -75,6 +76,40 @@ def test_it_opens_whole_even_after_a_kill_in_the_migration(released, monkeypatch
         assert persons == {7: "typed", 10: "typed", 8: "\u0915\u093c" * 200}
         assert client.get("/v1/export", params={"person": persons[8]}).is_success
         assert client.delete(f"/v1/persons/{persons[8]}").status_code == 204
+
+
+def test_watches_of_schema_002_keep_their_rates_pictures_and_alerts(released, monkeypatch):
+    watch = """
+        INSERT INTO watches (sighting, person, cameras, false_alert_rate, created_at, until, closed,
+            began, checked, obstacle)
+        VALUES ({}, '[]', 0.002, 0, 4102444800000000, false, 7, 12, 'it needs more people')"""
+    statements = [
+        watch.format("7, 'typed'"),
+        watch.format("NULL, NULL"),
+        watch.format("NULL, NULL"),
+        "DELETE FROM watches WHERE id = 3",
+        "INSERT INTO watch_pictures (watch, image) VALUES (2, :image)",
+        "INSERT INTO alerts (watch, sighting, created_at, attempts) VALUES (2, 6, 0, 0)",
+        "INSERT INTO unjudged (watch, sighting, calibration) VALUES (1, 10, 1)",
+    ]
+    with monkeypatch.context() as patch:
+        upgrade = command.upgrade
+        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "002"))
+        with closing(open_database(released)) as database, database.write() as connection:
+            for statement in statements:
+                connection.execute(text(statement), {"image": picture(1)})
+    with TestClient(create_app(released)) as client:
+        settle(client)
+        watches = client.get("/v1/watches").json()["watches"]
+        fields = "state", "false_alert_rate", "automatic", "pictures"
+        assert [tuple(one[name] for name in fields) for one in watches] == [
+            ("watching", 0.002, False, 0),
+            ("watching", 0.002, False, 1),
+        ]
+        alerts = client.get("/v1/alerts").json()["alerts"]
+        assert [(one["watch"], one["sighting"]["id"]) for one in alerts] == [(2, 6), (1, 10)]
+        made = client.post("/v1/watches", data={"sighting": 1}).json()
+        assert (made["id"], made["automatic"]) == (4, True)
 
 
 def test_a_vector_that_has_no_checksum_is_still_known_to_be_damaged(released):

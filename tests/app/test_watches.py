@@ -8,28 +8,32 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from pydantic import ValidationError
+from sqlalchemy import select
 
 from app.api.main import create_app
-from app.gallery import watches
-from app.jobs import learning, watching, webhook
+from app.gallery import watched, watches
+from app.jobs import learning, linking, watching, webhook
 from app.limits import Scope
 from app.settings import Settings
-from app.store import keys
+from app.store import keys, tables, visits
+from app.store import traffic as stored_traffic
 from app.store.sqlite.database import SqliteDatabase
-from tests.app.calls import enrol, eventually, on_disk, picture, post, refusal, settle
+from tests.app.calls import encode, enrol, eventually, on_disk, picture, post, refusal, settle
 from tests.app.clients.stand_in import StandIn
 from tests.app.stores import both_stores
 from tests.harness.server import Server
 
+NINE, DAY = 1_798_794_000, 86_400
 CROWD = range(10, 34)
 SECRET = b"thirty-two bytes for the tests.."
 
 
 def crowd(client):
-    """Enough strangers for a calibration."""
+    """Strangers for the site to learn from."""
     for camera, name in enumerate(["door", "yard"]):
         enrol(client, [picture(person + 100 * camera, camera) for person in CROWD], name)
     learning.ask(client.app.state.service.gallery)
@@ -60,9 +64,41 @@ def listed(client):
     return client.get("/v1/watches").json()["watches"]
 
 
-def returns(client, track, camera="door"):
-    """Ann, by name, which needs no calibration."""
-    return enrol(client, [picture(1)], camera, person="Ann", track=track)[0]
+def returns(client, track, camera="door", **fields):
+    """Ann, by name, which alerts whatever she looks like."""
+    return enrol(client, [picture(1)], camera, person="Ann", track=track, **fields)[0]
+
+
+def passes(client, times, camera="door", **fields):
+    """A track at each of some seconds after nine, which also name it."""
+    fields |= {"track": list(map(str, times)), "captured_at": [NINE + one for one in times]}
+    return enrol(client, [picture(1)] * len(times), camera, **fields)
+
+
+def raised(client):
+    return [track for _, track in alerts(client)]
+
+
+def traffic(client, unit="chances"):
+    return client.get("/v1/watches/traffic").json()[f"{unit}_per_day"]
+
+
+@pytest.fixture
+def unlinked(monkeypatch):
+    """Each track is a visit of its own, unless the test joins them."""
+    monkeypatch.setattr(linking.Linking, "step", lambda _: 0)
+
+
+@pytest.fixture
+def likeness(monkeypatch):
+    """Every track gets the share that the test puts here."""
+    share = [1.0]
+
+    def shares(_, rows, tracks, __):
+        return np.full((len(rows), len(tracks)), share[0])
+
+    monkeypatch.setattr(watched, "stranger_shares", shares)
+    return share
 
 
 @pytest.fixture
@@ -77,13 +113,12 @@ def test_each_kind_of_watch_alerts_once_for_a_track_on_its_cameras(client):
     enrol(client, [picture(2)], person="Bo")
     crowd(client)
     made = [
-        watch(client, sighting=seen["id"]),
-        watch(client, person="Bo"),
-        watch(client, [picture(3)], camera="door", note="parcel"),
+        watch(client, sighting=seen["id"], false_alert_rate=0.001),
+        watch(client, person="Bo", false_alert_rate=0.001),
+        watch(client, [picture(3)], camera="door", note="parcel", false_alert_rate=0.001),
         watch(client, track_id=seen["track_id"], cameras="yard"),
     ]
     assert {one["state"] for one in made} == {"watching"}
-    assert made[0]["false_alerts_per_day"] == pytest.approx(0.001 * 50 * 24)
     enrol(client, [picture(1, 0, 2)], track="first")
     enrol(client, [picture(person) for person in range(40, 46)])
     for shot in range(3):
@@ -99,15 +134,137 @@ def test_each_kind_of_watch_alerts_once_for_a_track_on_its_cameras(client):
     assert {("watch", "watch:1"), ("alert", "watch:2")} < logged
 
 
+def test_only_blank_crops_leave_a_watch_uncalibrated(client):
+    (blank,) = enrol(client, [encode(np.zeros((128, 48, 3), np.uint8))])
+    made = watch(client, sighting=blank["id"])
+    assert (made["state"], made["obstacle"]) == ("uncalibrated", "its crops are blank or damaged")
+    assert watch(client, [picture(1)])["state"] == "watching"
+    look(client)
+    assert [one["state"] for one in listed(client)] == ["uncalibrated", "watching"]
+
+
 @both_stores
-def test_an_uncalibrated_watch_says_so_and_judges_later_what_it_met(client):
-    made = watch(client, [picture(1)], camera="door")
-    assert (made["state"], "more people" in made["obstacle"]) == ("uncalibrated", True)
-    enrol(client, [picture(1), picture(2)], track=["them", "other"])
-    assert (alerts(client), listed(client)[0]["unjudged"]) == ([], 2)
-    crowd(client)
-    assert alerts(client) == [(1, "them")]
-    assert listed(client)[0]["state"] == "watching"
+def test_an_automatic_rate_follows_the_traffic_of_its_cameras(unlinked, client):
+    def rates():
+        fields = "automatic", "false_alert_rate", "false_alerts_per_day"
+        return [tuple(pytest.approx(one[name]) for name in fields) for one in listed(client)]
+
+    watch(client, [picture(2)], false_alert_rate=""), watch(client, [picture(2)], cameras="yard")
+    watch(client, [picture(2)], false_alert_rate=0.1)
+    assert rates() == [(True, 0.05, 0), (True, 0.05, 0), (False, 0.1, 0)]
+    passes(client, range(10), "yard")  # Ten in ten seconds are not 86,400 a day.
+    assert rates() == [(True, 0.05, 0.5), (True, 0.05, 0.5), (False, 0.1, 1)]
+    passes(client, range(40))
+    assert rates() == [(True, 1 / 50, 1), (True, 0.05, 0.5), (False, 0.1, 5)]
+    passes(client, [4 * DAY])
+    assert traffic(client) == {"door": 41 / 4, "yard": 10}
+    passes(client, range(9 * DAY, 9 * DAY + 49))
+    assert traffic(client)["door"] == pytest.approx(10, rel=0.001)
+
+
+@both_stores
+def test_someone_who_stays_is_one_chance(unlinked, client):
+    (long,) = passes(client, [0], last_seen=NINE + 1000)
+    sitter = [long, *passes(client, [10, *range(1200, 3000, 60)])]
+    sitter += passes(client, [3240]) + passes(client, [3250], "yard")  # After five minutes away.
+    passes(client, [500, 501])
+    with client.app.state.service.database.write() as connection:
+        visits.set_numbers(connection, {one["track_id"]: (1, 1, 1) for one in sitter})
+    assert traffic(client) == {"door": 4, "yard": 1}
+    assert traffic(client, "tracks") == {"door": 35, "yard": 1}
+
+
+@both_stores
+def test_a_wrong_clock_spoils_no_figure(unlinked, client):
+    passes(client, range(0, 3000, 100))
+    passes(client, [300 * DAY]), passes(client, [-300 * DAY])
+    for camera, days in {"behind": -9000, "ahead": 3}.items():
+        passes(client, [days * DAY + one for one in range(5)], camera)
+    assert traffic(client) == {"door": 30, "behind": 5, "ahead": 5}
+
+
+def test_a_busy_camera_is_counted_over_a_whole_day(unlinked, client, monkeypatch):
+    monkeypatch.setattr("app.store.traffic._STARTS", stored_traffic._STARTS.limit(5))
+    passes(client, [day * DAY + 10 * day + one for day in range(3) for one in range(8)])
+    assert traffic(client) == {"door": 8}
+
+
+def test_all_looks_at_a_track_fit_in_an_automatic_rate(pause, unlinked, likeness, client):
+    def alerting(camera, *steps):
+        """The watches that a track alerts, as it gains so many sightings with such a share."""
+        before = len(alerts(client))
+        for count, likeness[0] in steps:
+            enrol(client, [picture(1)] * count, camera, track="a")
+            look(client)
+        return [id for id, _ in alerts(client)[before:]]
+
+    watch(client, [picture(1)]), watch(client, [picture(1)], false_alert_rate=0.05)
+    assert alerting("a", (1, 0.033)) == [1, 2]
+    assert alerting("b", (1, 0.034)) == [2]
+    assert alerting("c", (1, 1), (2, 0.008)) == [1, 2]
+    assert alerting("d", (1, 1), (2, 0.009), (5, 0.009)) == [2]
+    assert alerting("e", (8, 0.049)) == [1, 2]
+    assert alerting("f", (8, 0.051), (8, 0)) == []
+    likeness[0] = 1
+    passes(client, range(93), "g")
+    assert alerting("h", (8, 0.0101)) == [2]
+    assert alerting("i", (8, 0.0098)) == [1, 2]
+
+
+@both_stores
+def test_a_watch_is_quiet_until_the_person_has_been_gone(settings, pause, unlinked, likeness):
+    likeness[0] = 0
+    with TestClient(create_app(settings)) as client:
+        watch(client, [picture(1)])
+        passes(client, range(0, 6000, 20))
+        passes(client, range(10, 6000, 20))
+        assert raised(client) == ["0"]
+    with TestClient(create_app(settings)) as client:
+        passes(client, [6289]), passes(client, [6290], "yard")
+        assert raised(client) == ["0", "6290"]
+        passes(client, [6589], last_seen=NINE + 8000)
+        assert raised(client) == ["0", "6290", "6589"]
+        passes(client, [8299])
+        look(client)
+        enrol(client, [picture(1)], track="8299", captured_at=NINE + 9000)
+        passes(client, [9299])
+        assert raised(client)[3:] == []
+        likeness[0] = 1  # Other people do not keep it quiet.
+        passes(client, [9500])
+        look(client)
+        likeness[0] = 0
+        passes(client, [9600])
+        assert raised(client)[3:] == ["9600"]
+
+
+@both_stores
+def test_quiet_goes_by_times_of_capture_in_any_order(pause, client):
+    returns(client, "a", "yard"), watch(client, person="Ann")
+    passes(client, [1400, 5000, 1000, 1200], person="Ann")
+    assert raised(client) == ["5000", "1000"]
+    passes(client, [600, 4800, 0, 800], person="Ann")
+    assert raised(client) == ["5000", "1000", "0"]
+    watch(client, person="Ann"), passes(client, [1600], person="Ann")
+    assert alerts(client)[3:] == [(2, "1600")]
+
+
+@both_stores
+def test_what_is_erased_keeps_no_watch_quiet(pause, client):
+    def silenced():
+        with client.app.state.service.database.read() as connection:
+            return connection.scalars(select(tables.silenced.c.sighting)).all()
+
+    returns(client, "a", "yard"), watch(client, person="Ann")
+    _, first, second = passes(client, [0, 200, 200], person="Ann")
+    assert (raised(client), silenced()) == (["0"], [second["id"]])
+    client.delete(f"/v1/sightings/{second['id']}")
+    assert silenced() == [first["id"]]
+    client.delete(f"/v1/sightings/{first['id']}")
+    assert silenced() == []
+    (_, last) = passes(client, [400, 410], person="Ann")
+    assert (raised(client), silenced()) == (["0", "400"], [last["id"]])
+    client.delete("/v1/watches/1")
+    assert silenced() == []
 
 
 @both_stores
@@ -172,8 +329,8 @@ def test_a_picture_is_wiped_when_its_watch_ends(client, settings, by_itself):
 def test_a_watch_outlives_a_restart_and_a_switch(settings, tiny_bundle, pause):
     with TestClient(create_app(settings.model_copy(update={"bundle": tiny_bundle}))) as client:
         crowd(client)
-        watch(client, [picture(1)], camera="door")
-        enrol(client, [picture(1)], track="before")
+        watch(client, [picture(1)], camera="door", false_alert_rate=0.001)
+        enrol(client, [picture(1)], track="before", captured_at=NINE - DAY)
     with TestClient(create_app(settings)) as client:
         settle(client)
         assert client.get("/v1/bundle/switch").json()["previous"]
@@ -184,7 +341,7 @@ def test_a_watch_outlives_a_restart_and_a_switch(settings, tiny_bundle, pause):
 
 @both_stores
 def test_servers_that_look_at_once_raise_one_alert(pause, client):
-    returns(client, "a"), watch(client, person="Ann"), returns(client, "b")
+    returns(client, "a"), watch(client, person="Ann"), returns(client, "b"), returns(client, "c")
     replicas = [watching.Watching(client.app.state.service.gallery) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(watching.Watching.step, replicas))
@@ -261,7 +418,7 @@ def test_the_stream_resumes_after_a_kill_and_ends_with_its_key_or_server(tmp_pat
             assert listed(server.client)  # The lane's one place is free.
             returns(server.client, "b")
             assert track(lines) == "b"
-        returns(server.client, "c")
+        returns(server.client, "c", "yard")
         server.kill()
     with server, closing(SqliteDatabase(server.data / "gallery.db")) as database:
         with database.write() as connection:

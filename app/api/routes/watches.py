@@ -16,7 +16,7 @@ from app.gallery import watches
 from app.gallery.pictures import Picture, as_png
 from app.limits import MAX_LIMIT, MAX_WATCH_DAYS, MAX_WATCHED, Scope
 from app.schemas import Action, AlertPage, Watch, WatchPage
-from app.store import alerts
+from app.store import alerts, traffic
 from app.store import watches as stored
 from app.store.selection import Selection
 from models.conditions import Condition
@@ -41,8 +41,10 @@ class WatchForm(Images):
     person: Blankable[KnownName] = None
     cameras: list[KnownName] = Field([], max_length=MAX_LIMIT, description="The default is all.")
     until: Blankable[Time] = Field(None, description="The default is a day from now.")
-    false_alert_rate: float = Field(
-        0.001, ge=1e-6, le=0.1, description="The share of strangers' tracks that may alert."
+    false_alert_rate: Blankable[Annotated[float, Field(ge=1e-6, le=0.1)]] = Field(
+        None,
+        description="The share of strangers' tracks that may alert. The default follows the "
+        "cameras' traffic: about one false alert a day, and at most one stranger in twenty.",
     )
     note: Blankable[Name] = Field(None, description="It is shown with each alert.")
 
@@ -105,14 +107,17 @@ class Streaming(Strict):
 
 
 class Traffic(BaseModel):
-    """Times a rate of false alerts, this is about how many there will be in a day."""
+    """Each camera's recent pace."""
 
-    tracks_per_day: dict[str, float] = Field(description="By camera.")
+    tracks_per_day: dict[str, float]
+    chances_per_day: dict[str, float] = Field(
+        description="Someone who stays in view counts once. Times a rate, this gives false alerts."
+    )
 
 
 @router.post("/watches", dependencies=_SEARCHERS, status_code=HTTPStatus.CREATED)
 def start_watch(form: Annotated[WatchForm, File()], call: CurrentCall) -> watches.Started:
-    """Raise an alert for each track that is enrolled from now on, and looks like someone."""
+    """From now on, raise an alert whenever someone who looks like the subject comes into view."""
     return watches.start(call.gallery, form.subject(), form.terms(), call.key)
 
 
@@ -129,9 +134,13 @@ def list_watches(listing: Annotated[WatchListing, Query()], call: CurrentCall) -
 
 @router.get("/watches/traffic", dependencies=_SEARCHERS)
 def get_traffic(call: CurrentCall) -> Traffic:
-    """Say how many tracks a day each camera has lately seen."""
+    """Say how many tracks and people a day each camera has lately seen."""
     with call.gallery.database.read() as connection:
-        return Traffic(tracks_per_day=stored.tracks_per_day(connection))
+        paces = traffic.by_camera(connection)
+    return Traffic(
+        tracks_per_day={camera: pace.tracks for camera, pace in paces.items()},
+        chances_per_day={camera: pace.chances for camera, pace in paces.items()},
+    )
 
 
 @router.get("/watches/{id}", dependencies=_SEARCHERS)

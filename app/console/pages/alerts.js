@@ -12,7 +12,7 @@ import { button, heading } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
 import { empty } from "../parts/notices.js";
 import { openSighting } from "../parts/sighting.js";
-import { howOften } from "../parts/watch.js";
+import { howMany, howOften } from "../parts/watch.js";
 
 const PAGE = 48;
 const MOST_WATCHES = 1000;
@@ -37,7 +37,7 @@ export async function alerts(params, signal) {
     watches = new Map(all.map((one) => [one.id, one]));
     // What has been erased must leave the screen too.
     if (before.some((one) => !(watches.get(one.id)?.alerts >= one.alerts))) return refresh();
-    const state = JSON.stringify(all.map((one) => ({ ...one, false_alerts_per_day: pace(one) })));
+    const state = JSON.stringify(all.map(asShown));
     if (state === shown) return;
     shown = state;
     const open = side.querySelector("details")?.open ?? watches.get(only)?.state === "ended";
@@ -131,19 +131,18 @@ async function listen(watch, after, arrive, health, signal) {
   }
 }
 
-const pace = (watch) => howOften(watch.false_alerts_per_day);
+/** A watch with its figures in words, which change less often than the figures do. */
+function asShown({ false_alert_rate: _, false_alerts_per_day: perDay, catches, ...rest }) {
+  return { ...rest, pace: howOften(perDay), catches: Number.isFinite(catches) && howMany(catches) };
+}
 
 function title({ id, person, note }) {
   return named([person, note].filter(Boolean).join(" · ") || `Watch ${id}`);
 }
 
 function watchTile(watch, picture, chosen) {
-  const { id, state, obstacle, cameras, until, unjudged, key } = watch;
+  const { id, state, obstacle, cameras, until, automatic, pace, catches, key } = asShown(watch);
   const ended = state === "ended";
-  const tracks = counted(unjudged, "track");
-  const waiting = ended
-    ? `${tracks} could not be checked.`
-    : `${tracks} will be checked once the site has seen more crops of the kind.`;
   return h(
     "div.panel.watch",
     { ariaCurrent: chosen && "true" },
@@ -153,9 +152,9 @@ function watchTile(watch, picture, chosen) {
       h("strong", title(watch)),
       h("small", cameras.length ? named(listed(cameras)) : "All cameras"),
       h("small", `${ended ? "Ended" : "Until"} ${exact(until)}`),
-      !ended && h("small", `False alerts: ${pace(watch)}`),
-      state === "uncalibrated" && h("small.wary", "Not ready. ", sentence(obstacle)),
-      unjudged > 0 && h("small.wary", waiting),
+      state === "watching" && h("small", `False alerts${automatic ? " (automatic)" : ""}: ${pace}`),
+      state === "watching" && catches && h("small", catches),
+      state === "uncalibrated" && h("small.wary", sentence(obstacle)),
       h(
         "footer",
         h("a", { href: link("alerts", { watch: id }) }, counted(watch.alerts, "alert")),

@@ -9,8 +9,8 @@ import { ask } from "./dialogs.js";
 import { complain } from "./notices.js";
 import { pictureFields } from "./pictures.js";
 
-const RATES = [0.01, 0.001, 0.0001, 0.00001];
-const USUAL_RATE = 0.001;
+const RATES = [0.05, 0.01, 0.001, 0.0001, 0.00001];
+const AUTOMATIC = "";
 const DAY_MS = 86_400_000;
 const MOST_DAYS = 31;
 const MOST_PICTURES = 4;
@@ -28,19 +28,28 @@ export function howOften(perDay) {
   return `about one in ${number(Math.max(2, Number((1 / perDay).toPrecision(2)).toFixed()))} days`;
 }
 
+/** What a watch's rate is likely to catch, given as a share of the person's passes. */
+export function howMany(share) {
+  const tenths = Math.round(10 * share);
+  if (tenths === 10) return "Likely to catch nearly every pass";
+  if (tenths === 0) return "Likely to catch fewer than 1 pass in 10";
+  return `Likely to catch about ${tenths} ${tenths === 1 ? "pass" : "passes"} in 10`;
+}
+
 async function askToWatch({ person, sighting, pictures, camera }) {
   if (pictures?.some((one) => one.unboxed)) throw new Error("mark the person in the frame first");
-  const [{ cameras }, { tracks_per_day: pace }] = await Promise.all(
+  const [{ cameras }, { chances_per_day: pace }] = await Promise.all(
     ["cameras", "watches/traffic"].map((route) => get(route)),
   );
   const ticked = () => [...places.querySelectorAll(":checked")].map((input) => input.value);
   const estimate = h("output");
   const describe = () => {
-    const tracks = ticked().reduce(
+    const chances = ticked().reduce(
       (sum, name) => sum + (Object.hasOwn(pace, name) && pace[name]),
       0,
     );
-    fill(estimate, `Expect ${howOften(rate.value * tracks)}.`);
+    const perDay = rate.value ? rate.value * chances : Math.min(1, RATES[0] * chances);
+    fill(estimate, `Expect ${howOften(perDay)}.`);
   };
   const places = h(
     "div.places",
@@ -48,7 +57,7 @@ async function askToWatch({ person, sighting, pictures, camera }) {
     cameras.map(({ name }) => checkbox(named(name), null, true, name)),
   );
   const choices = RATES.map((one) => [one, `1 in ${number(Math.round(1 / one))} strangers`]);
-  const rate = select(choices, USUAL_RATE, describe);
+  const rate = select([[AUTOMATIC, "Automatic"], ...choices], AUTOMATIC, describe);
   const [min, value, max] = [0, 1, MOST_DAYS].map(inDays);
   const until = h("input", { type: "datetime-local", required: true, min, value, max });
   describe();
@@ -60,7 +69,7 @@ async function askToWatch({ person, sighting, pictures, camera }) {
   ask(
     ["Watch for ", person ? named(person) : "this person"],
     [
-      h("p.muted", "Each new track that looks like them raises an alert. ", about),
+      h("p.muted", "An alert comes when someone who looks like them arrives at a camera. ", about),
       nameField("Note", { name: "note", placeholder: "Optional, and shown with each alert" }),
       h("div.field", h("span", "Cameras"), places),
       h("div.terms", field("Until", until), field("False alerts", rate, estimate)),

@@ -145,19 +145,20 @@ def test_alerts_are_published_once_even_those_raised_while_down(
     def published():
         return [one["sighting"] for one in broker.reports if "alert" in one]
 
-    def returns():
-        return enrol(server.http, [picture(1)], door, person="Ann\u2028Lee")[0]["id"]
+    def returns(hour):
+        fields = {"person": "Ann\u2028Lee", "captured_at": f"2027-01-01T{hour}:00:00Z"}
+        return enrol(server.http, [picture(1)], door, **fields)[0]["id"]
 
-    returns()
+    returns(10)
     server.http.post("/v1/watches", data={"person": "Ann\u2028Lee"}).raise_for_status()
     bridge.says("Publishing alerts")
-    first = returns()
+    first = returns(11)
     eventually(published)
     (alert,) = (one["alert"] for one in broker.reports if "alert" in one)
     with closing(sqlite3.connect(tmp_path / "state.db")) as state:  # Any sooner, a kill repeats it.
         eventually(lambda: state.execute("SELECT last FROM alerts").fetchall() == [(alert,)])
     bridge.stop()
-    second = returns()
+    second = returns(12)
     bridge.start()
     eventually(lambda: second in published())
     assert published() == [first, second]

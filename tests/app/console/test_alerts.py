@@ -16,7 +16,7 @@ def test_a_person_and_a_track_are_watched_and_alerts_come_by_themselves(page, si
     expect(page.locator("output")).to_contain_text("Expect about")
     page.get_by_role("checkbox", name="door").uncheck()
     submit(page, "Start watching", note="<i>parcel")
-    expect(page.locator(".watch")).to_contain_text("Not ready")
+    expect(page.locator(".watch")).to_contain_text("False alerts (automatic): about")
     expect(page.locator(".health")).to_have_text("Live")
     for camera in ("door", CAMERA):
         enrol(site, [picture(0)], camera, person=PERSON)
@@ -30,6 +30,21 @@ def test_a_person_and_a_track_are_watched_and_alerts_come_by_themselves(page, si
     press(page.locator(".watch").first, "End")
     submit(page, "End watch")
     expect(page.locator(".ended .watch")).to_have_count(1)
+
+
+def test_a_chosen_rate_is_kept_and_what_it_catches_is_put_in_words(page, site):
+    def with_catches(route):
+        reply = route.fetch().json()
+        route.fulfill(json={"watches": [one | {"catches": 0.68} for one in reply["watches"]]})
+
+    page.route("**/v1/watches?running=*", with_catches)
+    go(page, "person", name=PERSON)
+    press(page, "Watch")
+    page.get_by_label("False alerts").select_option(label="1 in 100 strangers")
+    submit(page, "Start watching")
+    expect(page.locator(".watch")).to_contain_text("Likely to catch about 7 passes in 10")
+    (made,) = site.get("/v1/watches?running=true").json()["watches"]
+    assert (made["automatic"], made["false_alert_rate"]) == (False, 0.01)
 
 
 def test_a_person_is_picked_from_a_frame_and_watched(visit, tmp_path, tiny_bundle):
