@@ -119,21 +119,16 @@ def _embed_and_add(
 
 def _widen(gallery: Gallery, camera: str, repeats: Sequence[_Row]) -> None:
     """Ends count only if the sighting has the time or offset that they were given around."""
-    if not (told := {row["key"]: row for row in repeats if any(map(row.get, _ENDS))}):
+    told = {row["key"]: row for row in repeats if any(row[end] is not None for end in _ENDS)}
+    if not told:
         return
     with gallery.database.write() as connection:
-        found = sightings.by_key(connection, camera, told)
-        ends = [
-            {"track_id": first.track_id}
-            | {name: told[key][name] for name, of in _ENDS.items() if _agree(told[key], first, of)}
-            for key, first in found.items()
-        ]
+        ends = []
+        for key, first in sightings.by_key(connection, camera, told).items():
+            valid = (end for end, of in _ENDS.items() if told[key][of] == getattr(first, of))
+            ends.append({"track_id": first.track_id} | {end: told[key][end] for end in valid})
         tracks.widen(connection, ends)
     gallery.changed()
-
-
-def _agree(row: _Row, first: Record, column: str) -> bool:
-    return bool(row[column] == getattr(first, column))
 
 
 def _repeats(

@@ -73,7 +73,8 @@ def _note_site(gallery: Gallery, bundle: str, learning: Learning, *, anew: bool)
     while anew or (asked and not page.after):
         gallery.check_open()
         with gallery.database.write() as connection:
-            unsettled.note_times(connection, ids := tracks.ids(connection, page))
+            ids = tracks.ids(connection, page)
+            unsettled.note_times(connection, dict.fromkeys(ids))
         if not ids:
             break
         page = page._replace(after=ids[-1])
@@ -86,9 +87,10 @@ def _link_window(gallery: Gallery, view: View, first: Record, known: int) -> Non
     """Link the due tracks from one on. Settled neighbours inform that, and stay as they are."""
     with gallery.database.read() as connection:
         due = {one.id: one for one in unsettled.due_from(connection, first, MOST_DUE)}
-        if not (times := visits.spans(connection, due)):
+        if not due:
             return
-        ids, span = stretches(times)[0]
+        ends = {id: last for id, (_, last) in visits.spans(connection, due).items()}
+        ids, span = stretches({id: (one.began / 1e6, ends[id]) for id, one in due.items()})[0]
         near = {*ids, *visits.around(connection, span, MOST_TRACKS)}
         opened = visits.with_mates(connection, near if first.spreads else ids).keys()
         times = visits.spans(connection, near | opened)

@@ -135,7 +135,9 @@ def add(
         row["grey"] = CameraMode.of(camera, row["condition"]).grey
         row["key_digest"] = row["key"] and erasures.key_digest(camera, row["key"])
     grown = tracks.assign(connection, camera, rows)
-    unsettled.note_times(connection, {row["track_id"] for row in rows}, new[-1])
+    unsettled.note_times(
+        connection, {r["track_id"]: r["track_changed_from"] for r in rows}, new[-1]
+    )
     connection.execute(insert(sightings), rows)
     connection.execute(
         insert(crops), [{"id": id, "image": image} for id, image in zip(new, images, strict=True)]

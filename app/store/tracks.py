@@ -153,6 +153,7 @@ def _beside(head: FromClause, selection: Selection) -> ColumnElement[bool]:
 def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[int]:
     """Set the `track_id` of new or renamed sightings. Return the tracks that need pooling.
 
+    Their `track_changed_from` is set too, to None if the track is new or now begins earlier.
     A track that is renamed whole keeps its id. Two whose silence is filled become the older.
     """
     leaving = Counter(row["track_id"] for row in rows if "track_id" in row)
@@ -163,6 +164,10 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
         if not (own := [part["row"] for part in parts if "row" in part]):
             continue
         track, known = _joined(parts), sorted(part["id"] for part in parts if "id" in part)
+        goes_on = any("id" in part and part["first_seen"] == track["first_seen"] for part in parts)
+        since = min(row["captured_at"] for row in own) if goes_on else None
+        for row in own:
+            row["track_changed_from"] = since
         if id := next(iter(known or spare & {row.get("track_id") for row in own}), None):
             spare.discard(id)
             changed.append({"track": id, **track})
@@ -197,7 +202,9 @@ def widen(connection: Connection, rows: Sequence[_Row]) -> None:
         wider[row["track_id"]] = _widest(wider[row["track_id"]], row)
     if ids := [id for id, ends in wider.items() if ends != _widest(before[id]._asdict())]:
         connection.execute(_UPDATE, [{"track": id, **wider[id]} for id in ids])
-        unsettled.note_times(connection, ids)
+        later = {id for id in ids if wider[id]["first_seen"] == before[id].first_seen}
+        since = {id: before[id].last_seen if id in later else None for id in ids}
+        unsettled.note_times(connection, since)
 
 
 def hand_over_ends(connection: Connection, leaving: Sequence[_Row]) -> None:

@@ -1,9 +1,11 @@
 """The tracks whose visits are to be linked again. Every other visit is left as it is.
 
-A track stays here until it has been linked with a site that was learned after its enrolment.
+A track stays here until it has been linked with a site that was learned after its enrolment. Its
+`began` is the time from which it has changed, so one that lasts all day reopens no morning.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from enum import IntEnum
 
@@ -22,6 +24,7 @@ from sqlalchemy import (
 )
 
 from app.store.tables import Record, gallery, microseconds, tracks, unsettled, visits
+from models.parallel import batches
 from models.site import visits as rule
 
 
@@ -41,9 +44,13 @@ _DUE = _own.turn + 0 < Turn.NEXT_SITE.value  # The index on times is the one to 
 _AMONG = tracks.c.id.in_(bindparam("ids"))
 _NOTE = text(f"""
     INSERT INTO unsettled (id, began, turn, enrolled, spreads, changes)
-    SELECT id, first_seen, {Turn.DUE}, :enrolled, :spreads, 1 FROM tracks WHERE id IN :ids
+    SELECT id, coalesce(CAST(:since AS BIGINT), first_seen), {Turn.DUE}, :enrolled, :spreads, 1
+    FROM tracks WHERE id IN :ids
     ON CONFLICT (id) DO UPDATE SET
-        began = excluded.began,
+        began = CASE
+            WHEN NOT excluded.spreads THEN unsettled.began
+            WHEN NOT unsettled.spreads OR unsettled.turn = {Turn.NEXT_SITE} THEN excluded.began
+            WHEN unsettled.began < excluded.began THEN unsettled.began ELSE excluded.began END,
         turn = CASE unsettled.turn WHEN {Turn.AWAITED} THEN unsettled.turn ELSE excluded.turn END,
         enrolled = CASE excluded.enrolled WHEN 0 THEN unsettled.enrolled ELSE excluded.enrolled END,
         spreads = unsettled.spreads OR excluded.spreads,
@@ -52,9 +59,18 @@ _NOTE = text(f"""
 _AT_ONCE = 10_000
 
 
-def note_times(connection: Connection, ids: Collection[int], enrolled: int = 0) -> None:
-    """Unsettle all that was seen around some tracks, until a site knows the sighting `enrolled`."""
-    _note(connection, [*ids], enrolled, spreads=True)
+def note_times(
+    connection: Connection, changed: Mapping[int, datetime | None], enrolled: int = 0
+) -> None:
+    """Unsettle all that was seen around some tracks, each from a time on or else whole.
+
+    That holds until a site knows the sighting that was `enrolled`.
+    """
+    by_time = defaultdict(list)
+    for id, since in changed.items():
+        by_time[since and microseconds(since)].append(id)
+    for time, ids in by_time.items():
+        _note(connection, ids, enrolled=enrolled, spreads=True, since=time)
 
 
 def note_visits(connection: Connection, ids: Collection[int]) -> None:
@@ -62,7 +78,7 @@ def note_visits(connection: Connection, ids: Collection[int]) -> None:
     loose = select(func.coalesce(visits.c.loose, tracks.c.id)).select_from(tracks.outerjoin(visits))
     heads = loose.where(_AMONG)
     mates = union(heads, select(visits.c.id).where(visits.c.loose.in_(heads.correlate(None))))
-    _note(connection, connection.scalars(mates, {"ids": [*ids]}).all(), 0, spreads=False)
+    _note(connection, connection.scalars(mates, {"ids": [*ids]}).all())
 
 
 def linked_with(connection: Connection) -> tuple[str | None, int]:
@@ -77,8 +93,9 @@ def note_site(
     """Have a new site, which knows the sightings up to an id, link all that has not settled."""
     silent = microseconds(now) - SILENCE
     going_on = select(tracks.c.id).where(silent - LONGEST <= BEGAN, silent <= ENDED)
+    going_on = going_on.order_by(BEGAN.desc()).limit(_AT_ONCE)  # An untimed import is all of now.
     noted = select(_own.id).where(_own.id == tracks.c.id).exists()
-    _note(connection, connection.scalars(going_on.where(~noted)).all(), 0, spreads=False)
+    _note(connection, connection.scalars(going_on.where(~noted)).all())
     turn = (Turn.AWAITED if awaited else Turn.DUE).value
     connection.execute(update(unsettled).where(_own.turn > turn).values(turn=turn))
     connection.execute(update(unsettled).where(_own.enrolled.between(1, known)).values(enrolled=0))
@@ -107,7 +124,7 @@ def clear(connection: Connection, linked: Iterable[Record], known: int) -> None:
     connection.execute(update(unsettled).where(own).values(turn=turn), rows)
 
 
-def _note(connection: Connection, ids: Sequence[int], enrolled: int, *, spreads: bool) -> None:
-    for start in range(0, len(ids), _AT_ONCE):
-        some = ids[start : start + _AT_ONCE]
-        connection.execute(_NOTE, {"ids": some, "enrolled": enrolled, "spreads": spreads})
+def _note(connection: Connection, ids: Sequence[int], **values: object) -> None:
+    values = {"enrolled": 0, "spreads": False, "since": None} | values
+    for some in batches(len(ids), _AT_ONCE):
+        connection.execute(_NOTE, {"ids": ids[some], **values})

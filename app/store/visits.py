@@ -70,8 +70,8 @@ def with_mates(connection: Connection, ids: Collection[int]) -> dict[int, Number
     """The same, with every track that may be in a visit with one of them."""
     found = numbers(connection, ids)
     for some in _batches([*{loose for _, _, loose in found.values()}]):
-        rows = connection.execute(select(visits).where(visits.c.loose.in_(some)))
-        found |= {id: (a, b, c) for id, a, b, c in rows}
+        rows = connection.execute(select(visits).where(visits.c.loose.in_(some))).all()
+        found |= numbers(connection, some) | {id: (a, b, c) for id, a, b, c in rows}
     return found
 
 

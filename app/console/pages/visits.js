@@ -88,7 +88,7 @@ function range({ low, high }) {
 function caveat({ untimed, linking }) {
   return h(
     "p.muted",
-    "A visit is a proposal: tracks of one day that look like one person. Ranges show the doubtful links",
+    "A visit is a proposal: tracks that look like one person, until six hours pass without one. Ranges show the doubtful links",
     can("admin") && [", which ", h("a", { href: link("review") }, "Review"), " asks about"],
     ". ",
     linking && "Some tracks are still being linked, so these counts may be too high. ",
@@ -96,7 +96,7 @@ function caveat({ untimed, linking }) {
   );
 }
 
-/** A long span is shown by the day. A visit is in one day, so the sums are exact. */
+/** A long span is shown by the day. A visit can be in several hours, so they cannot be summed. */
 function byHour(hours) {
   const [first, last] = [hours[0], hours.at(-1)].map(({ hour }) => Date.parse(hour));
   const daily = last - first > MOST_HOURS * HOUR_MS;
@@ -107,8 +107,8 @@ function byHour(hours) {
   const columns = [...groups]
     .sort(([a], [b]) => a - b)
     .map(([time, own]) => {
-      const sum = (name) => own.reduce((total, one) => total + one[name], 0);
-      return { time, likely: sum("likely"), low: sum("low"), high: sum("high") };
+      const peak = (name) => Math.max(0, ...own.map((one) => one[name]));
+      return { time, likely: peak("likely"), low: peak("low"), high: peak("high") };
     });
   const most = Math.max(...columns.map(({ high }) => high));
   const every = Math.ceil(Math.min(columns.length, 24) / MOST_LABELS);
@@ -129,7 +129,7 @@ function byHour(hours) {
     );
   }
 
-  const title = `Visits by the ${daily ? "day" : "hour"} in which they began`;
+  const title = daily ? "Visits seen in each day's busiest hour" : "Visits seen in each hour";
   return h("section.panel", h("header", h("h2", title)), h("div.chart", columns.map(column)));
 }
 
@@ -152,7 +152,7 @@ function moves(all) {
     h("header", h("h2", "Moves between cameras"), rest),
     all.length
       ? h("div.bars.moves", shown.map(row))
-      : h("p.muted", "No visit spans two of these cameras."),
+      : h("p.muted", "No visit went straight from one of these cameras to another."),
   );
 }
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from models.site import visits
-from models.site.flows import Count, count_flows
 from models.site.site import learn_site
 from models.site.visits import link
 from tests.models.site.simulated import WEIGHTS, passing, retimed
@@ -54,13 +53,3 @@ def test_nobody_is_in_two_unconnected_places_at_once(day):
     twins = replace(twins, cameras=np.append(tracks.cameras, ["gate", "gate"]))
     likely = link(site, retimed(twins, twins.first + 600 * (np.arange(902) == 901)), WEIGHTS).likely
     assert (likely[0] == likely[900], likely[1] == likely[901]) == (False, True)
-
-
-def test_flows_have_the_range_of_the_three_linkings():
-    door, yard, gate = range(3)
-    cameras, first = np.array([yard, door, door, gate]), np.array([50.0, 0, 10, 400])
-    linkings = np.array([[0, 1, 1, 3], [1, 1, 1, 3], [1, 1, 1, 1]])
-    flows = count_flows(cameras, first, first, (np.arange(4), np.array([0, 0, 0, 1])), linkings)
-    assert flows.visits == Count(2, 1, 3)
-    assert flows.hours == {0: (1, 1, 2), 1: (1, 1, 1)}
-    assert flows.moves == {(door, yard): (1, 0, 1), (yard, gate): (0, 0, 1)}
