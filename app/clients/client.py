@@ -26,7 +26,8 @@ _PAUSES = (0.5, 1, 2, 4, 8, 15, 30)  # Seconds between tries, when the server na
 _PATIENCE = 600  # Seconds that one request waits in all, when it does.
 _PASSING = {429, 502, 503, 504}
 _REFUSALS = {409, 410, 413, 415, 422}
-_PER_IMAGE = ("key", "person", "track", "captured_at", "box", "recording", "offset")
+_ENDS = ("first_seen", "last_seen", "first_offset", "last_offset")
+_PER_IMAGE = ("key", "person", "track", "captured_at", "box", "recording", "offset", *_ENDS)
 _KEYS_AT_ONCE, _IDS_AT_ONCE = 1000, 200
 _NUMBERED = re.compile(r"^image (\d+) \(upload\)")
 

@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Self
 
+from app.limits import MAX_HOURS_TO_END
 from models.crops import Box
 
 _MAX_BYTES = 120 * 2**20  # The most pixels that the server decodes, uncompressed.
+_LONGEST_GAP = 3600 * MAX_HOURS_TO_END - 1  # Rounding must not take it past the server's limit.
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Upload:
         key: The same whenever this crop is sent, and that of no other crop.
         captured_at: Only ever the real time. The server learns travel times from it.
         offset: Seconds into the recording.
+        first_seen: With the three after it, the track's ends. `within` sets them.
     """
 
     origin: str
@@ -32,6 +36,22 @@ class Upload:
     box: Box | None = None
     recording: str | None = None
     offset: float | None = None
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+    first_offset: float | None = None
+    last_offset: float | None = None
+
+    def within(self, before: float, after: float) -> Self:
+        """The same, in a track that began so many seconds before it and ended so many after."""
+        before, after = (min(max(gap, 0), _LONGEST_GAP) for gap in (before, after))
+        time, offset = self.captured_at, self.offset
+        return replace(
+            self,
+            first_seen=time and time - timedelta(seconds=before),
+            last_seen=time and time + timedelta(seconds=after),
+            first_offset=None if offset is None else max(round(offset - before, 3), 0),
+            last_offset=None if offset is None else round(offset + after, 3),
+        )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ class _Tracked(BaseModel):
     id: str = Field(pattern=r"^[0-9A-Za-z][0-9A-Za-z._-]*$", max_length=100)  # Safe in a path.
     camera: str = Field(min_length=1)
     start_time: _Time
+    end_time: float | None = None
 
 
 class Event(_Tracked):
@@ -84,7 +85,6 @@ class _Data(BaseModel):
 class Stored(_Source):
     """An item of `/api/events`. One that was created through the API has no box."""
 
-    end_time: float | None = None
     sub_label: str | None = None
     data: _Data | None = None
 

@@ -114,7 +114,8 @@ class Matcher:
     write_names: bool
 
     def match(self, event: Event) -> Report:
-        taken = datetime.fromtimestamp(event.frame_time or event.start_time, UTC)
+        at = event.frame_time or event.start_time
+        taken = datetime.fromtimestamp(at, UTC)
         upload = Upload(
             f"event {event.id}",
             encode(self._crop(event)),
@@ -123,7 +124,7 @@ class Matcher:
             person=event.sub_label if self.read_names else None,
             track=event.id,
             captured_at=taken,
-        )
+        ).within(at - event.start_time, (event.end_time or at) - at)
         (sighting,) = self.resight.enrol([upload]).sightings
         answer = self.resight.search(
             {},

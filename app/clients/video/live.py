@@ -28,6 +28,7 @@ MOST_WAITING = 1000
 _RETRY_SECONDS = 2
 _FIRST_WAIT, _LATER_WAIT = 0.3, 2  # Seconds before a track's first crop, and between later ones.
 _BETTER = 1.2
+_REPORT_SECONDS = 60  # How often Resight hears that a track which sends no more crops goes on.
 
 
 class LiveTrack(Selector):
@@ -68,6 +69,8 @@ class Outbox:
 
     def put(self, upload: Upload) -> None:
         with self._changed:
+            for older in [each for each in self._waiting if each.key == upload.key]:
+                self._waiting.remove(older)
             if len(self._waiting) == MOST_WAITING:
                 self._waiting.popleft()
                 self._dropped += 1
@@ -115,6 +118,36 @@ class Outbox:
         return True
 
 
+class Reporter:
+    """Sends one track's crops with its ends. With no crop left, it repeats the last for its end."""
+
+    def __init__(self, outbox: Outbox, camera: str, name: str, track: LiveTrack) -> None:
+        self.track = track
+        self._outbox, self._camera, self._name = outbox, camera, name
+        self._last: tuple[Upload, Shot] | None = None
+        self._after = 0.0
+
+    def report(self, now: float) -> None:
+        self._put(self.track.early(now), _REPORT_SECONDS)
+
+    def finish(self) -> None:
+        self._put(self.track.rest(), 0)
+
+    def _put(self, shots: list[Shot], patience: float) -> None:
+        camera, name = self._camera, self._name
+        for shot in shots:
+            taken = datetime.now(UTC) - timedelta(seconds=time.monotonic() - shot.seconds)
+            origin, key = f"{camera}, track {name}", f"{name}/{shot.frame}"
+            self._send(Upload(origin, encode(shot.crop), camera, key, None, name, taken), shot)
+        if self._last and self.track.around(self._last[1])[1] > self._after + patience:
+            self._send(*self._last)
+
+    def _send(self, upload: Upload, shot: Shot) -> None:
+        before, self._after = self.track.around(shot)
+        self._outbox.put(upload.within(before, self._after))
+        self._last = upload, shot
+
+
 def follow(
     streams: Sequence[Stream], detector: Detector, client: Client, shots: int, stop: threading.Event
 ) -> None:
@@ -138,31 +171,28 @@ def _watch(
     stream: Stream, detector: Detector, outbox: Outbox, shots: int, stop: threading.Event
 ) -> None:
     tracker, motion, numbers = Tracker(), Motion(), count(1)
-    tracks: dict[str, LiveTrack] = {}
+    tracks: dict[str, Reporter] = {}
     run = uuid.uuid4().hex[:12]  # Tracks are numbered anew at each start.
-
-    def put(number: str, chosen: list[Shot]) -> None:
-        for shot in chosen:
-            track, camera = f"{number}@{run}", stream.camera
-            taken = datetime.now(UTC) - timedelta(seconds=time.monotonic() - shot.seconds)
-            origin, key = f"{camera}, track {track}", f"{track}/{shot.frame}"
-            outbox.put(Upload(origin, encode(shot.crop), camera, key, None, track, taken))
-
     due = 0.0
     while not stop.wait(due - time.monotonic()):
         if frame := stream.take(timeout=_FIRST_WAIT):
             due = time.monotonic() + INTERVAL
             frame, pixels = frame._replace(number=next(numbers)), frame.pixels()
             found = detector(pixels, LEAST_SCORE) if motion.moved(pixels) else None
-            _, views, ended = tracker.update(frame, found)
+            _, views, ended, spans = tracker.update(frame, found)
+            for number, span in spans.items():
+                if number not in tracks:
+                    track = LiveTrack(shots, frame.seconds)
+                    tracks[number] = Reporter(outbox, stream.camera, f"{number}@{run}", track)
+                tracks[number].track.lasts(*span)
             for view in views:
-                tracks.setdefault(view.track, LiveTrack(shots, frame.seconds)).see(frame, view)
+                tracks[view.track].track.see(frame, view)
         else:
             ended = tracker.end(time.monotonic())
         for number in ended:
-            put(number, tracks.pop(number).rest())
-        for number, track in tracks.items():
-            put(number, track.early(time.monotonic()))
-    for number, track in tracks.items():
-        put(number, track.rest())
+            tracks.pop(number).finish()
+        for each in tracks.values():
+            each.report(time.monotonic())
+    for each in tracks.values():
+        each.finish()
     _log.info("%s: looked at %d of %d frames", stream.camera, next(numbers) - 1, stream.received)

@@ -83,12 +83,14 @@ class Recording:
     def best_crops(self, steps: Iterable[Step], shots: int) -> Iterator[Item]:
         """Yield at most `shots` items for each track, holding only the tracks that are in view."""
         tracks: dict[str, _Track] = {}
-        for frame, views, ended in steps:
+        for frame, views, ended, spans in steps:
             for view in views:
                 track = tracks.setdefault(view.track, _Track(Selector(shots)))
                 if view.promise > 0:
                     track.selector.see(frame, view)
                     track.boxes.append((frame.number, view.box))
+            for number, span in spans.items():
+                tracks[number].selector.lasts(*span)
             for number in ended:
                 yield from self._uploads(number, tracks.pop(number))
         for remark in sorted(self.frames.remarks):
@@ -118,7 +120,7 @@ class Recording:
                 captured_at=self.start and self.start + timedelta(seconds=shot.seconds),
                 recording=self.name,
                 offset=round(shot.seconds, 3),
-            )
+            ).within(*track.selector.around(shot))
 
     def _key(self, frame: int, box: Box) -> str:
         return "/".join(map(str, [self.frames.digest, frame, *box]))

@@ -1,6 +1,6 @@
 """Choosing the best few crops of each track as its frames go by, in bounded memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -18,6 +18,7 @@ _LEAST_CLEAR = 0.1  # A person who is behind someone throughout still has a best
 _LEAST_SHARE = 0.4  # Of a track's best promise. Fewer crops are better than poor ones.
 _BINS_A_SHOT = 4
 _CLEARLY_BETTER = 1.2
+_AWAY = 3600  # Seconds. The server also takes a name that returns after this for another track.
 _GLANCE = 4  # A box about as promising as its bin's is compared by sharpness every so many frames.
 
 
@@ -30,11 +31,16 @@ class View(NamedTuple):
 
 
 class Step(NamedTuple):
-    """What a tracker says of one frame, and the tracks that will not be seen after it."""
+    """What a tracker says of one frame, and the tracks that will not be seen after it.
+
+    Attributes:
+        spans: From which second to which some tracks are now known to have been in view.
+    """
 
     frame: Frame
     views: Sequence[View]
     ended: Sequence[str]
+    spans: Mapping[str, tuple[float, float]]
 
 
 class Shot(NamedTuple):
@@ -58,7 +64,20 @@ class Selector:
     def __init__(self, shots: int) -> None:
         self._shots, self._width = shots, 1
         self._bins: dict[int, Shot] = {}
+        self._spans: list[tuple[float, float]] = []
         self.fault: str | None = None
+
+    def lasts(self, first: float, last: float) -> None:
+        """Note that the track was in view from one second to another."""
+        if self._spans and first - self._spans[-1][1] <= _AWAY:
+            began, ended = self._spans.pop()
+            first, last = min(began, first), max(ended, last)
+        self._spans.append((first, last))
+
+    def around(self, shot: Shot) -> tuple[float, float]:
+        """For how many seconds the track was in view before a crop, and after it."""
+        at = shot.seconds
+        return next(((at - a, b - at) for a, b in self._spans if a <= at <= b), (0, 0))
 
     def see(self, frame: Frame, view: View) -> None:
         """Look at the pixels only if the box could beat its bin's."""

@@ -96,10 +96,11 @@ class TrackFile:
             ]
             ended = [track for _, track, dropped, last, *_ in rows if last and not dropped]
             if frame and frame.number == number:
-                yield Step(frame, views, ended)
+                seen = (view.track for view in views if view.promise > 0)
+                yield Step(frame, views, ended, dict.fromkeys(seen, (frame.seconds, frame.seconds)))
             else:
                 frames.remarks.add("it lacks some of the frames that the tracks name")
-                yield Step(_missing(number), views, ended)
+                yield Step(_missing(number), views, ended, {})
 
     def _unnamed_layout(self) -> Layout:
         """Corners, read as sizes, overhang the frame or grow as a person moves right or down."""

@@ -119,7 +119,9 @@ class Tracker:
                 track.seen = frame.seconds if track.seen == before else track.seen
         else:
             views = self._match(frame, found, frame.seconds - (before or 0))
-        return Step(frame, views, self.end(frame.seconds))
+        ended = self.end(frame.seconds)
+        spans = {each.number: (each.began, each.seen) for each in self._tracks if each.number}
+        return Step(frame, views, ended, spans)
 
     def end(self, now: float = np.inf) -> list[str]:
         """End the tracks that have long been unseen, by default all, and return their numbers."""

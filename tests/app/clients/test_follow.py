@@ -1,6 +1,7 @@
 import os
 import shutil
 import threading
+import time
 from datetime import UTC, datetime
 from fractions import Fraction
 from types import SimpleNamespace
@@ -109,6 +110,29 @@ def test_a_first_crop_is_sent_at_once_and_better_ones_follow():
     assert [number for number, _ in sent] == [3, 23, 43]
     (last,) = track.rest()
     assert last.promise > 4 * sent[-1][1]
+
+
+def test_a_track_with_no_crop_left_still_reports_its_end(api, server, door):
+    pixels = np.random.default_rng(0).integers(0, 255, (100, 50, 3), np.uint8)
+    began, sent = time.monotonic() - 150, []
+    track = live.LiveTrack(1, began)
+    reporter = live.Reporter(SimpleNamespace(put=sent.append), door, "1", track)
+    for second in range(151):
+        track.lasts(began, now := began + second)
+        track.see(Frame(second, now, pixels.view), View("1", Box(0, 0, 50, 100), 1))
+        reporter.report(now)
+    reporter.finish()
+    assert len(sent) == 4  # The crop, once a minute, and at the end.
+
+    outbox = live.Outbox(api)
+    api.enrol(sent[:1])
+    for upload in sent[1:]:
+        outbox.put(upload)
+    outbox.close()
+    outbox.run()
+    (stored,) = server.http.get("/v1/tracks").json()["tracks"]
+    first, last = (datetime.fromisoformat(stored[end]) for end in ("first_seen", "last_seen"))
+    assert (stored["sightings"], (last - first).total_seconds()) == (1, pytest.approx(150))
 
 
 def test_crops_wait_for_resight_and_the_oldest_give_way(monkeypatch):

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
@@ -43,6 +44,18 @@ def bridge(tmp_path, url, broker, frigate, door, yard):
 
 def identity(message):
     return message["after"]["id"]
+
+
+def test_a_track_lasts_as_long_as_its_event(bridge, broker, frigate, server, door):
+    broker.send(message := frigate.see(1, door, ago=50))
+    broker.report_on(message)
+    backfilled, announced = server.http.get("/v1/tracks").json()["tracks"]
+    for track in (backfilled, announced):
+        event = frigate.events[track["track"]]
+        ends = [
+            datetime.fromisoformat(track[end]).timestamp() for end in ("first_seen", "last_seen")
+        ]
+        assert ends == pytest.approx([event["start_time"], event["end_time"]], abs=1e-3, rel=0)
 
 
 def test_a_person_is_found_in_the_other_camera(tmp_path, bridge, broker, frigate, url, door, yard):

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from app.clients.uploads import Upload
 from app.clients.video.frames import Frame
-from app.clients.video.selection import Selector, View, promises
+from app.clients.video.selection import Selector, Shot, View, promises
 from models.crops import Box
 
 BOX = Box(20, 20, 60, 120)
@@ -59,3 +60,13 @@ def test_a_long_track_takes_no_more_memory():
         return most
 
     assert peak(100) + 50_000 > peak(1000)
+
+
+def test_a_crop_gets_the_ends_of_its_own_pass_as_far_as_the_server_takes_them():
+    selector = Selector(1)
+    for first, last in [(0, 5), (20, 30), (9000, 200_000)]:
+        selector.lasts(first, last)
+    early, late = (selector.around(Shot(1, 1, 1, at, None, None)) for at in (2, 9001))
+    assert early == (2, 28)
+    upload = Upload("", b"", "door", "a", offset=9001).within(*late)
+    assert (upload.first_seen, upload.first_offset, upload.last_offset) == (None, 9000, 95_400)

@@ -37,6 +37,17 @@ def test_a_walk_is_one_track(fps):
     assert colours_by_track([[(RED, x)] for x in range(10, 590, 100 // fps)], fps) == [{RED}]
 
 
+def test_a_track_begins_before_it_has_moved_enough_to_get_its_number():
+    tracker, steps = Tracker(), []
+    for number, x in enumerate([10] * 20 + [*range(10, 210, 10)]):
+        pixels, boxes = drawing([(RED, x)])
+        steps.append(
+            tracker.update(Frame(number, number / 10, pixels.view), Found(boxes, np.ones(1)))
+        )
+    assert not any(step.views for step in steps[:20])
+    assert steps[-1].spans == {"1": (pytest.approx(0, abs=0.15), 3.9)}
+
+
 def test_a_track_is_split_where_its_appearance_jumps():
     walk = [[(RED if x < 300 else BLUE, x)] for x in range(10, 590, 10)]
     assert colours_by_track(walk) == [{RED}, {BLUE}]

@@ -65,6 +65,13 @@ def enrol(tmp_path, url, door):
     return lambda *more, **variables: resight(*command, "--tracks", tracks, *more, **variables)
 
 
+def test_a_track_has_the_ends_of_its_boxes_and_not_of_its_crops(enrol, server):
+    enrol("--start", START, "--shots", 1)
+    tracks = server.http.get("/v1/tracks").json()["tracks"]
+    ends = [(one["first_seen"], one["last_seen"]) for one in tracks]
+    assert ends == [(START, "2027-01-31T09:00:01.560000Z")] * 2
+
+
 def test_an_erased_track_stays_erased_whatever_the_options(enrol, server, gallery, door):
     enrol("--start", START, "--shots", 1)
     erased, kept = gallery()
