@@ -129,8 +129,9 @@ def gather(connection: Connection, ids: Collection[int], selection: Selection) -
     shared = (func.min(one).label(one.name) for one in _own["camera", "track"])
     query = _SUMMARIES.add_columns(*shared, func.min(_own.id).label("cover"))
     among = _own.track_id.in_(ids), *selection.conditions(indexed=False)
-    rows, whole = connection.execute(query.where(*among)).all(), by_id(connection, ids)
-    return [Track(**row._asdict() | _widest(row._asdict(), _given(whole[row.id]))) for row in rows]
+    given = {id: _given(track) for id, track in by_id(connection, ids).items()}
+    rows = [row._asdict() for row in connection.execute(query.where(*among))]
+    return [Track(**row | _widest(row, given.get(row["id"], {}))) for row in rows]
 
 
 def in_time(
