@@ -47,7 +47,7 @@ def count_flows(
         totals.append(len(distinct))
         by_hour.append(Counter((np.unique(visits[rows] * width + hours) % width).tolist()))
         order = np.lexsort((-last, first, visits))
-        moves.append(_moves(*(one[order] for one in (visits, cameras, first, last))))
+        moves.append(_moves(visits[order], cameras[order], first[order], last[order]))
     return Flows(_count(totals), _counts(by_hour), _counts(moves))
 
 
