@@ -8,7 +8,7 @@ LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-versio
 PEER ?= build/osnet.onnx
 NETWORK ?= build/network
 
-.PHONY: run test test-install starter bench crashes soak image lint format lock
+.PHONY: run test test-install starter priors bench crashes soak image lint format lock
 
 # Serve on http://127.0.0.1:8000, without torch. Pass options as ARGS="--port 9000".
 run: .venv/runtime.stamp
@@ -35,6 +35,15 @@ starter: .venv/dev.stamp
 	rm -rf build/starter
 	$(BIN)/resight train "$(DATASET)" --network $(NETWORK) --no-per-camera --out build/starter
 	cp build/starter/* models/starter/
+
+# Refit the shipped priors: make priors DATASETS="VIPeR PRID450S PKU-Reid Market-1501"
+priors: .venv/dev.stamp
+	rm -rf build/priors
+	$(BIN)/resight fit-prior $(DATASETS) --out build/priors/starter
+	$(BIN)/resight fit-prior $(DATASETS) --light --out build/priors/light
+	$(BIN)/resight build-open --out build/priors/base
+	$(BIN)/resight fit-prior --base build/priors/base --out build/priors/open
+	for name in starter light open; do cp build/priors/$$name/prior.json models/priors/$$name.json; done
 
 crashes soak: .venv/dev.stamp
 	$(BIN)/python -m benchmarks.$@ $(ARGS)

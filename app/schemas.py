@@ -208,7 +208,7 @@ class Answer(BaseModel):
     methods: dict[str, list[Match]] = Field(description="Each method's own ranking.")
     fused: Fused
     verdict: Literal["match", "no_match", "uncalibrated"] = Field(
-        description="Of the first fused match. If `uncalibrated`, a warning says what would help.",
+        description="Of the first fused match. If `uncalibrated`, a warning says why.",
         examples=["uncalibrated"],
     )
     warnings: list[str] = Field(examples=[[]])
@@ -263,6 +263,9 @@ class Watch(BaseModel):
     cameras: list[str] = Field(description="None stands for all.")
     false_alert_rate: float = Field(description="The one in force now.", examples=[0.001])
     automatic: bool = Field(description="Whether that rate follows its cameras' traffic.")
+    catches: float = Field(
+        description="About what share of the person's passes that rate catches.", examples=[0.7]
+    )
     false_alerts_per_day: float = Field(description="At its cameras' recent pace.", examples=[0.8])
     created_at: datetime
     until: datetime
@@ -354,10 +357,9 @@ class SiteState(BaseModel):
     seconds: float = Field(description="How long that took.")
     walks: list[Walk]
     people: dict[str, int] = Field(
-        description="About how many different people it saw in each quality of crop.",
+        description="About how many people it has met, each under their commonest quality of crop.",
         examples=[{"colour": 412, "grey": 9}],
     )
-    people_needed: int = Field(description="How many a quality needs, to get verdicts.")
     refinement: Refined
     enough_answers: str | None = Field(description="Why more answers in Review would add little.")
 

@@ -12,9 +12,12 @@ import numpy as np
 import torch
 
 from models.arrays import Floats, Ints, unit
+from models.bundle import STARTER, Bundle
 from models.crops import resize
 from models.embedding import Embedding
-from models.site.site import learn_site
+from models.methods import Method
+from models.metric import Metric
+from models.site.learning import learn_scorer
 from models.site.tracks import NOBODY, Tracks, distances
 from offline.datasets import Dataset, load_dataset, make_splits, read_crop
 from offline.evaluation.metrics import outcome, score
@@ -63,9 +66,13 @@ def main(path: Path) -> None:
     tracks = Tracks({"stripes": looks}, cameras.astype(str), times, times, colour, nobody)
     same, eligible = truth(dataset, split)
 
+    starter, eye = Bundle.load(STARTER), np.eye(AXES, dtype=np.float32)
+    method = Method([Metric("stripes", eye, 0 * eye[:1], eye[None])])
+    bundle = replace(starter, methods={"stripes": method}, fusion=starter.fusion.only([0]))
+
     def measure(heading: str, taught: Tracks) -> None:
         began = time.process_time()
-        site = learn_site(taught, [WEIGHTS])
+        site = learn_scorer(bundle, taught).site
         seconds, refined = (
             time.process_time() - began,
             site.refinement(tracks.embeddings)["stripes"],

@@ -1,7 +1,9 @@
-"""Verdicts with no labels, by the gallery's size and with blurred crops: verdicts VIPeR PRID450S
+"""Verdicts with no labels, by the gallery's size and with blurred crops: verdicts DATA...
 
+Each data set with one crop of a person in each of two cameras is scored, with a prior from the
+rest.
 Each gallery is one crop each of some people in the second camera, and everybody's crop from the
-first is searched for. Cells are false matches / found / searches with no verdict, in percent.
+first is searched for. Cells are false matches / found, in percent.
 """
 
 import sys
@@ -12,15 +14,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from app.cli.evaluate import capture_times
 from models.arrays import Ints
 from models.bundle import STARTER, Bundle
 from models.crops import encode
 from models.site.verdicts import DEFAULT_RATE
 from offline.corpus import Corpus
 from offline.datasets import load_dataset, read_crop
-from offline.evaluation.enrolment import Sightings, adapt, read_sightings
+from offline.evaluation.enrolment import Enrolled, Sightings, adapt, read_sightings
 from offline.evaluation.site import Searches, Trial, learn
 from offline.progress import progress_bars
+from offline.sites.fitting import fit_prior
+from offline.sites.teachers import read_teacher
 
 ABSENT, ABSENT_EACH, BLURRED_PEOPLE = 2000, 250, 150
 BLUR = 1 / 32  # The Gaussian's deviation, as a share of the crop's height.
@@ -63,27 +68,36 @@ def trials(
         others = np.append(poor[blurred // 2 :][:blurred], sharp[size // 2 :])[:size]
         kinds = (np.arange(size) < blurred).astype(int)
         gallery = rows[kinds, 1, chosen]
-        held = sightings[np.append(gallery, rows[kinds[: len(others)], 0, others][: size * both])]
         probes = rows[1, 0, poor] if blurred else rows[0, 0, sharp[: size + ABSENT_EACH]]
-        adaptation = adapt(bundle, held.stored, held.modes)
-        asked, tracks = sightings[probes], held.tracks(adaptation)
-        same = asked.people[:, None] == held.people[:size]
-        site = learn(bundle, tracks)
-        searches = Searches(bundle, site, asked.tracks(adaptation), tracks[np.arange(size)], same)
-        done += searches.trials(np.ones_like(same))
+        held = np.append(gallery, rows[kinds[: len(others)], 0, others][: size * both])
+        every = sightings[np.append(held, probes)]
+        adaptation = adapt(bundle, every.stored, every.modes[: len(held)])
+        asked, tracks = np.arange(len(held), len(every.people)), every.tracks(adaptation)
+        enrolled = Enrolled(every, adaptation, tracks, np.arange(size), asked, len(held))
+        same = every.people[asked, None] == every.people[:size]
+        scorer = learn(bundle, every.raw[np.arange(len(held))])
+        done += Searches(scorer, enrolled, same).trials(np.ones_like(same))
     return done
 
 
 def cell(done: list[Trial]) -> str:
     present, right, chance, _ = (np.array(each) for each in zip(*done, strict=True))
     match = chance <= DEFAULT_RATE
-    shares = match[~present], (match & right)[present], np.isnan(chance)
+    shares = match[~present], (match & right)[present]
     return " / ".join(f"{100 * each.mean():.1f}" for each in shares)
 
 
 def main(paths: list[str]) -> None:
-    bundle = Bundle.load(STARTER)
-    for path in map(Path, paths):
+    starter = Bundle.load(STARTER)
+    with progress_bars() as bars:
+        sets = [load_dataset(Path(one)) for one in paths]
+        teachers = [read_teacher(one, starter, bars, capture_times(one)) for one in sets]
+    for path, dataset in zip(map(Path, paths), sets, strict=True):
+        if len(dataset.samples) != 2 * (dataset.people.max() + 1):
+            continue
+        others = [one for one in teachers if one.source.dataset != dataset.name]
+        with progress_bars() as bars:
+            bundle = replace(starter, prior=fit_prior(starter, others, bars)) if others else starter
         sightings, rows = read(path, bundle)
         sizes = 35, 100, rows.shape[2] // 2
         print(path.name, *(f"{size} people" for size in sizes), sep=" | ")

@@ -60,14 +60,21 @@ class Statistics:
     methods: dict[str, Moments]
 
 
-def summarise(bundle: Bundle, sample: Embeddings, crowd: int = CROWD) -> Statistics:
-    """Summarise a camera mode's sample, which has every method. Look-alikes share one vote.
+def summarise(
+    bundle: Bundle, sample: Embeddings, crowd: int = CROWD, who: Ints | None = None
+) -> Statistics:
+    """Summarise a camera mode's sample, which has every method, with one vote for each person.
 
-    At most `crowd` of its people are kept, to stand for strangers.
+    Args:
+        crowd: At most the first so many people are kept, to stand for strangers.
+        who: Each row's person. Without it, look-alikes count as one.
     """
-    weights = dict(zip(bundle.methods, bundle.fusion.weights[-1].tolist(), strict=True))
-    points = np.hstack([weights[name] ** 0.5 * one.vectors for name, one in sample.items()])
-    alike = squared_distances(points, points) <= ALIKE * 2 * (points**2).sum(1).mean()
+    if who is None:
+        weights = dict(zip(bundle.methods, bundle.fusion.weights[-1].tolist(), strict=True))
+        points = np.hstack([weights[name] ** 0.5 * one.vectors for name, one in sample.items()])
+        alike = squared_distances(points, points) <= ALIKE * 2 * (points**2).sum(1).mean()
+    else:
+        alike = who[:, None] == who
     votes = (1 / alike.sum(1)).astype(np.float32)
     people, distinct = float(votes.sum()), np.flatnonzero(~np.tril(alike, -1).any(1))[:crowd]
     shares = votes / people
@@ -81,6 +88,11 @@ def summarise(bundle: Bundle, sample: Embeddings, crowd: int = CROWD) -> Statist
         return Moments(mean, whole, embedding.vectors[distinct])
 
     return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
+
+
+def hubness_power(people: float | Floats) -> Floats:
+    """How far the hubness factor is trusted, from 0 to 1, once a camera has met so many people."""
+    return np.asarray(people**2 / (people**2 + CROWD_PEOPLE**2))
 
 
 class Adaptation:
@@ -119,8 +131,7 @@ class _Corrector:
         self._moments = {mode: statistics[mode].methods[name] for mode in sorted(statistics)}
         self._site_means = self._expected_means()
         self._means: dict[CameraMode, Floats] = {}
-        people = max(self._people.values())
-        self._power = people**2 / (people**2 + CROWD_PEOPLE**2)
+        self._power = float(hubness_power(max(self._people.values())))
         crowd = self._crowd()
         self._doubled, self._lengths = np.ascontiguousarray(-2 * crowd.T), (crowd**2).sum(1)
         self._usual_room = 0.0
@@ -155,7 +166,7 @@ class _Corrector:
 
     def _expected_means(self) -> list[Floats]:
         """What a camera is expected to be like before it shows anyone: by day, then by night."""
-        means: list[Floats] = [np.zeros(self._size + self._method.code_size, np.float32)]
+        means: list[Floats] = [np.zeros_like(next(iter(self._moments.values())).mean)]
         for grey in (False, True):
             counts = {mode: count for mode, count in self._people.items() if mode.grey == grey}
             total = sum(counts.values())

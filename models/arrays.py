@@ -1,6 +1,7 @@
 """Array types, and the few operations that every method shares."""
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
@@ -20,6 +21,21 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     result += np.einsum("ij,ij->i", a, a)[:, None]
     result += np.einsum("ij,ij->i", b, b)
     return np.maximum(result, 0, out=result)
+
+
+def group_means(groups: Ints, *arrays: Floats) -> list[Floats]:
+    """Average each array's rows by their group, in the groups' sorted order."""
+    _, places, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    shares, rows = (1 / counts[places]).astype(np.float32), np.arange(len(groups))
+    means = scipy.sparse.csr_array((shares, (places, rows)), (len(counts), len(groups)))
+    return [means @ one for one in arrays]
+
+
+def turns(groups: Ints) -> Ints:
+    """How many earlier rows each row's group has."""
+    order, counts = np.argsort(groups, kind="stable"), np.empty(len(groups), int)
+    counts[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return counts
 
 
 def hash_order(ids: Ints) -> Ints:

@@ -10,7 +10,6 @@ import numpy as np
 from models.arrays import Floats, Ints
 from models.bundle_arrays import keep_methods, unpack
 from models.bundle_files import ARRAYS, MANIFEST, check_files, own_file, read_files, seal
-from models.calibration import Calibration
 from models.crops import Batch, Crop
 from models.describer import Describer
 from models.embedding import Embeddings, Features, join
@@ -22,6 +21,7 @@ from models.manifest import Manifest
 from models.methods import METHODS, Method
 from models.metric import SHARED
 from models.parallel import batches, parallel_map
+from models.prior import PRIOR, Prior, shipped
 
 STARTER = Path(__file__).parent / "starter"
 
@@ -46,9 +46,9 @@ class Bundle:
     describer: Describer
     methods: dict[str, Method]
     fusion: FusionModel
-    calibration: Calibration | None
     seen: dict[str, Ints]
     """Fingerprints of the crops that the "network" and the "metrics" were trained on."""
+    prior: Prior
 
     @classmethod
     def load(cls, folder: Path, provider: str = CPU) -> "Bundle":
@@ -65,7 +65,16 @@ class Bundle:
             for name, stated in manifest.embedders.items()
         }
         describer = replace(Describer.open(files, provider), embedders=embedders)
-        return cls(manifest, describer, *unpack(manifest, files[ARRAYS]))
+        return cls.of(manifest, describer, files)
+
+    @classmethod
+    def of(cls, manifest: Manifest, describer: Describer, files: Mapping[str, bytes]) -> "Bundle":
+        """With networks that are open already."""
+        if PRIOR in manifest.checksums:
+            prior = Prior.model_validate_json(files[PRIOR])
+        else:
+            prior = shipped(manifest.sources, manifest.methods)
+        return cls(manifest, describer, *unpack(manifest, files[ARRAYS]), prior)
 
     def select(self, names: Sequence[str] | None) -> list[str]:
         """Return the named methods, or all of them, in the bundle's order."""

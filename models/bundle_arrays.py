@@ -7,7 +7,6 @@ import numpy as np
 import safetensors.numpy
 
 from models.arrays import Ints
-from models.calibration import Calibration
 from models.fusion.base import FusionModel
 from models.manifest import Manifest
 from models.methods import Method, make_method
@@ -22,16 +21,13 @@ class Learned(NamedTuple):
 
     methods: dict[str, Method]
     fusion: FusionModel
-    calibration: Calibration | None
     seen: dict[str, Ints]
 
 
 def pack(learned: Learned) -> bytes:
     """Return the contents of the arrays file."""
-    methods, fusion, calibration, seen = learned
+    methods, fusion, seen = learned
     floats = {f"fusion/{name}": array for name, array in vars(fusion).items()}
-    if calibration:
-        floats |= {f"calibration/{name}": array for name, array in vars(calibration).items()}
     for name, method in methods.items():
         for index, metric in enumerate(method.metrics):
             floats |= {f"{name}/{index}/{part}": getattr(metric, part) for part in _METRIC_ARRAYS}
@@ -47,7 +43,7 @@ def pack(learned: Learned) -> bytes:
 
 
 def keep_methods(data: bytes, names: list[str], kept: list[str]) -> bytes:
-    """Return an uncalibrated bundle's arrays file with only some of its methods."""
+    """Return a bundle's arrays file with only some of its methods."""
     arrays = safetensors.numpy.load(data)
     fusion = FusionModel(*(arrays[f"fusion/{field.name}"] for field in fields(FusionModel)))
     for name, array in vars(fusion.only([names.index(name) for name in kept])).items():
@@ -65,9 +61,6 @@ def unpack(manifest: Manifest, data: bytes) -> Learned:
             return None
         return np.multiply(arrays[key], arrays.get(f"{key}/scale", 1), dtype=np.float32)
 
-    def table(prefix: str, kind: Any) -> Any:
-        return kind(*(floats(f"{prefix}/{field.name}").astype(float) for field in fields(kind)))
-
     methods = {}
     for name, entry in manifest.methods.items():
         metrics = [
@@ -77,6 +70,6 @@ def unpack(manifest: Manifest, data: bytes) -> Learned:
             for i, scalars in enumerate(entry.metrics)
         ]
         methods[name] = make_method(name, metrics, own=bool(entry.embedder))
-    calibration = table("calibration", Calibration) if manifest.calibration else None
     seen = {name: arrays[f"seen/{name}"] for name in ("network", "metrics")}
-    return Learned(methods, table("fusion", FusionModel), calibration, seen)
+    fusion = (floats(f"fusion/{field.name}").astype(float) for field in fields(FusionModel))
+    return Learned(methods, FusionModel(*fusion), seen)

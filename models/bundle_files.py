@@ -9,6 +9,7 @@ from models.describer import FILES
 from models.errors import BundleError
 from models.manifest import FORMAT_VERSION, Manifest
 from models.methods import METHODS
+from models.prior import PRIOR
 
 MANIFEST, ARRAYS = "manifest.json", "arrays.safetensors"
 
@@ -45,7 +46,7 @@ def check_files(files: Mapping[str, bytes], called: str) -> Manifest:
 
 
 def _names(manifest: Manifest) -> list[str]:
-    described = [name for name in FILES if name in manifest.checksums]
+    described = [name for name in (*FILES, PRIOR) if name in manifest.checksums]
     return [ARRAYS, *described, *map(own_file, manifest.embedders)]
 
 

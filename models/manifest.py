@@ -54,10 +54,10 @@ class MethodEntry(BaseModel):
 
 
 class CalibrationEntry(BaseModel):
-    """What the verdicts rest on."""
+    """Earlier releases judged by this. It is read only because it is part of their bundles' ids."""
 
-    cameras: list[str] = Field(description="Those with enough held-out people.")
-    stranger_pairs: int = Field(description="Pairs of different people who were held out together.")
+    cameras: list[str]
+    stranger_pairs: int
 
 
 class Accuracy(BaseModel):
@@ -75,7 +75,7 @@ class Manifest(BaseModel):
     methods: dict[Annotated[str, Field(pattern=METHOD_NAME)], MethodEntry]
     sources: list[Source]
     accuracy: Accuracy
-    calibration: CalibrationEntry | None = Field(None, description="Without it, no verdicts.")
+    calibration: CalibrationEntry | None = None
     checksums: dict[str, str] = Field(description="SHA-256 of each other file.")
 
     @property

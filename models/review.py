@@ -1,4 +1,4 @@
-"""Which pairs of tracks to ask an operator about. The service and its simulation both ask here.
+"""Which pairs of tracks to ask an operator about.
 
 Training learns from confirmed people alone, and nearly every pair is two strangers. So the most
 informative question is the one most likely to be answered yes.
@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
-from models.bundle import Bundle
-from models.embedding import Embeddings
-from models.shortlist import vector_distances
+from models.site.scorer import Scorer
+from models.site.site import fusion_weights
+from models.site.tracks import Tracks
 
 
 class Knowledge(NamedTuple):
@@ -37,14 +37,12 @@ class Question(NamedTuple):
     distance: float
 
 
-def track_distances(bundle: Bundle, tracks: Embeddings) -> Floats:
-    """Return the (t, t) fused distances between corrected tracks.
-
-    Codes are left out: they cost the most, and confirm no more pairs.
-    """
-    each = vector_distances(tracks, tracks).values()
-    weights = bundle.shares(bundle.methods).tolist()
-    return np.asarray(sum(weight * one for weight, one in zip(weights, each, strict=True)))
+def track_distances(scorer: Scorer, tracks: Tracks) -> Floats:
+    """Return the (t, t) distances between raw tracks: 0 for a copy, and 1 for usual strangers."""
+    weights, rows = fusion_weights(scorer.population.bundle), np.arange(len(tracks))
+    (pairs,) = scorer.compare(tracks, rows, tracks, rows, [weights])
+    distances = 1 - scorer.strangers(weights).normalised(pairs)
+    return np.where(scorer.site.walks.apart(tracks, rows[:, None], rows), np.inf, distances)
 
 
 def choose_pairs(

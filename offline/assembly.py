@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.bundle import Bundle
-from models.bundle_arrays import Learned, pack, unpack
+from models.bundle_arrays import Learned, pack
 from models.bundle_files import ARRAYS, own_file, seal, write_files
 from models.describer import Describer
 from models.manifest import Manifest, MethodEntry, MetricEntry
+from models.prior import PRIOR, Prior
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,12 @@ def assemble(
     describer: Describer,
     learned: Learned,
     parameters: Mapping[str, dict[str, float]],
+    prior: Prior | None = None,
 ) -> Trained:
     """Fill in the draft's methods, checksums and id. `parameters` are by method."""
     files = {ARRAYS: pack(learned), **describer.files}
     files |= {own_file(name): own.onnx for name, own in describer.embedders.items()}
+    files |= {PRIOR: prior.to_bytes()} if prior else {}
     methods = {
         name: MethodEntry(
             metrics=[MetricEntry.model_validate(m, from_attributes=True) for m in method.metrics],
@@ -38,6 +41,6 @@ def assemble(
         )
         for name, method in learned.methods.items()
     }
-    manifest = draft.model_copy(update={"methods": methods})
+    manifest = draft.model_copy(update={"methods": methods, "calibration": None})
     seal(manifest, files)
-    return Trained(Bundle(manifest, describer, *unpack(manifest, files[ARRAYS])), files)
+    return Trained(Bundle.of(manifest, describer, files), files)

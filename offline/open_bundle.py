@@ -21,6 +21,7 @@ from models.manifest import Accuracy, Manifest
 from models.methods import make_method
 from models.metric import SHARED
 from models.parallel import batches, parallel_map
+from models.prior import shipped
 from offline.assembly import Trained, assemble
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Sample
@@ -31,6 +32,7 @@ from offline.learners import Part
 from offline.learners.cvpdl import learn_patch_level
 from offline.learners.fusion import learn_fusion
 from offline.learners.linear import learn_axes
+from offline.learners.prior import PRIOR_CROPS, learn_prior
 from offline.learners.problem import NEVER, Learner, Problem
 from offline.learners.rskiss import learn_ensemble
 from offline.learners.weights import combine
@@ -38,7 +40,7 @@ from offline.network.augment import augment
 from offline.unlabelled import fuse, mutual_pairs, unlabelled
 
 RIDGE, AXES = 0.5, 768
-DRAWN, DRAWN_CAMERAS = 300, 12
+DRAWN_NAME, DRAWN, DRAWN_CAMERAS = "drawn people", 300, 12
 _HELD_OUT = 6  # One in so many gives the fusions their scales and reference curves.
 
 
@@ -63,7 +65,7 @@ def drawn_site() -> Dataset:
             file = io.BytesIO()
             Image.fromarray(draw_person(person, camera)).save(file, "BMP")
             samples.append(Sample(Path(str(person)), "", str(camera), content=file.getvalue()))
-    return replace(unlabelled("drawn people", samples), terms="Drawn by Resight's own code.")
+    return replace(unlabelled(DRAWN_NAME, samples), terms="Drawn by Resight's own code.")
 
 
 def fit_open_bundle(corpus: Corpus, rows: Ints, foundation: Foundation) -> Trained:
@@ -71,6 +73,8 @@ def fit_open_bundle(corpus: Corpus, rows: Ints, foundation: Foundation) -> Train
     describer, cameras = foundation.describer, corpus.dataset.cameras[rows]
     originals, copies = corpus.features(rows, describer), _describe_copies(corpus, rows, describer)
     features = {name: np.concatenate([originals.pop(name), copies.pop(name)]) for name in [*copies]}
+    some = np.arange(0, len(rows), 1 + len(rows) // PRIOR_CROPS)
+    as_taken, shared = {name: array[some] for name, array in features.items()}, 0 * some + SHARED
     _remove_cameras(features, np.tile(cameras, 2))
     source = corpus.source(rows, "metrics and fusion").model_copy(update={"people": 0})
     draft = Manifest(
@@ -98,7 +102,11 @@ def fit_open_bundle(corpus: Corpus, rows: Ints, foundation: Foundation) -> Train
             [c.distances for c in components], problem.folds, None, weighing=False
         )
         methods = {n: make_method(n, c.metrics) for n, c in zip(names, components, strict=True)}
-        return assemble(draft, describer, Learned(methods, fusion, None, seen), {})
+        prior = shipped(draft.sources, methods)
+        if corpus.dataset.name != DRAWN_NAME:  # Drawn people say nothing of a real site's means.
+            raw = Problem(as_taken, groups[some], cameras[some], shared, 0 * some + NEVER)
+            prior = learn_prior(prior, raw, methods, fusion)
+        return assemble(draft, describer, Learned(methods, fusion, seen), {}, prior)
 
     groups, task = np.arange(len(rows)), corpus.progress.add_task("Metrics", total=2)
     first = fit([name for name in describer.methods if name in _MATCHING], groups).bundle

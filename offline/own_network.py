@@ -36,7 +36,7 @@ def add_network(
     """Return the bundle with the method `name`.
 
     In the default fusion it has the say that it earns on a site's unlabelled crops, or else
-    `weight` times that of the bundle's leading method. The result is not calibrated.
+    `weight` times that of the bundle's leading method.
     """
     if not re.fullmatch(METHOD_NAME, name):
         raise BundleError("a method's name is up to 32 small letters, digits and _, from a letter")
@@ -67,11 +67,11 @@ def add_network(
     if site:
         joined = replace(base, describer=describer, methods=methods, fusion=fusion)
         fusion = _measured(base.fusion, joined, site)
-    learned = Learned(methods, fusion, None, base.seen)
-    draft = base.manifest.model_copy(update={"calibration": None}, deep=True)
+    learned = Learned(methods, fusion, base.seen)
+    draft = base.manifest.model_copy(deep=True)
     draft.accuracy.rank1.pop(DEFAULT_FUSION, None)
     parameters = {method: entry.parameters for method, entry in base.manifest.methods.items()}
-    return assemble(draft, describer, learned, parameters)
+    return assemble(draft, describer, learned, parameters, base.prior)
 
 
 def _shortening(size: int) -> Floats:

@@ -13,13 +13,14 @@ from models.fusion.base import FusionModel
 from models.manifest import Accuracy, Manifest
 from models.methods import make_method
 from models.parallel import parallel_map
+from models.prior import shipped
 from offline.assembly import Trained, assemble
 from offline.corpus import Corpus
 from offline.foundation import Foundation
 from offline.learners import LEARNERS, PORTABLE, Part, own_learners, portable_weights
-from offline.learners.calibration import coverage, learn_calibration
 from offline.learners.fusion import learn_fusion
 from offline.learners.inherited import inherit
+from offline.learners.prior import learn_prior
 from offline.learners.problem import Component, Learner, Problem
 from offline.learners.selection import match_ranks
 from offline.learners.setup import choose_rows, pose_problem
@@ -42,8 +43,6 @@ def train_bundle(
     distances = [component.distances for component in learned.values()]
     priors = base.fusion.weights if base else portable_weights(list(parts)) if portable else None
     fusion = learn_fusion(distances, problem.folds, priors, weighing=not portable)
-    covered = coverage(problem, cameras)
-    calibration = learn_calibration(problem, distances, fusion) if covered else None
 
     known = [corpus.prints[rows], *([base.seen["metrics"]] if base else [])]
     seen = {"network": foundation.network_seen, "metrics": np.unique(np.concatenate(known))}
@@ -54,7 +53,6 @@ def train_bundle(
         methods={},
         sources=[*inherited, corpus.source(chosen, "metrics and fusion")],
         accuracy=_accuracy(problem, learned, fusion),
-        calibration=covered,
         checksums={},
     )
     methods = {
@@ -62,7 +60,9 @@ def train_bundle(
         for name, component in learned.items()
     }
     parameters = {name: component.parameters for name, component in learned.items()}
-    return assemble(draft, describer, Learned(methods, fusion, calibration, seen), parameters)
+    prior = foundation.bundle.prior if foundation.bundle else shipped(draft.sources, methods)
+    own = None if portable else learn_prior(prior, problem, methods, fusion)
+    return assemble(draft, describer, Learned(methods, fusion, seen), parameters, own)
 
 
 def _learn_methods(

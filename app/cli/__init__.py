@@ -9,6 +9,7 @@ from app.cli.add_network import add_network
 from app.cli.build_open import build_open
 from app.cli.enrol import enrol
 from app.cli.evaluate import evaluate
+from app.cli.fit_prior import fit_prior
 from app.cli.follow import follow
 from app.cli.frigate import frigate
 from app.cli.report import report
@@ -26,7 +27,7 @@ cli = typer.Typer(
 cli.add_typer(operations.commands)
 for client in (enrol, follow, search, report, frigate):
     cli.command(rich_help_panel="Use a server")(client)
-for command in (train, train_network, add_network, build_open, evaluate):
+for command in (train, train_network, add_network, build_open, fit_prior, evaluate):
     cli.command(rich_help_panel="Train and measure")(command)
 
 

@@ -2,13 +2,17 @@
 
 from datetime import UTC
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from app.cli.client_options import DateOrderOption, TimezoneOption
 from app.cli.train import DatasetArgument, NetworkOption
 from models.errors import ResightError
+
+if TYPE_CHECKING:
+    from models.arrays import Floats
+    from offline.datasets import Dataset
 
 
 def evaluate(
@@ -44,10 +48,8 @@ def evaluate(
     date_order: DateOrderOption = None,
 ) -> None:
     """Measure accuracy by the data set's protocol."""
-    import numpy as np
     from rich.console import Console
 
-    from app.clients.times import TimeReader
     from models.bundle import Bundle, starter_files
     from offline.datasets import load_dataset, load_splits, make_splits, save_splits
     from offline.evaluation import run
@@ -63,9 +65,7 @@ def evaluate(
     if light and (bundle or network or base):
         raise ResightError("--light chooses between the starters, so it suits no other bundle")
     data = load_dataset(dataset)
-    read = TimeReader(timezone or UTC, date_order).read
-    spelt = [sample.captured_at for sample in data.samples]
-    times = np.array([read(text).timestamp() if text else np.nan for text in spelt])
+    times = capture_times(data, timezone, date_order)
     if split_file and split_file.exists():
         chosen = load_splits(split_file, data)
     else:
@@ -101,6 +101,21 @@ def evaluate(
         json.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if report:
         typer.echo(f"Wrote {write_report(result, report)}")
+
+
+def capture_times(
+    data: "Dataset", timezone: TimezoneOption = None, date_order: DateOrderOption = None
+) -> "Floats":
+    """Each sample's Unix seconds, or NaN."""
+    import numpy as np
+
+    from app.clients.times import TimeReader
+
+    read, spelt = (
+        TimeReader(timezone or UTC, date_order).read,
+        (s.captured_at for s in data.samples),
+    )
+    return np.array([read(text).timestamp() if text else np.nan for text in spelt])
 
 
 def _listed(names: str) -> list[str]:

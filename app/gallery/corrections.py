@@ -13,7 +13,7 @@ from models.bundle import Bundle
 from models.embedding import join
 from models.parallel import batches, parallel_map
 from models.ranking import EXHAUSTIVE
-from models.site.site import UNLEARNED, Site
+from models.site.scorer import Scorer
 
 SMALL = 2 * EXHAUSTIVE
 """A gallery of up to this many sightings is often ranked whole, so it is kept corrected."""
@@ -27,9 +27,10 @@ class Corrections:
 
     adaptation: Adaptation
     marks: Marks
+    scorer: Scorer
+    """Knows who is who, with camera statistics of its own."""
     corrected: Stored | None = None
     """The vectors of a small gallery."""
-    site: Site = UNLEARNED
     version: int = 0
     """Of the stored site."""
 
@@ -77,7 +78,7 @@ class CorrectionsLearner:
         # Every camera's correction depends on the others' too, through the crowd of strangers.
         shared = sum(turnovers.values()) / max(len(turnovers), 1)
         marks = {mode: own + shared for mode, own in turnovers.items()}
-        new = Corrections(adaptation, marks)
+        new = Corrections(adaptation, marks, old.scorer)
         with self._database.read() as connection:
             if len(ids := sightings.ids(connection, Selection(), SMALL + 1)) <= SMALL:
                 new = replace(new, corrected=new.correct(self._read(connection, ids, False)))

@@ -14,6 +14,7 @@ from app.settings import Settings
 from app.store import audit, bundles, sites
 from app.store.audit import Event
 from app.store.database import Connection, Database
+from models.site.scorer import Scorer
 from models.site.site import Site
 
 _log = logging.getLogger(__name__)
@@ -30,8 +31,13 @@ class View(NamedTuple):
 
     @property
     def site(self) -> Site:
-        """The walks, refinement and calibration that were last learned."""
-        return self.corrections.site
+        """What was last learned."""
+        return self.scorer.site
+
+    @property
+    def scorer(self) -> Scorer:
+        """The same, ready to compare tracks."""
+        return self.corrections.scorer
 
 
 class Gallery:

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.gallery.corrections import Corrections, CorrectionsLearner
 from app.settings import Settings
-from app.store import bundles, cameras, embeddings, sightings, sites, tracks
+from app.store import bundles, cameras, embeddings, evidence, sightings, sites, tracks
 from app.store.database import Connection, Database
 from app.store.embeddings import Shelf, Stored
 from app.store.selection import Selection
@@ -21,7 +21,10 @@ from models.embedding import Embedding, Embeddings, take
 from models.errors import CropError
 from models.ranking import rank
 from models.shortlist import Lookup
+from models.site.population import Population
+from models.site.scorer import Scorer
 from models.site.site import Site
+from models.site.tracks import Tracks
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +39,10 @@ class Matcher:
         self.bundle = Bundle.from_files(files, settings.provider)
         self.id, self.shelf = self.bundle.manifest.id, Shelf(self.bundle)
         self.index = database.index(self.bundle)
-        self.corrections = Corrections(Adaptation(self.bundle, {}), {})
+        self.corrections = Corrections(
+            Adaptation(self.bundle, {}), {}, Scorer(Population.empty(self.bundle))
+        )
+        self._met = b"", self.corrections.scorer.population
         self.damaged: set[int] = set()
         """Sightings whose stored embeddings were found damaged. A job stores them anew."""
         self.unpooled: set[int] = set()
@@ -58,7 +64,7 @@ class Matcher:
                 new = new if marks == new.marks else replace(new, marks=marks)
             with self._replacing:
                 if new is not (old := self.corrections):
-                    self.corrections = replace(new, site=old.site, version=old.version)
+                    self.corrections = replace(new, scorer=old.scorer, version=old.version)
 
     def with_site(self, connection: Connection, version: int) -> Corrections:
         """The corrections, with a site that is no older than a stored version."""
@@ -66,8 +72,22 @@ class Matcher:
             with self._replacing:
                 if version > self.corrections.version and (row := sites.load(connection, self.id)):
                     site = Site.from_bytes(row.data)
-                    self.corrections = replace(self.corrections, site=site, version=row.version)
+                    scorer = Scorer(self.population(connection, site), site)
+                    self.corrections = replace(self.corrections, scorer=scorer, version=row.version)
         return self.corrections
+
+    def population(self, connection: Connection, site: Site) -> Population:
+        """Those of a site's voters that still exist. The last answer is kept for the same ones."""
+        voters, population = self._met
+        if voters != site.voters.tobytes():
+            ids, who = site.voters
+            stored = self.tracks(connection, ids.tolist())
+            qualities = evidence.qualities(connection, kept := stored.ids.tolist())
+            seen = Tracks.untimed(stored.embeddings, stored.modes, [qualities[id] for id in kept])
+            population = Population(self.bundle, seen, who[np.searchsorted(ids, stored.ids)])
+            population.correct(seen[np.arange(min(len(seen), 1))])  # This summarises them.
+            self._met = site.voters.tobytes(), population
+        return population
 
     def pending(self, connection: Connection) -> bool:
         """Whether this is the bundle that is being switched to."""

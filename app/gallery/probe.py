@@ -14,6 +14,7 @@ from app.limits import MAX_PROBE_CROPS
 from app.store import sightings, tracks
 from app.store.selection import Selection
 from models.adaptation import CameraMode
+from models.arrays import Ints
 from models.conditions import Condition, condition
 from models.crops import Crop
 from models.embedding import Embeddings
@@ -76,9 +77,10 @@ class Probe:
     refined: Embeddings
     """As they are ranked."""
     tracks: Tracks
-    """A refined row for each crop or enrolled track. It has no times if the ranking uses none."""
+    """A raw row for each crop or enrolled track. It has no times if the ranking uses none."""
+    passes: Ints
+    """Equal for the rows that are one pass through a camera."""
     weights: Weights
-    cameras: Sequence[str | None]
     conditions: Sequence[Condition]
     excluded: Collection[int]
     """The sightings in which the probe would only find itself."""
@@ -88,7 +90,7 @@ def prepare(view: View, query: Query) -> Probe:
     """Embed a query's crops, or read its sightings."""
     connection, matcher, corrections = view
     methods = matcher.bundle.select(query.methods)
-    excluded, pooled = set[int](), None
+    excluded = set[int]()
     if isinstance(query.probe, Crops):
         crops, cameras = query.probe.crops, query.probe.cameras
         conditions = [*map(condition, crops)]
@@ -97,7 +99,8 @@ def prepare(view: View, query: Query) -> Probe:
         given = query.probe.times or [None] * len(crops)
         times = np.array([one.timestamp() if one else np.nan for one in given])
         names, nobody = np.array([one or "" for one in cameras]), np.full(len(crops), NOBODY)
-        rows = Tracks({}, names, times, times, np.array(qualities), nobody)
+        rows = Tracks(raw, names, times, times, np.array(qualities), nobody)
+        passes = rows.mode_numbers
     else:
         used, excluded = _gather(view, query.probe)
         found = sightings.by_id(connection, used)
@@ -110,16 +113,16 @@ def prepare(view: View, query: Query) -> Probe:
             stored, conditions = stored.only(sound), [conditions[row] for row in sound]
         raw = {name: stored.embeddings[name] for name in methods}
         cameras = [mode.camera for mode in stored.modes]
-        owners, rows = read_sightings(connection, stored.ids.tolist())
-        if query.probe.unit is not Unit.SIGHTING and len(own := {*owners.tolist()}) < len(owners):
-            pooled = read_tracks(view, own).tracks
+        passes, rows = read_sightings(connection, stored.ids.tolist())
+        rows = rows.looking(raw)
+        if query.probe.unit is not Unit.SIGHTING and len(own := {*passes.tolist()}) < len(passes):
+            passes, rows = read_tracks(view, own)
     corrected = corrections.adaptation.correct(raw, list(map(CameraMode.of, cameras, conditions)))
     refined = view.site.refinement(corrected)
-    rows = pooled or rows.looking(refined)
     if not query.timing or query.fusion != DEFAULT_FUSION:
         rows = replace(rows, first=rows.first * np.nan, last=rows.last * np.nan)
     weights = fusion_weights(matcher.bundle, methods)
-    return Probe(raw, corrected, refined, rows, weights, cameras, conditions, excluded)
+    return Probe(raw, corrected, refined, rows, passes, weights, conditions, excluded)
 
 
 def _gather(view: View, probe: Enrolled) -> tuple[list[int], set[int]]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from app.errors import AnsweredError, ConflictError
 from app.gallery.gallery import Gallery, View
+from app.gallery.tracks import Found, read_tracks
 from app.gallery.visits import reconcile
 from app.schemas import Action, Pair, PastAnswer, Recorded, Sighting, Standing
 from app.store import answers, cameras, sightings, tracks, unsettled, visits
 from app.store.database import Connection, Record
-from app.store.embeddings import Stored
 from app.store.selection import Cursor, Selection
 from models.ranking import EXHAUSTIVE
 from models.review import Knowledge, choose_pairs, track_distances
@@ -131,14 +131,14 @@ def _shown(connection: Connection, ids: Collection[int]) -> dict[int, list[Sight
 
 
 def _choose(view: View, limit: int, taken: set[int], skipped: _Pairs) -> list[Pair]:
-    connection, matcher, corrections = view
+    connection = view.connection
     doubts = visits.doubts(connection, DOUBTS + len(skipped) + len(taken))
     wanted = {*_candidates(view), *(id for link in doubts for id in (link.a, link.b))} - taken
-    found = corrections.correct(matcher.tracks(connection, wanted))
+    found = read_tracks(view, wanted)
     if not (ids := found.ids.tolist()):
         return []
     rows, carried = {id: row for row, id in enumerate(ids)}, tracks.persons(connection, ids)
-    distances = track_distances(matcher.bundle, found.embeddings)
+    distances = track_distances(view.scorer, found.tracks)
     distances[:, [len(carried[id]) > 1 for id in ids]] = np.inf  # No answer could confirm these.
     links = {(rows[a], rows[b]): p for a, b, p in doubts if a in rows and b in rows}
     known = _knowledge(connection, found, carried, skipped)
@@ -194,7 +194,7 @@ def _candidates(view: View) -> list[int]:
 
 
 def _knowledge(
-    connection: Connection, found: Stored, carried: Mapping[int, set[str]], skipped: _Pairs
+    connection: Connection, found: Found, carried: Mapping[int, set[str]], skipped: _Pairs
 ) -> Knowledge:
     """A track's owner is its person, or else itself. An answer holds for the whole owner."""
     owner: dict[int, object] = {id: min(names, default=id) for id, names in carried.items()}
@@ -202,7 +202,7 @@ def _knowledge(
     sides = [[owner.get(s.track_id, s.person) for s in both] for both in answers.sides(connection)]
     sides += [[owner.get(id) for id in both] for both in skipped]
     return Knowledge(
-        cameras=np.unique([str(mode.camera) for mode in found.modes], return_inverse=True)[1],
+        cameras=found.tracks.views,
         owners=np.array([numbers[one] for one in owner.values()]),
         labelled=np.array([bool(names) for names in carried.values()]),
         answered=[(numbers[a], numbers[b]) for a, b in sides if a in numbers and b in numbers],

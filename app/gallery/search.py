@@ -42,13 +42,13 @@ def search(gallery: Gallery, query: Query) -> Answer:
             with stage("search_rank"):
                 first = _rank(view, query, probe, candidates, answer)
         with stage("search_judge"):
-            give_verdict(view, query, probe, answer, first)
+            give_verdict(view, query, probe, answer, first, candidates.people)
     return answer
 
 
 def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer: Answer) -> Stored:
     """Fill in the rankings, and return the first sightings by the fusion, shown or not."""
-    (connection, matcher, corrections), (stored, groups, _, whole) = view, candidates
+    (connection, matcher, corrections), (stored, groups, *_, whole) = view, candidates
 
     def codes(method: str, rows: Ints) -> Codes:
         read = matcher.read(connection, stored.ids[rows].tolist(), codes=True)

@@ -31,6 +31,8 @@ class Shortlist(NamedTuple):
     groups: Ints | None
     """Equal for the rows of one person."""
     searched: Searched
+    people: float
+    """About how many were eligible."""
     whole: bool
     """Whether nothing that is eligible was left out."""
 
@@ -52,10 +54,10 @@ def shortlist(view: View, query: Query, probe: Probe) -> Shortlist:
     with stage("search_nearest"):
         total = sightings.count(connection, query.within)
         if (few := _if_few(connection, query, probe, total)) is None:
-            searched = _estimate(view, query, probe, total)
+            searched, people = _estimate(view, query, probe, total)
             ids, groups = _nearest(view, query, probe)
         else:
-            ids, (passes, places) = few, evidence.extent(connection, few.tolist())
+            ids, (passes, places, people) = few, evidence.extent(connection, few.tolist())
             searched = Searched(sightings=len(ids), tracks=passes, cameras=places)
             if query.group_by is not Unit.SIGHTING and len(ids):
                 ids = _closest_first(view, probe, ids)
@@ -64,7 +66,7 @@ def shortlist(view: View, query: Query, probe: Probe) -> Shortlist:
     with stage("search_fetch"):
         stored, numbers = _fetch(view, ids, groups, query.group_by)
         refined = stored._replace(embeddings=view.site.refinement(stored.embeddings))
-    return Shortlist(refined, numbers, searched, few is not None)
+    return Shortlist(refined, numbers, searched, people, few is not None)
 
 
 def _fetch(view: View, ids: Ints, groups: _Groups | None, by: Unit) -> tuple[Stored, Ints | None]:
@@ -90,14 +92,20 @@ def _if_few(connection: Connection, query: Query, probe: Probe, total: int) -> I
     return np.array(ids, np.int64) if len(ids) <= EXHAUSTIVE else None
 
 
-def _estimate(view: View, query: Query, probe: Probe, total: int) -> Searched:
-    """Counting many tracks would take longer than searching them. Their usual length is known."""
-    connection, excluded = view.connection, list(probe.excluded)
+def _estimate(view: View, query: Query, probe: Probe, total: int) -> tuple[Searched, float]:
+    """Counting many tracks and people would take longer than searching them."""
+    connection, excluded, site = view.connection, list(probe.excluded), view.site
     for some in batches(len(excluded), 10_000):
         total -= sightings.count(connection, replace(query.within, ids=excluded[some]))
-    sizes, lengths = cameras.sizes(connection, query.within.cameras), view.site.track_lengths
-    share = sum(size / lengths.get(name, 1) for name, size in sizes.items()) / sum(sizes.values())
-    return Searched(sightings=total, tracks=max(round(total * share), 1), cameras=len(sizes))
+    sizes = cameras.sizes(connection)
+    passes = {name: size / site.track_lengths.get(name, 1) for name, size in sizes.items()}
+    asked = sizes.keys() & query.within.cameras or sizes.keys()
+    share = sum(passes[name] for name in asked) / sum(sizes[name] for name in asked)
+    searched = Searched(sightings=total, tracks=max(round(total * share), 1), cameras=len(asked))
+    # Each of these is too many: a span of time leaves people out, and cameras share some.
+    by_camera = sum(passes[name] * site.people_per_track.get(name, 1) for name in asked)
+    everybody = sum(passes.values()) * site.people_per_track.get("", 1)
+    return searched, max(min(searched.tracks, by_camera, everybody), 1)
 
 
 def _closest_first(view: View, probe: Probe, ids: Ints) -> Ints:

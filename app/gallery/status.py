@@ -3,7 +3,6 @@
 from app.gallery.gallery import View
 from app.schemas import Refined, SiteState, Walk
 from app.store import evidence, sites
-from models.site.calibration import LEAST_PEOPLE
 
 RECENT, _FEW_CONFIRMED = 50, 0.2
 _MANY_PAIRS = 1000
@@ -13,7 +12,7 @@ def describe(view: View) -> SiteState:
     """The site that searches use, and whether another is on its way."""
     (connection, matcher, _), site = view, view.site
     now, last = sites.progress(connection), sites.latest(connection, matcher.id)
-    people, refinement = site.calibration.people, site.refinement
+    refinement = site.refinement
     return SiteState(
         learning=now.asked > sites.answered(connection),
         outdated=sites.outdated(now, last),
@@ -21,8 +20,7 @@ def describe(view: View) -> SiteState:
         tracks=last.tracks if last else 0,
         seconds=round(last.seconds, 2) if last else 0,
         walks=[Walk(**walk._asdict()) for walk in site.walks],
-        people=dict(sorted(people.items(), key=lambda one: -one[1])),
-        people_needed=LEAST_PEOPLE,
+        people=site.people,
         refinement=Refined(adopted=bool(refinement.maps), pairs=refinement.pairs),
         enough_answers=_enough_answers(view),
     )

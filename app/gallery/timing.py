@@ -56,7 +56,7 @@ def a_walk_away(
 def _worth(view: View, probe: Probe, ids: Ints) -> tuple[Floats, Ints]:
     """Each sighting's bonus, by its track's times, and the id of that track."""
     tracks, theirs = read_sightings(view.connection, ids.tolist())
-    return view.site.bonus(probe.tracks, theirs, probe.weights).max(0), tracks
+    return view.scorer.bonus(probe.tracks, theirs, probe.weights).max(0), tracks
 
 
 def _selections(view: View, probe: Probe, within: Selection) -> Iterator[Selection]:

@@ -27,20 +27,18 @@ class Found(NamedTuple):
     tracks: Tracks
 
 
-def read_tracks(view: View, ids: Collection[int], *, refined: bool = True) -> Found:
-    """Tracks corrected for their cameras, with times only where the caller gave them."""
-    return _read(view, lambda: nullcontext(view), ids, refined)
+def read_tracks(view: View, ids: Collection[int]) -> Found:
+    """Raw tracks, with times only where the caller gave them."""
+    return _read(view, lambda: nullcontext(view), ids)
 
 
-def read_many_tracks(
-    gallery: Gallery, view: View, ids: Collection[int], *, refined: bool = True
-) -> Found:
-    """The same in brief transactions, with the matcher and corrections of a view that has ended.
+def read_many_tracks(gallery: Gallery, view: View, ids: Collection[int]) -> Found:
+    """The same in brief transactions, with the matcher of a view that has ended.
 
     Raises:
         BusyError: That matcher's bundle is no longer in use.
     """
-    return _read(view, gallery.view, ids, refined)
+    return _read(view, gallery.view, ids)
 
 
 def read_sightings(connection: Connection, ids: Sequence[int]) -> tuple[Ints, Tracks]:
@@ -52,26 +50,16 @@ def read_sightings(connection: Connection, ids: Sequence[int]) -> tuple[Ints, Tr
     return _assemble([facts.get(id, (0, "", None, False, 0, 0, "")) for id in ids])
 
 
-def with_evidence(connection: Connection, ids: Sequence[int], leading: Tracks) -> Tracks:
-    """Make a sighting of each track stand for it, with the track's quality and rejections."""
-    qualities, rejected = evidence.qualities(connection, ids), evidence.rejected(connection, ids)
-    named = np.array([qualities[id] for id in ids], str)
-    return replace(leading, qualities=named, rejected=_among(ids, rejected))
-
-
 def person_number(name: str | None) -> int:
     """What stands for a person in `Tracks.people`, the same in every call."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6]) if name else NOBODY
+    return _number(name) if name else NOBODY
 
 
 def _read(
-    view: View,
-    begin: Callable[[], AbstractContextManager[View]],
-    ids: Collection[int],
-    refined: bool,
+    view: View, begin: Callable[[], AbstractContextManager[View]], ids: Collection[int]
 ) -> Found:
-    (_, matcher, corrections), wanted = view, sorted(ids)
-    parts, rows, rejected = [], [], list[Record]()
+    matcher, wanted = view.matcher, sorted(ids)
+    parts, rows, footage, rejected = [], [], [], list[Record]()
     for batch in batches(len(wanted) or 1, _READ_AT_ONCE):
         with begin() as (connection, current, _):
             if current is not view.matcher and not matcher.pending(connection):
@@ -81,13 +69,18 @@ def _read(
             facts = evidence.of_tracks(connection, own)
             qualities = evidence.qualities(connection, own)
             rejected += evidence.rejected(connection, own)
-        corrected = corrections.correct(stored).embeddings
-        parts.append(corrections.site.refinement(corrected) if refined else corrected)
+        parts.append(stored.embeddings)
         for id, mode in zip(own, stored.modes, strict=True):
-            rows.append((id, mode.camera, *facts[id][1:], qualities[id]))
+            _, person, timed, first, last, recording, *offsets = facts[id]
+            rows.append((id, mode.camera, person, timed, first, last, qualities[id]))
+            footage.append((_number(recording) if recording and not timed else None, *offsets))
     found, tracks = _assemble(rows)
-    pairs = _among(found.tolist(), rejected)
-    return Found(found, replace(tracks, embeddings=join(parts), rejected=pairs))
+    pairs, filmed = _among(found.tolist(), rejected), np.array(footage, float).reshape(-1, 3)
+    return Found(found, replace(tracks, embeddings=join(parts), rejected=pairs, footage=filmed))
+
+
+def _number(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6])
 
 
 def _among(ids: Sequence[int], pairs: Iterable[Record]) -> list[tuple[int, int]]:

@@ -5,96 +5,69 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.gallery.gallery import View
-from app.gallery.probe import Probe, Query, Unit
-from app.gallery.tracks import read_sightings, read_tracks, with_evidence
+from app.gallery.probe import Crops, Probe, Query
+from app.gallery.tracks import read_tracks
 from app.schemas import Answer, Walk
-from app.store import sightings, sites, tracks
+from app.store import sightings, tracks, visits
 from app.store.embeddings import Stored
-from models import verdicts as trained
 from models.conditions import Condition
-from models.embedding import take
-from models.shortlist import first_of_each
-from models.site.tracks import Tracks
-from models.site.verdicts import JUDGED, Judgement, judge
-
-SIGHTINGS_PER_PERSON = 50
-"""Counting stops at this many for each person that a bundle is validated for."""
+from models.site.verdicts import JUDGED, MATES, Matches, choose_mates, is_copy, judge
 
 
-def give_verdict(view: View, query: Query, probe: Probe, answer: Answer, first: Stored) -> None:
-    """Complete an answer that has its matches. `first` is the top of the fused ranking."""
-    site, matches = view.site, answer.fused.matches
-    shown = [match.sighting.track_id for match in matches]
-    ids, found = _first_tracks(view, query, first, shown)
-    places = {id: place for place, id in enumerate(ids)}
-    walks = site.walks.taken(probe.tracks, found)
-    judgement = judge(site, probe.tracks, found, probe.weights, answer.searched.tracks)
-    probabilities = np.append(judgement.probabilities, np.nan)[[places.get(id, -1) for id in shown]]
-    doubtful = matches and (judgement.obstacle or site.calibration.cautious)
-    if doubtful and (held_out := _by_bundle(view, query, probe, answer, found)):
-        judgement, probabilities = held_out, held_out.probabilities
+def give_verdict(
+    view: View, query: Query, probe: Probe, answer: Answer, first: Stored, people: float
+) -> None:
+    """Complete an answer that has its matches.
+
+    Args:
+        first: The top of the fused ranking, shown or not.
+        people: How many were eligible.
+    """
+    shown = answer.fused.matches
+    ids, matches = _matches(view, probe, [one.sighting.track_id for one in shown], first, people)
+    if shown and isinstance(query.probe, Crops):
+        best = view.matcher.read(view.connection, [shown[0].sighting.id])
+        matches = matches._replace(copy=is_copy(probe.raw, best.embeddings, probe.weights))
+    sound = np.flatnonzero(probe.tracks.qualities != Condition.BLANK)
+    judgement = judge(
+        view.scorer, probe.tracks[sound].merged(probe.passes[sound]), matches, probe.weights
+    )
     answer.verdict = judgement.verdict(query.false_match_rate)
-    for match, probability in zip(matches, probabilities.tolist(), strict=True):
-        match.probability = None if np.isnan(probability) else probability
-        if (place := places.get(match.sighting.track_id)) is not None and (walk := walks[place]):
-            match.walk = Walk(**walk._asdict())
     if judgement.obstacle:
-        behind = ", and it has yet to learn from the latest sightings" * _behind(view, judgement)
-        answer.warnings.append(f"no verdict: {judgement.obstacle}{behind}")
+        answer.warnings.append(f"no verdict: {judgement.obstacle}")
+    walks = dict(zip(ids, view.site.walks.taken(probe.tracks, matches.tracks), strict=False))
+    probabilities = dict(zip(ids, judgement.probabilities.tolist(), strict=True))
+    for match in shown:
+        if not judgement.obstacle:
+            match.probability = probabilities.get(match.sighting.track_id)
+        if walk := walks.get(match.sighting.track_id):
+            match.walk = Walk(**walk._asdict())
 
 
-def _first_tracks(
-    view: View, query: Query, first: Stored, shown: Sequence[int]
-) -> tuple[list[int], Tracks]:
+def _matches(
+    view: View, probe: Probe, shown: Sequence[int], first: Stored, people: float
+) -> tuple[list[int], Matches]:
     """The tracks that are shown, in order, and enough of the next for a verdict."""
-    connection = view.connection
-    owners, rows = read_sightings(connection, first.ids.tolist())
-    leading = {int(owners[row]): row for row in first_of_each(owners).tolist() if owners[row]}
-    ids = list(dict.fromkeys([*shown, *leading]))[: max(JUDGED, len({*shown}))]
-    ranked = all(id in leading for id in ids)
-    if ranked and (query.group_by is Unit.TRACK or not tracks.with_several(connection, ids)):
-        # The ranking had each track's own vector already.
-        found = rows.looking(first.embeddings)[np.array([leading[id] for id in ids], int)]
-        return ids, with_evidence(connection, ids, found)
-    read, found = read_tracks(view, ids)
+    ids = list(dict.fromkeys(shown))
+    if 0 < len(ids) < JUDGED:
+        labels = sightings.labels(view.connection, following := first.ids.tolist())
+        ids = list(dict.fromkeys([*ids, *(labels[id][0] for id in following if id in labels)]))[
+            :JUDGED
+        ]
+    mates = _mates(view, probe, ids[0]) if ids else []
+    read, found = read_tracks(view, {*ids, *mates})
     places = {id: place for place, id in enumerate(read.tolist())}
     ids = [id for id in ids if id in places]
-    return ids, found[np.array([places[id] for id in ids], int)]
+    order = [id for id in dict.fromkeys([*ids, *mates]) if id in places]
+    rows = np.array([row for row, id in enumerate(order) if id in mates or not row], int)
+    return ids, Matches(found[np.array([places[id] for id in order], int)], len(ids), rows, people)
 
 
-def _behind(view: View, judgement: Judgement) -> bool:
-    connection, matcher, _ = view
-    return judgement.lacking and sites.outdated(
-        sites.progress(connection), sites.latest(connection, matcher.id)
-    )
-
-
-def _by_bundle(
-    view: View, query: Query, probe: Probe, answer: Answer, found: Tracks
-) -> Judgement | None:
-    """A bundle that was trained here may vouch for a gallery that cannot calibrate itself."""
-    connection, matcher, _ = view
-    manifest, rate = matcher.bundle.manifest, query.false_match_rate
-    if not manifest.calibration or not _like_training(view, probe.tracks, found):
-        return None
-    most = SIGHTINGS_PER_PERSON * (trained.most_people(manifest, rate) + 1)
-    groups = sightings.count_by_track(connection, query.within, probe.excluded, most)
-    count = sum(group.sightings for group in groups)
-    people = len({group.person or group.track_id for group in groups}) if count < most else count
-    extent = trained.Extent({group.camera for group in groups}, count, people)
-    if not trained.covers(manifest, probe.cameras, extent, rate):
-        return None
-    shown = [match.sighting for match in answer.fused.matches]
-    stored = matcher.read(connection, ids := [one.id for one in shown], codes=True)
-    rows = np.searchsorted(stored.ids, ids).clip(max=len(stored.ids) - 1)
-    same_camera = np.array([one.camera in probe.cameras for one in shown])
-    theirs = take(stored.embeddings, rows)
-    return trained.judge(matcher.bundle, probe.raw, theirs, same_camera, extent)
-
-
-def _like_training(view: View, probe: Tracks, matches: Tracks) -> bool:
-    """Only colour was calibrated. Two poor crops look alike, unless the site's usually are poor."""
-    ours, theirs = {*probe.qualities.tolist()}, {*matches.qualities[:1].tolist()}
-    usual = {Condition.COLOUR, view.site.calibration.usual}
-    in_colour = all(one.endswith(Condition.COLOUR) for one in ours | theirs)
-    return in_colour and (ours <= usual or theirs <= usual)
+def _mates(view: View, probe: Probe, first: int) -> list[int]:
+    """The tracks that stand for the first match's visit. The probe's own cannot vouch for it."""
+    visit = visits.mates(view.connection, first, 16 * MATES)
+    chosen: list[int] = choose_mates(np.array(visit, int), first).tolist()
+    if probe.excluded and chosen[1:]:
+        members = tracks.members(view.connection, chosen, 1)
+        return [id for id, own in members.items() if own[0] not in probe.excluded]
+    return chosen

@@ -12,14 +12,15 @@ from app.limits import MAX_WATCHED
 from app.store import watches
 from app.store.database import Record
 from models.adaptation import CameraMode
-from models.arrays import Bools, Floats, Ints
+from models.arrays import Floats, Ints
 from models.conditions import Condition, condition
 from models.crops import decode
 from models.embedding import Embeddings, join
 from models.errors import CropError
 from models.site.quality import assess
-from models.site.site import Site, fusion_weights
-from models.site.tracks import NOBODY, Tracks, Weights
+from models.site.scorer import Scorer
+from models.site.site import fusion_weights
+from models.site.tracks import Tracks
 from models.site.verdicts import stranger_shares
 
 
@@ -35,41 +36,40 @@ Embedded = dict[tuple[str, int], list[_Picture]]
 
 
 class Watched(NamedTuple):
-    """A row for each of some watches' pictures and tracks."""
+    """Some watches' raw tracks. A watch's pictures from one camera count as a track."""
 
     watches: Ints
     owners: Ints
     """Each row's watch."""
     rows: Tracks
-    site: Site
-    weights: Weights
+    """None is blank."""
 
-    def shares(self, tracks: Tracks) -> Floats:
-        """The (watches, tracks) share of strangers that would come as close to any of its rows.
+    def shares(self, scorer: Scorer, tracks: Tracks) -> Floats:
+        """The (watches, tracks) share of strangers that would look as much like its subject.
 
-        Each row is another chance for a stranger. NaN means that it has none but blank ones.
+        NaN means that it has nothing to compare.
         """
-        by_row = stranger_shares(self.site, self.rows, tracks, self.weights)
         shares = np.full((len(self.watches), len(tracks)), np.nan)
-        for at, id in enumerate(self.watches):
-            if len(own := by_row[self._usable(id)]):
-                shares[at] = np.fmin.reduce(own) * len(own)
+        if len(self.rows) and len(tracks):
+            weights = fusion_weights(scorer.population.bundle)
+            ready = np.isin(self.watches, self.owners)
+            shares[ready] = stranger_shares(scorer, self.rows, self.owners, tracks, weights)
         return shares
 
     def obstacles(self) -> dict[int, str | None]:
         """Why each watch cannot compare tracks, or None if it can."""
         return {
-            id: None if self._usable(id).any() else "its crops are blank or damaged"
+            id: None if id in self.owners else "its crops are blank or damaged"
             for id in self.watches.tolist()
         }
 
-    def _usable(self, watch: int) -> Bools:
-        return np.asarray((self.owners == watch) & (self.rows.qualities != Condition.BLANK))
-
 
 def prepare(gallery: Gallery, view: View, some: Sequence[Record], embedded: Embedded) -> Watched:
-    """Read and embed with the matcher of a view that has ended. `embedded` is added to."""
-    _, matcher, corrections = view
+    """Read and embed with the matcher of a view that has ended. `embedded` is added to.
+
+    The watches are in order of id.
+    """
+    matcher = view.matcher
     new = [one.id for one in some if not one.sighting and (matcher.id, one.id) not in embedded]
     with gallery.database.read() as connection:
         files = watches.pictures(connection, new)
@@ -86,23 +86,21 @@ def prepare(gallery: Gallery, view: View, some: Sequence[Record], embedded: Embe
     embedded.update(_embed(view, new, files))
     found = read_many_tracks(gallery, view, {track for _, track in pairs})
     place = {track: row for row, track in enumerate(found.ids.tolist())}
-    owners = [id for id, track in pairs if track in place]
+    owners = np.array([id for id, track in pairs if track in place], int)
     rows = found.tracks[np.array([place[track] for _, track in pairs if track in place], int)]
     if pictures := [each for one in some for each in embedded.get((matcher.id, one.id), [])]:
-        owners += [one.watch for one in pictures]
-        modes = [one.mode for one in pictures]
-        corrected = corrections.adaptation.correct(join([one.raw for one in pictures]), modes)
-        untimed = np.full(len(owners), np.nan)
-        rows = Tracks(
-            join([*[rows.embeddings] * bool(len(rows)), corrections.site.refinement(corrected)]),
-            np.append(rows.cameras, [mode.camera or "" for mode in modes]),
-            untimed,
-            untimed,
-            np.append(rows.qualities, [one.quality for one in pictures]),
-            np.full(len(owners), NOBODY),
+        ids, raw, modes, qualities = zip(*pictures, strict=True)
+        each = Tracks.untimed(join(raw), modes, qualities)
+        passes = np.array(ids) * 2 * len(each) + each.mode_numbers
+        taken, owners = each.merged(passes), np.append(owners, np.unique(passes) // (2 * len(each)))
+        both = [one for one in (rows, taken) if len(one)]
+        rows = Tracks.untimed(
+            join([one.embeddings for one in both]),
+            [*rows.modes, *taken.modes],
+            [*rows.qualities, *taken.qualities],
         )
-    ids, weights = np.array([one.id for one in some]), fusion_weights(matcher.bundle)
-    return Watched(ids, np.array(owners, int), rows, corrections.site, weights)
+    sound = np.flatnonzero(rows.qualities != Condition.BLANK)
+    return Watched(np.array([one.id for one in some]), owners[sound], rows[sound])
 
 
 def _embed(view: View, ids: Sequence[int], files: Sequence[Record]) -> Embedded:

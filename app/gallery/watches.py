@@ -16,6 +16,7 @@ from app.store import audit, cameras, sightings, watches
 from app.store.audit import Event
 from app.store.database import Connection, Record
 from app.store.selection import Cursor, Selection
+from models.site.verdicts import catches
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def start(
         audit.append(connection, [Event(Action.WATCH, key, gallery.matcher.id, seen, probe)])
         stored = watches.one(connection, id)
     with gallery.view() as view:
-        (watch,) = describe(view.connection, [stored])
+        (watch,) = describe(gallery, view.connection, [stored])
     with suppress(BusyError):  # The watch stands, and the job will note its obstacle in any case.
         if obstacle := prepare(gallery, view, [stored], {}).obstacles()[id]:
             watch = watch.model_copy(update={"state": "uncalibrated", "obstacle": obstacle})
@@ -109,7 +110,7 @@ def picture(gallery: Gallery, id: int, key: str | None) -> bytes:
     return bytes(files[0].image)
 
 
-def describe(connection: Connection, rows: Sequence[Record]) -> list[Watch]:
+def describe(gallery: Gallery, connection: Connection, rows: Sequence[Record]) -> list[Watch]:
     """Stored watches as a caller sees them."""
     if not rows:
         return []
@@ -123,6 +124,7 @@ def describe(connection: Connection, rows: Sequence[Record]) -> list[Watch]:
             "track_id": None if row.person else row.track_id,
             "false_alert_rate": rates[row.id].share,
             "automatic": row.false_alert_rate is None,
+            "catches": catches(gallery.matcher.bundle.prior, rates[row.id].share),
             "false_alerts_per_day": rates[row.id].per_day,
             **{name: own.get(row.id, 0) for name, own in counts.items()},
         }

@@ -7,18 +7,16 @@ from datetime import UTC, datetime
 import numpy as np
 
 from app.gallery.gallery import Gallery, View
-from app.gallery.matcher import Matcher, crops
-from app.gallery.tracks import Found, read_many_tracks
+from app.gallery.matcher import Matcher
+from app.gallery.tracks import read_many_tracks
 from app.jobs import linking
 from app.jobs.process import run_apart
-from app.store import cameras, sites, tracks
+from app.store import cameras, sites
 from app.store.database import Connection
 from app.store.sites import Learning, Progress
-from models.arrays import Bools
-from models.crops import fingerprint
-from models.parallel import batches, parallel_map
-from models.site.site import choose_sample, every_subset, learn_site
-from models.site.tracks import NOBODY
+from models.describer import Describer
+from models.parallel import parallel_map
+from models.site.learning import choose_sample, learn_site
 
 PATIENCE = 10
 """Unless it is asked for, a learning waits this many times as long as the last one took."""
@@ -58,13 +56,16 @@ def learn(gallery: Gallery, matcher: Matcher) -> None:
     with gallery.database.read() as connection:
         view, ids = View(connection, matcher, matcher.corrections), _sample(connection)
         counts, sizes = sites.track_counts(connection), cameras.sizes(connection)
-    found = read_many_tracks(gallery, view, ids, refined=False)
-    given = found.tracks, every_subset(matcher.bundle), _memorised(gallery, matcher, found)
+    found = read_many_tracks(gallery, view, ids)
+    given = replace(matcher.bundle, describer=Describer.open({})), found.tracks  # No network runs.
     if len(found.ids) > APART:
-        site = run_apart("models.site.site:learn_site", given, lambda _: gallery.check_open())
+        site = run_apart("models.site.learning:learn_site", given, lambda _: gallery.check_open())
     else:
         (site,) = parallel_map(lambda _: learn_site(*given), [None])  # At low priority.
-    site = replace(site, track_lengths={name: sizes[name] / n for name, n in counts.items()})
+    lengths, (rows, who) = {name: sizes[name] / n for name, n in counts.items()}, site.voters
+    site = replace(site, voters=np.array([found.ids[rows], who]), track_lengths=lengths)
+    with gallery.database.read() as connection:
+        matcher.population(connection, site)  # So that no search waits for it.
     learning = Learning(0, began_at, len(found.ids), time.monotonic() - start, datetime.now(UTC))
     with gallery.database.write() as connection:
         sites.store(connection, matcher.id, learning, site)
@@ -87,17 +88,3 @@ def _sample(connection: Connection) -> list[int]:
     pages = [np.array(page, np.int64) for page in sites.track_times(connection)]
     ids, times, named = np.vstack([np.empty((0, 3), np.int64), *pages]).T
     return list(ids[choose_sample(times / 1e6, np.flatnonzero(named))].tolist())
-
-
-def _memorised(gallery: Gallery, matcher: Matcher, found: Found) -> Bools:
-    """Which tracks show a person whom a site's own bundle was trained on."""
-    known, people = np.zeros(len(found.ids), bool), found.tracks.people
-    for batch in batches(len(known), 256) if matcher.bundle.manifest.cameras else ():
-        ids = found.ids[batch].tolist()
-        with gallery.database.read() as connection:
-            firsts = {id: own[0] for id, own in tracks.members(connection, ids, 1).items()}
-            kept = crops(connection, firsts.values())
-        prints = [fingerprint(kept[firsts[id]]) if firsts.get(id) in kept else -1 for id in ids]
-        known[batch] = np.isin(prints, matcher.bundle.seen["metrics"])
-        gallery.check_open()
-    return known | np.isin(people, people[known & (people != NOBODY)])

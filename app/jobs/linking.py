@@ -17,8 +17,8 @@ from app.store.selection import Cursor
 from app.store.sites import Learning
 from app.store.unsettled import Turn
 from models.parallel import batches, parallel_map
-from models.site.site import fusion_weights
-from models.site.visits import Numbers, Span, cut, link, stretches
+from models.site.linking import link
+from models.site.visits import Numbers, Span, cut, stretches
 
 MOST_DUE, MOST_TRACKS = 15_000, 20_000
 """A window has so many due tracks, and their neighbours fill it up. The rest of their visits comes
@@ -123,8 +123,7 @@ def _link(
         people=np.array([*map(person_number, names)], np.int64),
         rejected=[(rows[a], rows[b]) for a, b in rejected if a in rows and b in rows and a != b],
     )
-    linking = partial(link, view.site, weights=fusion_weights(view.matcher.bundle))
-    ((*linkings, links),) = parallel_map(linking, [seen])
+    ((*linkings, links),) = parallel_map(partial(link, view.scorer), [seen])
     who = zip(ids, *(one.tolist() for one in linkings), strict=True)
     numbers = cut({id: (a, b, c) for id, a, b, c in who if id in wanted}, wanted)
     across = (one for one in links if seen.cameras[one.a] != seen.cameras[one.b])

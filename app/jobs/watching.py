@@ -48,7 +48,6 @@ class Watching:
         self._embedded: Embedded = {}
         self._watched: Watched | None = None
         self._subjects: object = None
-        self._adaptation: object = None
         self._prepared_at = 0.0
         self._automatic: dict[int, alert_rates.Rate] = {}
         self._recount_at = 0.0
@@ -70,13 +69,14 @@ class Watching:
             reached = new[-1].id if len(new) == _SIGHTINGS_AT_ONCE else last
             tests = []
             if ids := {one.track_id for one in new}:
-                found = read_tracks(view._replace(connection=connection), ids)
+                found = read_tracks(later, ids)
                 members = tracks.members(connection, ids)
                 over = _begun_too_late(connection, running, found, now)
                 rates = self._rates(connection, running)
         if ids:
             allowed = rates[:, None] * _allowances(running, found, members, reached) * ~over
-            tests = _judge(running, watched, found, members, allowed)
+            shares = watched.shares(later.scorer, found.tracks)
+            tests = _judge(running, shares, found, members, allowed)
         more = max(last - reached, 0)
         self._store(running, watched, tests, reached if behind else 0, None if more else now)
         return int(more)
@@ -90,21 +90,17 @@ class Watching:
         return np.array([one.false_alert_rate or self._automatic[one.id].share for one in running])
 
     def _prepare(self, view: View, running: Sequence[Record], *, fresh: bool) -> Watched | None:
-        """Both sides of a comparison must be corrected alike. Nothing outlives its watch here."""
-        _, matcher, corrections = view
-        own = [(one.id, one.person, one.sighting, one.track_id) for one in running]
-        subjects = matcher.id, corrections.version, own
-        stale = corrections.adaptation is not self._adaptation or (
-            time.monotonic() > self._prepared_at + _FRESH_SECONDS
-        )
+        """Nothing outlives its watch here."""
+        matcher = view.matcher
+        subjects = matcher.id, [(one.id, one.person, one.sighting, one.track_id) for one in running]
+        stale = time.monotonic() > self._prepared_at + _FRESH_SECONDS
         if subjects != self._subjects or (fresh and stale):
             kept = {(matcher.id, one.id) for one in running}
             self._embedded = {key: one for key, one in self._embedded.items() if key in kept}
             self._watched = (
                 prepare(self._gallery, view, running, self._embedded) if running else None
             )
-            self._subjects, self._adaptation = subjects, corrections.adaptation
-            self._prepared_at = time.monotonic()
+            self._subjects, self._prepared_at = subjects, time.monotonic()
         return self._watched
 
     def _store(
@@ -193,14 +189,13 @@ def _begun_too_late(
 
 def _judge(
     running: Sequence[Record],
-    watched: Watched,
+    shares: Floats,
     found: Found,
     members: Mapping[int, Sequence[int]],
     allowed: Floats,
 ) -> list[_Test]:
     """The pairs that carry the name or are within their allowed rate, in order of track."""
-    new, shares = found.tracks, watched.shares(found.tracks)
-    named = np.zeros(shares.shape, bool)
+    new, named = found.tracks, np.zeros(shares.shape, bool)
     due = (allowed > 0) & (new.qualities != Condition.BLANK)
     for row, one in enumerate(running):
         if one.cameras:

@@ -14,19 +14,25 @@ from sqlalchemy import (
     update,
 )
 
-from app.store.tables import Record, answer_labels, answers, sightings, tracks
+from app.store.tables import Record, answer_labels, answers, sightings, tracks, visits
 
 _IDS: BindParameter[Any] = bindparam("ids")
 _QUALITY = func.coalesce(sightings.c.quality, sightings.c.condition).label("quality")
 _TIMES = [type_coerce(time, BigInteger) for time in tracks.c["first_seen", "last_seen"]]
-_TRACKS = select(*tracks.c["id", "person", "timed"], *_TIMES).where(tracks.c.id.in_(_IDS))
+_FOOTAGE = tracks.c["recording", "first_offset", "last_offset"]
+_TRACKS = select(*tracks.c["id", "person", "timed"], *_TIMES, *_FOOTAGE).where(
+    tracks.c.id.in_(_IDS)
+)
 _SIGHTINGS = (
     select(sightings.c.id, *tracks.c["id", "camera", "person", "timed"], *_TIMES, _QUALITY)
     .join_from(sightings, tracks, tracks.c.id == sightings.c.track_id)
     .where(sightings.c.id.in_(_IDS))
 )
-_EXTENT = select(*(func.count(one.distinct()) for one in sightings.c["track_id", "camera"])).where(
-    sightings.c.id.in_(_IDS)
+_VISIT = func.coalesce(visits.c.likely, sightings.c.track_id)
+_EXTENT = (
+    select(*(func.count(one.distinct()) for one in (*sightings.c["track_id", "camera"], _VISIT)))
+    .outerjoin_from(sightings, visits, visits.c.id == sightings.c.track_id)
+    .where(sightings.c.id.in_(_IDS))
 )
 _QUALITIES = (
     select(sightings.c.track_id, _QUALITY)
@@ -44,7 +50,7 @@ _REJECTED = (
 
 
 def of_tracks(connection: Connection, ids: Collection[int]) -> dict[int, Record]:
-    """Each track's id, person, whether it is timed, and its first and last microsecond."""
+    """Each track's id, person, timing, first and last microsecond, recording and offsets."""
     return {row[0]: row for row in connection.execute(_TRACKS, {"ids": list(ids)}).all()}
 
 
@@ -55,7 +61,7 @@ def of_sightings(connection: Connection, ids: Collection[int]) -> dict[int, tupl
 
 
 def extent(connection: Connection, ids: Collection[int]) -> Record:
-    """How many tracks and cameras some sightings are in."""
+    """How many tracks, cameras and visits some sightings are in."""
     return connection.execute(_EXTENT, {"ids": list(ids)}).one()
 
 

@@ -93,12 +93,20 @@ def members(connection: Connection, ids: Collection[int]) -> dict[int, int]:
     return heads | dict(connection.execute(query).all())
 
 
+def mates(connection: Connection, id: int, most: int) -> list[int]:
+    """Some tracks of one track's visit, if it has others."""
+    head = select(visits.c.likely).where(visits.c.id == id).correlate(None).scalar_subquery()
+    query = select(*visits.c["likely", "id"]).where(visits.c.likely == func.coalesce(head, id))
+    rows = connection.execute(query.order_by(visits.c.id.desc()).limit(most))
+    return sorted({one for row in rows for one in row})
+
+
 def page(
     connection: Connection, selection: Selection, cursor: Cursor, *, many: bool
 ) -> list[tuple[int, Visit]]:
     """One page of the selected sightings, by visit, each after the lowest id among its own."""
     head, first = track_store.heads(selection, many=many)
-    ours, mates = visits.alias(), visits.alias()
+    ours, others = visits.alias(), visits.alias()
     number = func.coalesce(ours.c.likely, head.c.track_id)
 
     def earlier(track: ColumnElement[int]) -> Select[int]:
@@ -106,14 +114,14 @@ def page(
         query = select(sightings.c.id).where(*same, *selection.conditions(indexed=False))
         return query.correlate_except(sightings).limit(1)
 
-    mate = select(mates.c.id).where(
-        mates.c.likely == number, earlier(mates.c.id).scalar_subquery().is_not(None)
+    mate = select(others.c.id).where(
+        others.c.likely == number, earlier(others.c.id).scalar_subquery().is_not(None)
     )
     query = (
         first.with_only_columns(head.c.id, number)
         .select_from(head.outerjoin(ours, ours.c.id == head.c.track_id))
         .where(earlier(ours.c.likely).scalar_subquery().is_(None))
-        .where(mate.correlate_except(mates).limit(1).scalar_subquery().is_(None))
+        .where(mate.correlate_except(others).limit(1).scalar_subquery().is_(None))
     )
     found = connection.execute(cursor.apply(query, head.c.id)).all()
     listed = {id: Visit(id=id, tracks=[]) for _, id in found}

@@ -1,6 +1,6 @@
 """Tracks as the site sees them: how they look, where and when they were, and who is known."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Bools, Floats, Ints, squared_distances
-from models.embedding import Embeddings, take
+from models.adaptation import CameraMode
+from models.arrays import Bools, Floats, Ints, group_means, squared_distances
+from models.conditions import Condition
+from models.embedding import Embedding, Embeddings, take
 
 NOBODY = -1
 Names = NDArray[np.str_]
@@ -23,7 +25,7 @@ class Tracks:
     """n tracks. A sighting with no track, or a probe, is a track of its own."""
 
     embeddings: Embeddings
-    """One corrected vector for each track, with its hubness. Codes are not read."""
+    """One vector for each track: raw, or corrected and with its hubness. Codes are not read."""
     cameras: Names
     """Empty where the camera is not known."""
     first: Floats
@@ -35,6 +37,20 @@ class Tracks:
     """A number for each confirmed person, and `NOBODY` for the rest."""
     rejected: Collection[tuple[int, int]] = ()
     """Pairs of rows that the operator says are two people."""
+    footage: Floats | None = None
+    """(n, 3) for a track with no time, a number for its recording and its seconds in it, or NaN."""
+
+    @classmethod
+    def untimed(
+        cls, embeddings: Embeddings, modes: Sequence[CameraMode], qualities: Sequence[str]
+    ) -> "Tracks":
+        """Tracks with no time and no name."""
+        cameras, unknown = (
+            np.array([one.camera or "" for one in modes], str),
+            np.full(len(modes), np.nan),
+        )
+        nobody = np.full(len(modes), NOBODY)
+        return cls(embeddings, cameras, unknown, unknown, np.array(qualities, str), nobody)
 
     def __len__(self) -> int:
         return len(self.cameras)
@@ -49,10 +65,38 @@ class Tracks:
             self.qualities[rows],
             self.people[rows],
             [(places[a], places[b]) for a, b in self.rejected if a in places and b in places],
+            None if self.footage is None else self.footage[rows],
         )
 
     def looking(self, embeddings: Embeddings) -> "Tracks":
         return replace(self, embeddings=embeddings)
+
+    def merged(self, groups: Ints) -> "Tracks":
+        """One raw track for the raw rows of each group, in the groups' sorted order."""
+        _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+        means = group_means(groups, *(one.vectors for one in self.embeddings.values()))
+        no_codes = np.empty((len(firsts), 0), np.int8)
+        first, last = self.first[firsts], self.last[firsts]
+        np.fmin.at(first, places, self.first)
+        np.fmax.at(last, places, self.last)
+        kinds, kind = np.unique_inverse(self.qualities)
+        counts = np.zeros((len(firsts), len(kinds)), int)
+        np.add.at(counts, (places, kind), 1)
+        embeddings = {
+            n: Embedding(m, no_codes) for n, m in zip(self.embeddings, means, strict=True)
+        }
+        commonest = kinds[counts.argmax(1)] if len(kinds) else kinds
+        return Tracks(embeddings, self.cameras[firsts], first, last, commonest, self.people[firsts])
+
+    @cached_property
+    def modes(self) -> list[CameraMode]:
+        each = zip(self.cameras.tolist(), (self.mode_numbers % 2).tolist(), strict=True)
+        return [CameraMode(camera or None, bool(grey)) for camera, grey in each]
+
+    @cached_property
+    def mode_numbers(self) -> Ints:
+        """Equal for the tracks of one camera mode."""
+        return np.asarray(2 * self.views + np.strings.endswith(self.qualities, Condition.GREY))
 
     @cached_property
     def camera_names(self) -> Names:
@@ -79,6 +123,9 @@ class Tracks:
         """Which pairs have two names, were rejected, or were in one camera's view together."""
         named = (self.people[a] != NOBODY) & (self.people[b] != NOBODY)
         together = (self.first[a] < self.last[b]) & (self.first[b] < self.last[a])
+        if self.footage is not None:
+            recording, first, last = self.footage.T
+            together |= (recording[a] == recording[b]) & (first[a] < last[b]) & (first[b] < last[a])
         two = named | (together & (self.views[a] == self.views[b]))
         if self.rejected:
             two |= np.isin(np.minimum(a, b) * len(self) + np.maximum(a, b), self._rejected)

@@ -3,90 +3,133 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from models.arrays import Floats
+from models.arrays import Floats, Ints, hash_order
 from models.conditions import Condition
-from models.site.site import Site
-from models.site.tracks import Tracks, Weights, distances
+from models.embedding import Embeddings
+from models.prior import Prior
+from models.site.looks import end_to_end
+from models.site.scorer import Scorer
+from models.site.tracks import Tracks, Weights
 
 DEFAULT_RATE = 0.05
 JUDGED = 10
 """A verdict takes account of this many of the first tracks, however many are shown."""
-_MARGIN = 1.5  # For what a fit cannot see. Chosen on Market-1501's training people.
-_TRUE_MATCHES = 0.1  # Theirs spread over about ten units of the strangers' log share.
-_RIVAL = 0.02  # A second person this close, by the same measure, shows that the probe is common.
+MATES = 16
+"""At most this many tracks of the first match's visit stand for it. More change little."""
+_COPY = 0.99  # A cosine that only the same picture reaches.
 
 Verdict = Literal["match", "no_match", "uncalibrated"]
 
 
 class Judgement(NamedTuple):
-    chance: float
-    """How often a search for someone absent would find as good a first match. NaN if unknown."""
+    expected: float
+    """How many strangers a search for someone absent would find as close as the first match."""
     probabilities: Floats
     """That each match is the person, if they are as likely to be there as not. NaN if unknown."""
     obstacle: str | None = None
-    """Why there is no verdict, and what would help."""
-    lacking: bool = False
-    """Whether more sightings would."""
+    """Why there is no verdict."""
+
+    @property
+    def chance(self) -> float:
+        """How often such a search would find any. NaN if there is no verdict."""
+        return float(-np.expm1(-self.expected))
 
     def verdict(self, rate: float = DEFAULT_RATE) -> Verdict:
         return "uncalibrated" if self.obstacle else "match" if self.chance <= rate else "no_match"
 
 
-def judge(site: Site, probe: Tracks, matches: Tracks, weights: Weights, eligible: int) -> Judgement:
-    """Judge a ranking's matches, best first. Both sides are corrected and refined.
+class Matches(NamedTuple):
+    """The top of a ranking, as raw tracks."""
 
-    Each eligible track is a chance for a stranger to come close, so the rate holds for any filter,
-    and whichever fusion put the first match first.
+    tracks: Tracks
+    """Best first, and followed by any more of the first one's visit."""
+    ranked: int
+    """How many of them are the ranking's."""
+    mates: Ints
+    """The rows that stand for the first one's visit."""
+    people: float
+    """How many people were eligible."""
+    copy: bool = False
+    """Whether the first is one of the probe's own pictures."""
+
+    @classmethod
+    def among(cls, gallery: Tracks, visits: Ints, ranking: Ints) -> "Matches":
+        """Given the visit of each of a gallery's tracks, or -1 if it was not eligible."""
+        mates = np.flatnonzero(visits == visits[ranking[0]])
+        more = np.setdiff1d(chosen := choose_mates(mates, ranking[0]), ranking)
+        rows = np.append(ranking, more)
+        people = int(np.count_nonzero(np.bincount(visits[visits >= 0])))
+        return cls(gallery[rows], len(ranking), np.flatnonzero(np.isin(rows, chosen)), people)
+
+
+def judge(scorer: Scorer, probe: Tracks, matches: Matches, weights: Weights) -> Judgement:
+    """Judge a ranking's first match by its whole visit, and give each match a probability.
+
+    Each eligible person is one chance for a stranger to come close, so the rate holds for any
+    filter, and whichever fusion put the first match first.
 
     Args:
-        probe: A row for each of its crops or tracks. Give it no times if the ranking used none.
-        eligible: How many tracks the filters let through.
+        probe: Its raw tracks. Give them no times if the ranking used none.
     """
-    unknown = np.full(len(matches), np.nan)
-    if not len(matches):
+    tracks, unknown = matches.tracks, np.full(matches.ranked, np.nan)
+    if not matches.ranked:
         return Judgement(np.nan, unknown, "nothing was eligible; widen the filters")
-    if (probe.qualities == Condition.BLANK).all() or matches.qualities[0] == Condition.BLANK:
+    if (probe.qualities == Condition.BLANK).all() or tracks.qualities[0] == Condition.BLANK:
         return Judgement(np.nan, unknown, "the probe or its best match is blank")
-    log_shares = _log_shares(site, probe, matches, weights)
-    known = np.isfinite(log_shares[:, 0])
-    if not known.any():
-        lacking = site.calibration.lacking({*probe.qualities.tolist(), str(matches.qualities[0])})
-        return Judgement(np.nan, unknown, lacking, lacking=True)
-    chances = _chances(site, probe, matches, eligible)
-    expected = _MARGIN * np.exp((log_shares + np.log(chances))[known].mean(0))
-    first = expected[0]
-    judged = np.arange(min(len(matches), JUDGED))
-    rivals = expected[judged[site.walks.apart(matches, np.zeros(1, int), judged)]]
-    if (rivals < _RIVAL).any():  # A uniform, say. The first must then stand out from its rivals.
-        first /= np.nanmin(rivals)
-    probabilities = _TRUE_MATCHES / (_TRUE_MATCHES + np.append(first, expected[1:]))
-    ordered = np.where(np.isnan(expected), np.nan, np.fmin.accumulate(probabilities))
-    return Judgement(float(-np.expm1(-first)), ordered)
+    rows = np.append(matches.mates, np.arange(1, matches.ranked))
+    sets = np.append(0 * matches.mates, np.arange(1, matches.ranked))
+    (log_shares,) = scorer.log_shares(probe, np.zeros(len(probe), int), tracks[rows], sets, weights)
+    ranked = np.arange(matches.ranked)
+    expected = np.exp(log_shares) * _chances(scorer, probe, tracks[ranked], matches.people)
+    rivals = expected[:JUDGED][scorer.site.walks.apart(tracks, ranked[:1], ranked[:JUDGED])]
+    if matches.copy:
+        expected[0] = 0
+    elif (rivals <= DEFAULT_RATE).any():  # A uniform, say. The first must then stand out from them.
+        expected[0] /= max(rivals.min(), 1e-300)
+    odds = np.polyval(scorer.prior.probability[::-1], np.log(expected.clip(1e-300)))
+    return Judgement(float(expected[0]), np.minimum.accumulate(expit(odds)))
 
 
-def stranger_shares(site: Site, watched: Tracks, tracks: Tracks, weights: Weights) -> Floats:
-    """Return the (watched, tracks) share of strangers' tracks that would look as much alike.
+def choose_mates(visit: Ints, first: int) -> Ints:
+    """The tracks that stand for a visit: the first match, and others whatever they look like."""
+    others = visit[visit != first]
+    return np.append(first, others[np.argsort(hash_order(others))[: MATES - 1]])
 
-    A watch alerts where that is at most its rate of false alerts. NaN, where a pair's qualities
-    are not yet calibrated, is at most no rate.
+
+def is_copy(probe: Embeddings, sighting: Embeddings, weights: Weights) -> bool:
+    """Whether one of a probe's crops is the very picture of a sighting. Both are raw."""
+    return bool((end_to_end(probe, weights) @ end_to_end(sighting, weights).T > _COPY).any())
+
+
+def stranger_shares(
+    scorer: Scorer, watched: Tracks, owners: Ints, tracks: Tracks, weights: Weights
+) -> Floats:
+    """Return the (owners, tracks) share of strangers' tracks that would look as much alike.
+
+    A watch alerts where that is at most its rate of false alerts.
+
+    Args:
+        owners: Whom each watched track shows. They are taken in order of number.
     """
-    return np.asarray(np.exp(_log_shares(site, watched, tracks, weights)))
+    alone = np.arange(len(tracks))
+    return np.asarray(np.exp(scorer.log_shares(watched, owners, tracks, alone, weights)))
 
 
-def _log_shares(site: Site, probe: Tracks, tracks: Tracks, weights: Weights) -> Floats:
-    found, cameras = distances(probe.embeddings, tracks.embeddings, weights), probe.cameras[:, None]
-    same_camera = (cameras == tracks.cameras) | (cameras == "")
-    ours = probe.qualities[:, None]
-    return site.calibration.log_shares(weights, found, ours, tracks.qualities, same_camera)
+def catches(prior: Prior, rate: float) -> float:
+    """The share of a person's passes that a watch at this rate caught on the simulated sites."""
+    return float(expit(np.polyval(prior.catching[::-1], np.log(rate))))
 
 
-def _chances(site: Site, probe: Tracks, matches: Tracks, eligible: int) -> Floats:
+def _chances(scorer: Scorer, probe: Tracks, matches: Tracks, people: float) -> Floats:
     """How many strangers had as good a chance as each match: a weighted Bonferroni correction.
 
-    Half of the rate is spread over all eligible tracks, and half over those a walk away.
+    Half of the rate is spread over all eligible people, and half over those a walk away.
     """
-    crowds = np.append(site.walks.crowds, 0)[site.walks.places(probe.cameras)]
+    walks = scorer.site.walks
+    crowds = np.append(walks.crowds, 0)[walks.places(probe.cameras)]
     crowds = np.where(np.isnan(probe.first), 0, crowds)[:, None]
-    walked = np.expm1(site.walks.evidence(probe, matches)) / np.maximum(crowds, 1e-9)
-    return np.where(crowds > 0, 2 / (1 / eligible + np.minimum(walked, 1)), eligible)
+    walked = np.expm1(walks.evidence(probe, matches)) / np.maximum(crowds, 1e-9)
+    chances = np.where(crowds > 0, 2 / (1 / people + np.minimum(walked, 1)), people)
+    return np.asarray(np.exp(np.log(chances).mean(0)))

@@ -31,6 +31,8 @@ _BINS = 2 * REACH // _STEP + 1
 _WIDTHS = np.array([2, 6, 18, 54, 162]) / _STEP
 _FOLDS, _RUNS = 5, 20
 _LEAST_GAIN = 16.0  # In held-out log-likelihood, which counts each coincidence twice.
+_LAGS = np.append(0, np.outer([-1, 1], np.arange(15, 120, 10)))  # Longer than passes, not rushes.
+_SURE_OVERLAP = 4  # Standard deviations, since a large site tries thousands of pairs of cameras.
 
 
 class Walk(NamedTuple):
@@ -125,14 +127,30 @@ class Walks:
 
     def among(self, tracks: Tracks, a: Ints, b: Ints) -> Floats:
         """The evidence between rows that broadcast, within a camera too."""
-        places = self.places(tracks.camera_names)
-        return self.at(places[tracks.views[a]], places[tracks.views[b]], tracks.gaps(a, b))
+        return self.at(*self._ends(tracks, a, b), tracks.gaps(a, b))
+
+    def within_reach(self, tracks: Tracks, a: Ints, b: Ints) -> Bools:
+        """Which pairs have a walk between their cameras, and times that could have shown it."""
+        walked = self._lookup[0][self._ends(tracks, a, b)] >= 0
+        return np.asarray(walked & (np.abs(tracks.gaps(a, b)) <= REACH))
 
     def apart(self, tracks: Tracks, a: Ints, b: Ints) -> Bools:
-        """Which pairs cannot be one person: known to be two, or in unconnected places at once."""
-        at_once = (tracks.gaps(a, b) == 0) & (tracks.views[a] != tracks.views[b])
-        unconnected = at_once & (self.among(tracks, a, b) < 1) & ~tracks.same_person(a, b)
-        return np.asarray(unconnected | tracks.two_people(a, b))
+        """Which pairs cannot be one person: known to be two, or a walk apart at one time."""
+        if not self:
+            return tracks.two_people(a, b)
+        distant = self._distant[self._ends(tracks, a, b)] & (tracks.gaps(a, b) == 0)
+        return np.asarray((distant & ~tracks.same_person(a, b)) | tracks.two_people(a, b))
+
+    def _ends(self, tracks: Tracks, a: Ints, b: Ints) -> tuple[Ints, Ints]:
+        places = self.places(tracks.camera_names)
+        return places[tracks.views[a]], places[tracks.views[b]]
+
+    @cached_property
+    def _distant(self) -> Bools:
+        """Which two cameras have a walk between them that nobody makes in no time."""
+        rows, table = self._lookup
+        two = ~np.eye(len(rows), dtype=bool)
+        return np.asarray(two & (rows >= 0) & (table[rows, _BINS // 2] < 1))
 
     @cached_property
     def _by_ends(self) -> dict[tuple[str, str], Walk]:
@@ -203,6 +221,8 @@ def learn_walks(tracks: Tracks, matches: tuple[Ints, Ints]) -> Walks:
         own = own[np.argsort(np.minimum(tracks.first[a[own]], tracks.first[b[own]]))]
         exposure = _all_gaps(tracks, members[origin], members[destination])
         excess = _excess(_bins(tracks.gaps(a[own], b[own])), exposure, 1 + (origin == destination))
+        if excess is None and origin != destination and not tracks.gaps(a[own], b[own]).all():
+            excess = _overlap(tracks, members[origin], members[destination], exposure)
         if excess is not None:
             links.append((origin, destination))
             excesses.append(excess)
@@ -260,6 +280,28 @@ def _excess(bins: Ints, exposure: Floats, repeats: int) -> Floats | None:
     order = np.argsort(rate)
     typical = rate[order[np.searchsorted(exposure[order].cumsum(), exposure.sum() / 2)]]
     return np.asarray(np.maximum(rate - 1.5 * typical, 0))
+
+
+def _overlap(tracks: Tracks, a: Ints, b: Ints, exposure: Floats) -> Floats | None:
+    """Like `_excess`, for two views that fill and empty together. That needs no looks.
+
+    The seconds that their tracks share are compared with those if one clock were a little wrong.
+    """
+    times = np.append(tracks.first[b], tracks.last[b])
+    order = np.argsort(times, kind="stable")
+    in_view = np.where(order < len(b), 1, -1).cumsum()
+    seconds = np.append(0, (in_view[:-1] * np.diff(times[order])).cumsum())
+    left, came = (
+        np.interp(t[a] + _LAGS[:, None], times[order], seconds) for t in (tracks.last, tracks.first)
+    )
+    shared, *chance = (left - came).sum(1).tolist()
+    # One coincidence is worth a track's length, and chance is never surer than that.
+    error = math.hypot(np.std(chance), np.median(tracks.last[a] - tracks.first[a]))
+    if shared <= np.mean(chance) + _SURE_OVERLAP * error:
+        return None
+    excess = np.zeros_like(exposure)
+    excess[_BINS // 2] = 1 - np.mean(chance) / shared
+    return excess
 
 
 def _smooth(counts: Floats) -> Floats:

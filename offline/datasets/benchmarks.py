@@ -68,6 +68,12 @@ _BENCHMARKS = (
         labels=lambda at: (at["person"], "cam_a" if at["shot"] in "12" else "cam_b"),
     ),
     _Benchmark(
+        "PKU-Reid",
+        Protocol.TWO_VIEWS,
+        wrapper=r"pku[^/]*",
+        crop=r"(?P<person>\d{3})/(?P<camera>0[12])_[1-8]\.\w+",
+    ),
+    _Benchmark(
         "Market-1501",
         Protocol.FIXED,
         wrapper=r"[^/]+",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from models.crops import Crop
 from models.embedding import Embeddings, join, take
 from models.parallel import batches, parallel_map
 from models.site.quality import quality
-from models.site.tracks import NOBODY, Names, Tracks
+from models.site.tracks import Names, Tracks
 from offline.corpus import Corpus
 from offline.datasets import Split
 
@@ -38,12 +39,16 @@ class Sightings:
         rest = self.qualities[rows], self.times[rows], self.people[rows]
         return Sightings(take(self.stored, rows), modes, *rest)
 
-    def tracks(self, adaptation: Adaptation) -> Tracks:
+    @cached_property
+    def raw(self) -> Tracks:
         """Each as an unlabelled track of its own."""
-        corrected = adaptation.correct(self.stored, self.modes)
-        cameras = np.array([mode.camera or "" for mode in self.modes], str)
-        nobody = np.full(len(cameras), NOBODY)
-        return Tracks(corrected, cameras, self.times, self.times, self.qualities, nobody)
+        vectors = {name: one.without_codes() for name, one in self.stored.items()}
+        untimed = Tracks.untimed(vectors, self.modes, self.qualities.tolist())
+        return replace(untimed, first=self.times, last=self.times)
+
+    def tracks(self, adaptation: Adaptation) -> Tracks:
+        """The same, corrected for a ranking."""
+        return self.raw.looking(adaptation.correct(self.stored, self.modes))
 
 
 class Enrolled(NamedTuple):

@@ -138,12 +138,11 @@ def evaluate(
                 np.add.at(hits[rule or methods], dataset.people[split.probes], right)
         if outside or not enrolled.held:
             continue
-        site = learn(bundle, enrolled.tracks[np.arange(enrolled.held)])
-        probes, gallery = enrolled.tracks[enrolled.probes], enrolled.tracks[enrolled.gallery]
+        scorer = learn(bundle, enrolled.sightings.raw[np.arange(enrolled.held)])
         left = staying(dataset.people[split.gallery], dataset.people[split.probes])
-        trials += Searches(bundle, site, probes, gallery, same).trials(eligible & left)
+        trials += Searches(scorer, enrolled, same).trials(eligible & left)
         if len(enrolled.tracks.by_time):
-            for heading, found in measure_times(bundle, site, enrolled, same, eligible).items():
+            for heading, found in measure_times(scorer, enrolled, same, eligible).items():
                 timed[heading].append(found)
             following = following or _follow(dataset, bundle, enrolled)
 
@@ -180,7 +179,7 @@ def _follow(dataset: Dataset, bundle: Bundle, enrolled: Enrolled) -> Following |
         known &= ~np.isin(sightings.people, nobody)
     if not known.any():
         return None
-    return measure_following(bundle, sightings[np.flatnonzero(known)], enrolled.adaptation)
+    return measure_following(bundle, sightings[np.flatnonzero(known)])
 
 
 def _strips(dataset: Dataset, split: Split, searches: list[Searched], every: str) -> list[Search]:

@@ -11,9 +11,12 @@ from models.arrays import Bools, Floats, Ints, hash_order
 from models.bundle import Bundle
 from models.embedding import take
 from models.parallel import batches, parallel_map
-from models.site.site import Site, choose_sample, fusion_weights, learn_site
+from models.site.learning import choose_sample, learn_scorer
+from models.site.linking import link
+from models.site.scorer import Scorer
+from models.site.site import fusion_weights
 from models.site.tracks import Tracks, distances
-from models.site.verdicts import JUDGED, judge
+from models.site.verdicts import JUDGED, Matches, judge
 from models.site.walks import USUAL
 from offline.evaluation.enrolment import Enrolled
 from offline.evaluation.metrics import Outcome, Scores, outcome, score
@@ -104,10 +107,11 @@ def staying(gallery_people: Ints, probe_people: Ints) -> Bools:
     return ~np.isin(gallery_people, people[np.argsort(hash_order(people))[: len(people) // 2]])
 
 
-def learn(bundle: Bundle, tracks: Tracks) -> Site:
-    """What the service learns from these tracks, for all of the methods together."""
-    rows = choose_sample(np.nan_to_num(tracks.first), np.empty(0, int))
-    return learn_site(tracks[rows], [fusion_weights(bundle)])
+def learn(bundle: Bundle, tracks: Tracks) -> Scorer:
+    """What the service learns from these raw tracks, for all of the methods together."""
+    return learn_scorer(
+        bundle, tracks[choose_sample(np.nan_to_num(tracks.first), np.empty(0, int))]
+    )
 
 
 class Searches:
@@ -117,20 +121,24 @@ class Searches:
         same: (probes, gallery) the true matches. `eligible` likewise says what may be found.
     """
 
-    def __init__(
-        self, bundle: Bundle, site: Site, probes: Tracks, gallery: Tracks, same: Bools
-    ) -> None:
-        self._bundle, self._site, self._same = bundle, site, same
-        self._weights = fusion_weights(bundle)
-        self._probes = probes.looking(site.refinement(probes.embeddings))
-        self._gallery = gallery.looking(site.refinement(gallery.embeddings))
+    def __init__(self, scorer: Scorer, enrolled: Enrolled, same: Bools) -> None:
+        self._bundle, self._scorer, self._same = scorer.population.bundle, scorer, same
+        self._weights, sides = fusion_weights(self._bundle), (enrolled.probes, enrolled.gallery)
+        refined = enrolled.tracks.looking(scorer.site.refinement(enrolled.tracks.embeddings))
+        self._probes, self._gallery = (refined[rows] for rows in sides)
+        self._raw = [enrolled.sightings.raw[rows] for rows in sides]
 
     def trials(self, eligible: Bools) -> list[Trial]:
+        probes, gallery = self._raw
+        visits = link(self._scorer, gallery).likely
+
         def run(probe: int, rows: Ints) -> Trial:
-            asked, matches = self._probes[np.array([probe])], self._gallery[rows[:JUDGED]]
-            judged = judge(self._site, asked, matches, self._weights, len(rows))
             hits = self._same[probe, rows]
-            return Trial(hits.any(), hits[:1].any(), judged.chance, judged.probabilities[:1].sum())
+            if not len(rows):
+                return Trial(False, False, np.nan, np.nan)
+            matches = Matches.among(gallery, np.where(eligible[probe], visits, -1), rows[:JUDGED])
+            judged = judge(self._scorer, probes[np.array([probe])], matches, self._weights)
+            return Trial(hits.any(), hits[0], judged.chance, judged.probabilities[0])
 
         return self._each(run, eligible, JUDGED, timing=True)
 
@@ -153,8 +161,8 @@ class Searches:
             probes = self._probes[numbers]
             rough = distances(probes.embeddings, self._gallery.embeddings, self._weights)
             bonus = np.zeros_like(rough)
-            if timing and self._site.walks:
-                bonus = self._site.bonus(probes, self._gallery, self._weights)
+            if timing and self._scorer.site.walks:
+                bonus = self._scorer.bonus(probes, self._gallery, self._weights)
             results = []
             for probe, row, own in zip(numbers, rough - bonus, bonus, strict=True):
                 rows = np.argsort(row)
@@ -174,20 +182,23 @@ class Searches:
 
 
 def measure_times(
-    bundle: Bundle, site: Site, enrolled: Enrolled, same: Bools, eligible: Bools
+    scorer: Scorer, enrolled: Enrolled, same: Bools, eligible: Bools
 ) -> dict[str, Scores]:
     """The default fusion's scores with each thing that times teach, by the row's heading."""
     probes, gallery = enrolled.tracks[enrolled.probes], enrolled.tracks[enrolled.gallery]
     walked = np.vstack(
-        [site.walks.evidence(probes[r], gallery) >= USUAL for r in _runs(len(probes))]
+        [scorer.site.walks.evidence(probes[r], gallery) >= USUAL for r in _runs(len(probes))]
     )
-    searches = Searches(bundle, site, probes, gallery, same)
+    searches = Searches(scorer, enrolled, same)
     untimed, timed = (searches.outcomes(eligible, walked, timing=one) for one in (False, True))
 
     times = np.random.default_rng(0).permutation(enrolled.tracks.first)
-    mixed = replace(enrolled.tracks, first=times, last=times)
-    misled = learn(bundle, mixed[np.arange(enrolled.held)])
-    searches = Searches(bundle, misled, mixed[enrolled.probes], mixed[enrolled.gallery], same)
+    mixed = enrolled._replace(
+        sightings=replace(enrolled.sightings, times=times),
+        tracks=replace(enrolled.tracks, first=times, last=times),
+    )
+    misled = learn(scorer.population.bundle, mixed.sightings.raw[np.arange(enrolled.held)])
+    searches = Searches(misled, mixed, same)
     rows = {
         "Self-taught metric": [whole for whole, _ in untimed],
         "With travel times": [whole for whole, _ in timed],

@@ -127,7 +127,7 @@ def list_watches(listing: Annotated[WatchListing, Query()], call: CurrentCall) -
     with call.gallery.database.read() as connection:
         rows = stored.page(connection, listing.running, datetime.now(UTC), listing.cursor())
         rows, next = listing.split(rows, lambda row: row.id)
-        page = watches.describe(connection, rows)
+        page = watches.describe(call.gallery, connection, rows)
     call.gallery.disclose(Action.LIST, call.key, [one.sighting for one in page if one.sighting])
     return WatchPage(watches=page, next=next)
 
@@ -147,7 +147,7 @@ def get_traffic(call: CurrentCall) -> Traffic:
 def get_watch(id: Id, call: CurrentCall) -> Watch:
     """Read one watch."""
     with call.gallery.database.read() as connection:
-        (watch,) = watches.describe(connection, [stored.one(connection, id)])
+        (watch,) = watches.describe(call.gallery, connection, [stored.one(connection, id)])
     call.gallery.disclose(Action.LIST, call.key, [watch.sighting] if watch.sighting else [])
     return watch
 

@@ -149,7 +149,10 @@ def creation_time(path: Path) -> datetime | None:
 def open_input(
     address: str, options: dict[str, str] | None = None, timeout: float | None = None
 ) -> InputContainer:
-    return av.open(address, "r", options=options, timeout=timeout, **_ANY_METADATA)
+    opened: InputContainer = av.open(
+        address, "r", options=options, timeout=timeout, **_ANY_METADATA
+    )
+    return opened
 
 
 def _open(path: Path) -> InputContainer:

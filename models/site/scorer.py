@@ -1,0 +1,69 @@
+"""What verdicts, watches, visits and Review all ask: how alike are these, for this site?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from models.prior import Prior
+from models.site.looks import Looks, Pairs
+from models.site.population import Population
+from models.site.site import UNLEARNED, Site, subset
+from models.site.strangers import Strangers
+from models.site.tracks import Tracks, Weights
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A site, with the tracks of the people whom it has met. It takes raw tracks."""
+
+    population: Population
+    site: Site = UNLEARNED
+
+    @property
+    def prior(self) -> Prior:
+        return self.population.bundle.prior
+
+    def strangers(self, weights: Weights) -> Strangers:
+        """For some of the methods. They are the prior's until the site has been learned."""
+        return self.site.strangers.get(subset(weights)) or Strangers.learn(self.prior.strangers, 0)
+
+    def correct(self, raw: Tracks) -> Tracks:
+        """Correct and refine."""
+        corrected = self.population.correct(raw)
+        return corrected.looking(self.site.refinement(corrected.embeddings))
+
+    def compare(
+        self, ours: Tracks, we: Ints, theirs: Tracks, they: Ints, subsets: Sequence[Weights]
+    ) -> list[Pairs]:
+        """For each subset of the methods, pair each set of our tracks with each set of theirs.
+
+        `we` and `they` number the tracks' sets, which are taken in order of number.
+        """
+        cameras = np.union1d(ours.cameras, theirs.cameras)
+        sides = (self.correct(ours), we), (self.correct(theirs), they)
+        return [
+            Pairs.every(*(Looks.of(one, weights, cameras).pooled(sets) for one, sets in sides))
+            for weights in subsets
+        ]
+
+    def log_shares(
+        self, ours: Tracks, we: Ints, theirs: Tracks, they: Ints, weights: Weights
+    ) -> Floats:
+        """For those pairs, the logarithm of the share of strangers who would look as alike."""
+        (pairs,) = self.compare(ours, we, theirs, they, [weights])
+        return self.strangers(weights).log_shares(pairs)
+
+    def worth(self, weights: Weights) -> float:
+        """The default fusion's distance over which close strangers become e times rarer."""
+        methods = self.population.bundle.methods
+        lengths = (w * m.weight for n, w in weights.items() for m in methods[n].vector_metrics)
+        return 2 * sum(lengths) * self.strangers(weights).scale
+
+    def bonus(self, probe: Tracks, gallery: Tracks, weights: Weights) -> Floats:
+        """Return what travel time takes off each (probe, gallery) distance of the default fusion.
+
+        A gap that makes a match e times likelier has the `worth` of looks that do the same.
+        """
+        return self.worth(weights) * self.site.walks.evidence(probe, gallery)
