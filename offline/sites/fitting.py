@@ -4,7 +4,7 @@ The prior decides who is taken for whom, and so which cases the fit meets. So it
 times, each on new sites that the last one has learned.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,7 +23,6 @@ from models.site.population import Population
 from models.site.scorer import Scorer
 from models.site.site import fusion_weights
 from models.site.strangers import Evidence, Strangers, Trial, beta, tail, unknown, upper_spread
-from offline.sites.passes import Passes
 from offline.sites.simulation import (
     Kind,
     Simulated,
@@ -46,7 +45,6 @@ _KINDS = [  # The least and the most regulars, and visitors.
     ((0, 0), (30, 400)),  # A campus.
 ]
 _TIMES: list[Times] = ["walk", "overlap", None, None]
-_ALIKE = (-0.4, 0.4)  # People are `dressed_alike` at half of the sites, as they are in winter.
 _DOUBTS = np.arange(0.25, 3.1, 0.25)  # The choices for `Prior.doubt`.
 _HELD = 0.9  # Of these sites, so that a range holds the truth at four in five of other kinds.
 _RATES = np.array([0.02, 0.05, 0.1, 0.2])  # The false match rates that the tail is fitted to keep.
@@ -99,9 +97,9 @@ def fit_prior(
     for turn in progress.track(range(_ROUNDS), description="Prior"):
         own = replace(bundle, prior=prior)
         cases = [
-            _try(own, site, returns=bool(passes.regulars))
-            for *_, passes, _, bias in teachers
-            for site in _sites(passes, sites if turn else 1 + sites // 3, bias, rng)
+            _try(own, site, returns=bool(teacher.passes.regulars))
+            for teacher in teachers
+            for site in _sites(teacher, sites if turn else 1 + sites // 3, rng)
         ]
         joins = [*joins * (turn > 1), *(one.joins for one in cases)]  # The start's are not typical.
         *terms, sets, same, weights = np.vstack(joins).T
@@ -138,10 +136,9 @@ def logistic(
     return fitted
 
 
-def _sites(
-    passes: Passes, count: int, bias: tuple[float, float], rng: np.random.Generator
-) -> Iterator[Simulated]:
+def _sites(teacher: Teacher, count: int, rng: np.random.Generator) -> Iterator[Simulated]:
     """Each of `_KINDS` in turn, with times or without, and some stretches of a timed set."""
+    passes = teacher.passes
     for number in range(count):
         kind = number % len(_KINDS)
         if len(passes.tracks.by_time) and number % (2 * len(_KINDS)) == len(_KINDS) - 1:
@@ -153,8 +150,8 @@ def _sites(
         site = simulate(
             passes, Kind(regulars, visitors, times, rng.random() < 0.3, rng.uniform(5, 60)), rng
         )
-        site = dressed_alike(site, max(rng.uniform(*_ALIKE), 0), rng)
-        yield biased(site, max(rng.uniform(*bias), 0), rng)
+        site = dressed_alike(site, max(rng.uniform(*teacher.alike), 0), rng)
+        yield biased(site, max(rng.uniform(*teacher.bias), 0), rng)
 
 
 def _try(bundle: Bundle, site: Simulated, *, returns: bool) -> _Case:
@@ -233,29 +230,51 @@ def _cameras(prior: StrangerPrior, cases: Sequence[_Case]) -> StrangerPrior:
 
 
 def _tail(prior: StrangerPrior, cases: Sequence[_Case]) -> StrangerPrior:
-    """Quantile regression of each absent probe's best score on the threshold of a verdict."""
-    best = [Strangers.learn(prior, c.people, c.trials).normalised(c.absent).max(1) for c in cases]
-    sites, scores = np.repeat(np.arange(len(cases)), [*map(len, best)]), np.concatenate(best)
+    """The spreads by maximum likelihood, and then the tail's shape by quantile regression.
+
+    The quantiles are those of each absent probe's best score, which a verdict's threshold must be.
+    """
+    absent = [
+        Strangers.learn(prior, one.people, one.trials).normalised(one.absent) for one in cases
+    ]
+    squares = np.array([one.mean() ** 2 + upper_spread(one - one.mean()) ** 2 for one in absent])
+    sites = np.repeat(np.arange(len(cases)), [*map(len, absent)])
+    best, rates = np.concatenate([one.max(1) for one in absent]), _RATES[:, None]
     met, own = np.array([Evidence.of(prior, one.trials)[::2] for one in cases]).T
     people, visits = np.array([(one.people, one.absent.scores.shape[1]) for one in cases]).T
-    rates, names = (
-        _RATES[:, None],
-        ("spread", "between_sites", "spread_people", "reach", "width", "with_hubness"),
-    )
+
+    def surprise(tried: StrangerPrior) -> Floats:
+        spreads = -tail(tried, people, met, own)[1] / tried.reach
+        return np.asarray(2 * np.log(spreads) + squares / spreads**2)
+
+    def misses(tried: StrangerPrior) -> Floats:
+        deviation, lowest = tail(tried, people, met, own)
+        places = betaincinv(*beta(deviation, lowest), -np.log1p(-rates) / visits)
+        above = best - (1 - (1 - lowest) * places)[:, sites]
+        return np.asarray(np.maximum((1 - rates) * above, -rates * above) / rates**0.5)
+
+    prior = _minimise(surprise, prior, "spread", "between_sites", "spread_people")
+    return _minimise(misses, prior, "reach", "width", "with_hubness")
+
+
+def _minimise(
+    loss: Callable[[StrangerPrior], Floats], prior: StrangerPrior, *names: str
+) -> StrangerPrior:
+    """Move some numbers, within a factor of seven from `_START`'s, to lower the mean of a loss."""
 
     def trying(logs: Floats) -> StrangerPrior:
         return _with(prior, **dict(zip(names, np.exp(logs), strict=True)))
 
-    def loss(logs: Floats) -> float:
-        deviation, lowest = tail(trying(logs), people, met, own)
-        places = betaincinv(*beta(deviation, lowest), -np.log1p(-rates) / visits)
-        thresholds = 1 - (1 - lowest) * places
-        above = scores - thresholds[:, sites]
-        return 100 * float(np.mean(np.maximum((1 - rates) * above, -rates * above) / rates**0.5))
-
     start = np.log([getattr(_START.strangers, name) for name in names])
     bounds = [(one - 2, one + 2) for one in start]
-    return trying(scipy.optimize.minimize(loss, start, bounds=bounds, options={"eps": 1e-3}).x)
+    found = scipy.optimize.minimize(
+        lambda logs: loss(trying(logs)).mean(),
+        start,
+        method="Nelder-Mead",
+        bounds=bounds,
+        options={"initial_simplex": start + 0.2 * np.eye(len(start) + 1, len(start))},
+    )
+    return trying(found.x)
 
 
 def _probability(cases: Sequence[_Case], learned: Sequence[Strangers]) -> tuple[float, float]:

@@ -115,7 +115,7 @@ def biased(site: Simulated, share: float, rng: np.random.Generator) -> Simulated
 
 def dressed_alike(site: Simulated, share: float, rng: np.random.Generator) -> Simulated:
     """Give a share of every vector's squared length to one of a few styles, such as dark coats."""
-    people, styles = np.unique_inverse(site.people)[1], rng.integers(2, 6)
+    people, styles = np.unique_inverse(site.people)[1], round(2 ** rng.uniform(1, 4.5))
     return _shifted(site, rng.integers(styles, size=people.max() + 1)[people], share, rng)
 
 

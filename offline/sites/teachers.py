@@ -34,8 +34,6 @@ _FLAWS: list[Callable[[Crop], Crop]] = [
     lambda crop: cut_part(crop, 0, 0.5),
 ]
 _DRAWN, _CAMERAS = range(1000, 1160), (100, 101)  # No bundle was fitted to these.
-_PHOTOGRAPHED = (-0.3, 0.3)  # Half of the sites have only the bias of the set's own cameras.
-_UNSEEN = (0.0, 0.7)  # A bundle that knows only drawings may find all photographs much alike.
 
 
 class Teacher(NamedTuple):
@@ -45,8 +43,10 @@ class Teacher(NamedTuple):
     passes: Passes
     flawed: Sightings
     """Grey, tiny, blurred, soft and partial copies of some people's crops."""
-    bias: tuple[float, float]
-    """Each site is `biased` by a share between these, if that is above zero."""
+    bias: tuple[float, float] = (-0.3, 0.3)
+    """Each site is `biased` by a share between these. Below zero, it is left as it was taken."""
+    alike: tuple[float, float] = (-0.4, 0.4)
+    """Likewise for `dressed_alike`."""
 
 
 def read_teacher(
@@ -64,7 +64,7 @@ def read_teacher(
             "not learned"
         )
     flawed = _flawed(corpus, bundle, rows)
-    return Teacher(corpus.source(rows, "prior"), rows, passes, flawed, _PHOTOGRAPHED)
+    return Teacher(corpus.source(rows, "prior"), rows, passes, flawed)
 
 
 def drawn_teacher(bundle: Bundle, progress: Progress) -> Teacher:
@@ -75,7 +75,9 @@ def drawn_teacher(bundle: Bundle, progress: Progress) -> Teacher:
         file = encode(augment(draw_person(person, camera, shot), rng, cutting=False))
         samples.append(Sample(Path(str(person)), str(person), str(camera), content=file))
     dataset = Dataset("drawn people", samples, "", np.arange(len(samples)))
-    return read_teacher(dataset, bundle, progress)._replace(bias=_UNSEEN)
+    # A bundle that knows only drawings may find all photographs much alike, and drawn people's
+    # colours are evenly spread, as no real crowd's are.
+    return read_teacher(dataset, bundle, progress)._replace(bias=(0, 0.7), alike=(0.1, 0.5))
 
 
 def _flawed(corpus: Corpus, bundle: Bundle, rows: Ints) -> Sightings:
