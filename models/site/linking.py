@@ -87,7 +87,8 @@ class Linker:
         self._ends, self._odds = np.empty((2, 0), int), np.empty(0)
         self._looked_at = -1
         firsts: dict[int, int] = {}
-        for row in np.flatnonzero(tracks.people != NOBODY).tolist():
+        blank_last = np.argsort(tracks.qualities == Condition.BLANK, kind="stable")
+        for row in blank_last[tracks.people[blank_last] != NOBODY].tolist():
             if (first := firsts.setdefault(tracks.people[row], row)) != row:
                 self._join(first, row)
 
