@@ -13,7 +13,7 @@ from models.bundle_files import ARRAYS, MANIFEST, check_files, own_file, read_fi
 from models.crops import Batch, Crop
 from models.describer import Describer
 from models.embedding import Embeddings, Features, join
-from models.errors import ChoiceError
+from models.errors import BundleError, ChoiceError
 from models.features.embedder import Embedder
 from models.features.network import CPU
 from models.fusion.base import FusionModel, shares
@@ -71,7 +71,10 @@ class Bundle:
     def of(cls, manifest: Manifest, describer: Describer, files: Mapping[str, bytes]) -> "Bundle":
         """With networks that are open already."""
         if PRIOR in manifest.checksums:
-            prior = Prior.model_validate_json(files[PRIOR])
+            try:
+                prior = Prior.model_validate_json(files[PRIOR])
+            except ValueError as error:
+                raise BundleError(f"the bundle's {PRIOR} cannot be read: {error}") from None
         else:
             prior = shipped(manifest.sources, manifest.methods)
         return cls(manifest, describer, *unpack(manifest, files[ARRAYS]), prior)
