@@ -46,7 +46,7 @@ def train_bundle(
 
     known = [corpus.prints[rows], *([base.seen["metrics"]] if base else [])]
     seen = {"network": foundation.network_seen, "metrics": np.unique(np.concatenate(known))}
-    inherited = [source for source in foundation.sources if base or source.used_for == "network"]
+    inherited = [one for one in foundation.sources if base or one.used_for in ("network", "prior")]
     draft = Manifest(
         id="",
         cameras=cameras,
