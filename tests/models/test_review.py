@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
 
-from models.bundle import STARTER, Bundle
-from models.embedding import take
-from models.ranking import rank
 from models.review import Knowledge, choose_pairs, track_distances
-from offline.datasets.drawn import draw_person
+from tests.models.site.simulated import learn, passing, retimed
 
 
 def plain_choice(distances, known):
@@ -41,13 +38,11 @@ def test_the_choice_is_that_of_a_plain_version(seed):
     assert choose_pairs(distances, known, 3) == expected[:3]
 
 
-def test_tracks_are_as_far_apart_as_a_search_by_vectors_finds_them():
-    bundle = Bundle.load(STARTER)
-    crops = [draw_person(person, 0, shot) for person in range(3) for shot in range(3)]
-    embedded = bundle.embed(crops, [None] * 9)
-    for one in embedded.values():
-        one.codes[:] = 0  # Which adds the same to every distance.
-    distances = track_distances(bundle, embedded)
-    found = rank(bundle, take(embedded, [0]), embedded, np.arange(9)).fused
-    assert found.rows.tolist() == distances[0].argsort().tolist()
-    assert np.ptp(found.distances - np.sort(distances[0])) < 1e-3
+def test_a_copy_is_at_0_and_strangers_at_1_and_two_in_one_view_are_never_asked_about():
+    scorer, rows = learn(passing(100)[0]), np.append(np.arange(90), [0, 1])
+    tracks = passing(30, seed=1)[0][rows]
+    distances = track_distances(scorer, retimed(tracks, 1e4 * np.append(np.arange(91), 1)))
+    assert distances[0, 90] == pytest.approx(0, abs=1e-3)
+    assert distances[:30, 60:90].mean() == pytest.approx(1, abs=0.03)
+    assert distances[:30, 30:60].argmin(1).tolist() == list(range(30))
+    assert distances[1, 91] == distances[91, 1] == np.inf

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.site.site import Site, learn_site
+from models.site.site import Site
 from models.site.tracks import distances
-from tests.models.site.simulated import SIZE, WEIGHTS, passing, retimed, tracks_of
+from tests.models.site.simulated import SIZE, WEIGHTS, learn, passing, retimed, tracks_of
 
 
 def glaring(seed, **options):
@@ -21,7 +21,7 @@ def test_a_metric_that_helps_is_adopted_and_helps_other_people(teacher):
     tracks, people = glaring(0)
     if teacher == "names":
         tracks = replace(retimed(tracks, tracks.first * np.nan), people=people)
-    site = Site.from_bytes(learn_site(tracks, [WEIGHTS]).to_bytes())
+    site = Site.from_bytes(learn(tracks).site.to_bytes())
     others = glaring(1)[0].embeddings
     before, after = (
         np.mean(distances(each, each, WEIGHTS)[:800, 800:].argmin(1) == np.arange(800))
@@ -34,4 +34,4 @@ def test_nothing_is_adopted_without_evidence():
     tracks = glaring(0)[0]
     untimed = retimed(tracks, tracks.first * np.nan)
     for one in (untimed, glaring(0, shared=False)[0], passing(800, noise=1)[0]):
-        assert not learn_site(one, [WEIGHTS]).refinement.maps
+        assert not learn(one).site.refinement.maps

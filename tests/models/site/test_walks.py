@@ -1,10 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from models.site.site import Site, choose_sample, learn_site
+from models.site.learning import choose_sample, learn_site
+from models.site.population import Population
+from models.site.scorer import Scorer
+from models.site.site import Site
 from models.site.tracks import Points, distances
 from models.site.walks import MOST_EVIDENCE, USUAL, Walks, learn_walks, mutual_matches
-from tests.models.site.simulated import WEIGHTS, passing, retimed
+from tests.models.site.simulated import (
+    BUNDLE,
+    WEIGHTS,
+    learn,
+    looks_of,
+    passing,
+    retimed,
+    tracks_of,
+)
 
 
 def walks_of(tracks):
@@ -49,6 +62,35 @@ def test_a_rush_hour_is_not_a_walk():
     )
 
 
+def two_views(door, yard):
+    """Tracks at these times, of people who look nothing alike."""
+    first = np.append(door, yard)
+    cameras = np.repeat(["door", "yard"], [len(door), len(yard)])
+    tracks = tracks_of(looks_of(np.arange(len(first))), cameras, first)
+    return replace(tracks, last=first + 8)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_views_that_fill_and_empty_together_overlap_whatever_people_look_like(seed):
+    rng = np.random.default_rng(seed)
+    door = rng.uniform(0, 1200, 40)
+    tracks = two_views(door, door + rng.uniform(-2, 2, 40))
+    walks = walks_of(tracks)
+    assert evidence(walks, "door", "yard", 0) > USUAL
+    assert evidence(walks, "door", "yard", -60, 60).max() < 0.1
+    assert not walks.apart(tracks, np.arange(40), np.arange(40, 80)).any()
+
+
+@pytest.mark.parametrize("count", [5, 40, 200])
+@pytest.mark.parametrize("rushes", [0, 1, 4])
+def test_independent_views_and_a_shared_rush_do_not_overlap(count, rushes):
+    for rng in map(np.random.default_rng, range(10)):
+        times = rng.uniform(0, 1200, (2, count))
+        if rushes:
+            times = 3600.0 * rng.integers(rushes, size=(2, count)) + rng.normal(0, 120, (2, count))
+        assert not walks_of(two_views(*times))
+
+
 def test_a_moved_camera_is_learned_from_a_sample_that_keeps_pairs_together():
     old, new = passing(1500, hours=30)[0], passing(1500, (150,), hours=30)[0]
     tracks = retimed(old, np.where(np.tile(new.first[:1500], 3) > 27 * 3600, new.first, old.first))
@@ -59,17 +101,17 @@ def test_a_moved_camera_is_learned_from_a_sample_that_keeps_pairs_together():
 
 def test_time_finds_more_and_one_who_returns_late_is_still_found():
     tracks = passing(noise=1.2)[0]
-    site = learn_site(tracks, [WEIGHTS], refine=False)
+    scorer = learn(tracks)
     door, yard = tracks[np.arange(300)], tracks[np.arange(300, 600)]
     looks = distances(door.embeddings, yard.embeddings, WEIGHTS)
 
     def found(each):
         return np.mean(each.argmin(1) == np.arange(300))
 
-    assert found(looks - site.bonus(door, yard, WEIGHTS)) > found(looks) + 0.15
+    assert found(looks - scorer.bonus(door, yard, WEIGHTS)) > found(looks) + 0.15
     late = retimed(door, door.first + 7200)
     clear = np.where(np.eye(300), 0.6, looks)
-    assert found(clear - site.bonus(late, yard, WEIGHTS)) > 0.95
+    assert found(clear - scorer.bonus(late, yard, WEIGHTS)) > 0.95
 
 
 def test_one_inner_product_gives_the_fused_distance():
@@ -87,11 +129,16 @@ def test_one_inner_product_gives_the_fused_distance():
 @pytest.mark.parametrize("count", [0, 1, 100])
 def test_a_site_survives_its_file(count):
     tracks = passing(count)[0]
-    site = learn_site(tracks, [{"a": 1.0}, WEIGHTS])
+    site = learn_site(BUNDLE, tracks)
     loaded = Site.from_bytes(site.to_bytes())
     assert (loaded.to_bytes(), list(loaded.walks)) == (site.to_bytes(), list(site.walks))
     others = passing(20, seed=1)[0]
-    assert (loaded.bonus(others, others, WEIGHTS) == site.bonus(others, others, WEIGHTS)).all()
+    rows, who = loaded.voters
+    ours, theirs = learn(tracks, {"a": 1.0}), Scorer(Population(BUNDLE, tracks[rows], who), loaded)
+    assert (ours.bonus(others, others, WEIGHTS) == theirs.bonus(others, others, WEIGHTS)).all()
+    for weights in (WEIGHTS, {"a": 1.0}):
+        pairs = others, np.arange(60), others, np.arange(60), weights
+        assert ours.log_shares(*pairs) == pytest.approx(theirs.log_shares(*pairs))
 
 
 def test_leaving_a_camera_out_keeps_the_others_walks():

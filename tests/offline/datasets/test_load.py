@@ -2,7 +2,7 @@ import pytest
 
 from offline.datasets import load_dataset, make_splits
 from offline.errors import DatasetError
-from tests.offline.datasets.layouts import CUHK, ETHZ, MARKET, PRID, VIPER, labels
+from tests.offline.datasets.layouts import CUHK, ETHZ, MARKET, PKU, PRID, VIPER, labels
 
 
 @pytest.mark.parametrize(
@@ -11,6 +11,7 @@ from tests.offline.datasets.layouts import CUHK, ETHZ, MARKET, PRID, VIPER, labe
         ("VIPeR", VIPER, "VIPeR.v1.0", ("000", "cam_a"), ("009", "cam_b")),
         ("PRID450S", PRID, "prid_450s", ("0001", "cam_a"), ("0010", "cam_b")),
         ("CUHK01", CUHK, "CUHK01", ("0001", "cam_a"), ("0011", "cam_b")),
+        ("PKU-Reid", PKU, "PKU-Reid", ("001", "01"), ("003", "02")),
         ("ETHZ", ETHZ, "dataset_ETHZ", ("seq1-p001", "moving"), ("seq2-p003", "moving")),
         ("Market-1501", MARKET, "unpacked", ("0000", "c1"), ("0001", "c1")),
     ],
