@@ -19,7 +19,7 @@ from models.prior import StrangerPrior
 from models.site.looks import Pairs
 
 _SCORES = np.append(np.linspace(-1, 0.98, 397), 1)  # Where the tail is tabulated.
-_MOST_SPREADS = 4  # A pair counts as no more alike than this, since it is probably one person.
+_MOST_ALIKE = 0.7  # A pair counts as no more alike than this, since it is probably one person.
 _MOST_MEAN = 0.9  # Leaves a scale to normalise by, even if all crops look the same.
 
 
@@ -52,7 +52,7 @@ class Evidence(NamedTuple):
         ridge = np.diag(prior.mean_people * np.maximum(people, 1))
         shifts = np.linalg.solve(terms.T @ terms + ridge, terms.T @ (scores - usual))
         normalised = _normalise(scores, usual + terms @ shifts, prior.in_one_camera ** terms[:, 1])
-        above = np.minimum(normalised - normalised.mean(), _MOST_SPREADS * prior.spread)
+        above = np.minimum(normalised - normalised.mean(), _MOST_ALIKE)
         return cls(float(people[0]), shifts, upper_spread(above))
 
 

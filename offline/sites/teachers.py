@@ -45,7 +45,7 @@ class Teacher(NamedTuple):
     """Grey, tiny, blurred, soft and partial copies of some people's crops."""
     bias: tuple[float, float] = (-0.3, 0.3)
     """Each site is `biased` by a share between these. Below zero, it is left as it was taken."""
-    alike: tuple[float, float] = (-0.4, 0.4)
+    alike: tuple[float, float] = (-0.6, 0.3)
     """Likewise for `dressed_alike`."""
 
 
