@@ -19,7 +19,7 @@ from offline.progress import progress_bars
 from offline.sites.figures import Tally, measure, tally_visits
 from offline.sites.fitting import fit_prior
 from offline.sites.passes import Passes
-from offline.sites.simulation import Kind, simulate, with_sitter
+from offline.sites.simulation import ABSENT, Kind, simulate, with_sitter
 from offline.sites.teachers import read_teacher
 
 SIZES = [(1, 0), (2, 3), (8, 3), (2, 25), (6, 40), (0, 35)]
@@ -94,12 +94,13 @@ def cell(bundle: Bundle, passes: Passes, kind: Kind, sites: int) -> Tally:
 
 def sitter(bundle: Bundle, passes: Passes, sites: int, size: int = SITTER) -> dict[str, Tally]:
     """Everybody else's figures at the same sites, without a sitter and with one."""
+    crowd = CROWDED._replace(visitors=min(CROWDED.visitors, len(passes.by_person) - ABSENT - 1))
 
     def seated(rng: np.random.Generator) -> Tally:
-        site = with_sitter(simulate(passes, CROWDED, rng), passes, size, rng)
+        site = with_sitter(simulate(passes, crowd, rng), passes, size, rng)
         return measure(bundle, site, ignored=size)
 
-    alone = _sum(lambda rng: measure(bundle, simulate(passes, CROWDED, rng)), sites)
+    alone = _sum(lambda rng: measure(bundle, simulate(passes, crowd, rng)), sites)
     return {"No sitter": alone, f"A sitter with {size} tracks": _sum(seated, sites)}
 
 
