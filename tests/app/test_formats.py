@@ -1,6 +1,8 @@
 """Every stored format that was ever released still serves."""
 
 import lzma
+import sqlite3
+from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
@@ -24,12 +26,16 @@ def test_an_old_gallery_serves_on_its_own_bundle_and_moves_to_a_new_one(
         for person in PEOPLE:
             answer = search(client, [picture(person)], camera="door", cameras="door")
             assert found(answer, "person")[0] == f"visitor-{person}"
+            assert answer["verdict"] == "match"
         return answer["bundle"]
 
     (tmp_path / "backup.db").write_bytes(lzma.decompress(fixture.read_bytes()))
+    with closing(sqlite3.connect(tmp_path / "backup.db")) as backup:
+        ((released,),) = backup.execute("SELECT active FROM gallery")
     restore(tmp_path / "backup.db", settings.database_file)
     with TestClient(create_app(Settings(data=settings.data))) as client:
         old = check(client)
+        assert old == released
         assert len(listed(client)) == len(PEOPLE) + 1
         refusal(try_enrol(client, [picture(9)], "yard", key="erased"), 410)
         assert enrol(client, [picture(8)], "yard")[0]["id"] == len(PEOPLE) + 3
