@@ -11,6 +11,7 @@ from models.site.strangers import unknown
 from tests.models.site.simulated import (
     NEW,
     PRIOR,
+    SIZE,
     WEIGHTS,
     learn,
     looks_of,
@@ -132,6 +133,22 @@ def test_the_linkings_are_nested_and_never_hold_two_people(day, seed):
     assert (likely <= loose).all()
     assert loose.sum() > 2 * count
     assert not any(loose[pair] for pair in combinations(range(count), 2) if two_people(*pair))
+
+
+def test_a_sure_link_goes_before_a_likely_one_that_would_rule_it_out():
+    cosines = [[1, 0.64, 0.63, 0.3], [0.64, 1, 0.63, 0.3], [0.63, 0.63, 1, 0.5], [0.3, 0.3, 0.5, 1]]
+    looks = np.tile(np.pad(np.linalg.cholesky(cosines), ((0, 0), (0, SIZE // 2 - 4))), 2)
+    tracks = replace(tracks_of(looks, [*"abcd"]), rejected=[(0, 3)])
+    assert Linker(NEW, tracks).join_down_to(LIKELY).tolist() == [0, 0, 0, 3]
+    assert link(NEW, tracks[np.array([2, 3])]).likely.tolist() == [0, 0]
+
+
+def test_a_link_that_is_only_possible_widens_the_range():
+    looks = np.zeros((2, SIZE // 2))
+    looks[:, :2] = np.linalg.cholesky([[1, 0.32], [0.32, 1]])
+    _, likely, loose, (doubted,) = link(NEW, tracks_of(np.tile(looks, 2), ["door", "yard"]))
+    assert (likely.tolist(), loose.tolist()) == ([0, 1], [0, 0])
+    assert 0.15 < doubted.confidence < 0.4
 
 
 def plain_odds(scorer, tracks):

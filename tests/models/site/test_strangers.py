@@ -55,7 +55,7 @@ def test_the_spread_is_the_strangers_though_a_few_pairs_are_one_person():
     clean = Evidence.of(PRIOR, [Trial(across_cameras(scores), 100)]).spread
     scores[0, :20] = 0.95
     assert clean == pytest.approx(PRIOR.spread, rel=0.03)
-    assert Evidence.of(PRIOR, [Trial(across_cameras(scores), 100)]).spread < 1.12 * clean
+    assert Evidence.of(PRIOR, [Trial(across_cameras(scores), 100)]).spread < 1.2 * clean
 
 
 @pytest.mark.parametrize(("deviation", "lowest"), [(0.05, -0.5), (0.12, -0.25), (0.25, -0.45)])

@@ -121,6 +121,14 @@ def test_a_copy_matches_even_among_its_twins():
     assert judge(NEW, twins[FIRST], matches._replace(copy=True), WEIGHTS).verdict() == "match"
 
 
+@pytest.mark.parametrize(("place", "verdict"), [(9, "no_match"), (10, "match")])
+def test_a_rival_counts_among_the_first_ten_however_many_are_shown(place, verdict):
+    people = np.where(np.arange(20) == place, 0, np.arange(20))
+    gallery = tracks_of(looks_of(people, 0), "door", 0.0)
+    matches = Matches.among(gallery, np.arange(20), np.arange(20))
+    assert judge(NEW, gallery[FIRST], matches, WEIGHTS).verdict() == verdict
+
+
 @pytest.mark.parametrize(("noise", "copy"), [(0, True), (0.03, True), (0.2, False)])
 def test_a_picture_saved_again_is_a_copy_and_the_next_frame_is_not(noise, copy):
     tracks = tracks_of(looks_of([1, 0, 0], noise), "door")

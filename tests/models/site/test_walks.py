@@ -62,6 +62,14 @@ def test_a_rush_hour_is_not_a_walk():
     )
 
 
+def test_a_few_regulars_teach_a_walk():
+    rng, people = np.random.default_rng(0), np.arange(160) % 4
+    door = 1200.0 * np.arange(160) + rng.uniform(0, 600, 160)
+    times = np.append(door, door + 44 + rng.normal(0, 3, 160))
+    tracks = tracks_of(looks_of(np.tile(people, 2)), np.repeat(["door", "yard"], 160), times)
+    assert evidence(learn(tracks).site.walks, "door", "yard", 40) > USUAL
+
+
 def two_views(door, yard):
     """Tracks at these times, of people who look nothing alike."""
     first = np.append(door, yard)
@@ -97,6 +105,12 @@ def test_a_moved_camera_is_learned_from_a_sample_that_keeps_pairs_together():
     rows = choose_sample(tracks.first, np.array([7]), 900)
     assert (len(rows), 7 in rows) == (900, True)
     assert evidence(walks_of(tracks[rows]), "door", "yard", 150) > USUAL
+
+
+def test_a_large_site_is_learned_from_long_runs_of_thousands_of_tracks():
+    rows = choose_sample(np.arange(200_000.0), np.empty(0, int))
+    assert 10_000 <= len(rows) <= 40_000
+    assert np.sum(np.diff(rows) > 1) < 20
 
 
 def test_time_finds_more_and_one_who_returns_late_is_still_found():
