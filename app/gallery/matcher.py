@@ -42,7 +42,7 @@ class Matcher:
         self.corrections = Corrections(
             Adaptation(self.bundle, {}), {}, Scorer(Population.empty(self.bundle))
         )
-        self._met = b"", self.corrections.scorer.population
+        self._prepared: dict[bytes, Population] = {}
         self.damaged: set[int] = set()
         """Sightings whose stored embeddings were found damaged. A job stores them anew."""
         self.unpooled: set[int] = set()
@@ -72,21 +72,23 @@ class Matcher:
             with self._replacing:
                 if version > self.corrections.version and (row := sites.load(connection, self.id)):
                     site = Site.from_bytes(row.data)
-                    scorer = Scorer(self.population(connection, site), site)
+                    ready, self._prepared = self._prepared.get(site.voters.tobytes()), {}
+                    scorer = Scorer(ready or self._population(connection, site), site)
                     self.corrections = replace(self.corrections, scorer=scorer, version=row.version)
         return self.corrections
 
-    def population(self, connection: Connection, site: Site) -> Population:
-        """Those of a site's voters that still exist. The last answer is kept for the same ones."""
-        voters, population = self._met
-        if voters != site.voters.tobytes():
-            ids, who = site.voters
-            stored = self.tracks(connection, ids.tolist())
-            qualities = evidence.qualities(connection, kept := stored.ids.tolist())
-            seen = Tracks.untimed(stored.embeddings, stored.modes, [qualities[id] for id in kept])
-            population = Population(self.bundle, seen, who[np.searchsorted(ids, stored.ids)])
-            population.correct(seen[np.arange(min(len(seen), 1))])  # This summarises them.
-            self._met = site.voters.tobytes(), population
+    def prepare(self, connection: Connection, site: Site) -> None:
+        """Read the people of a site that is about to be stored, so that no search waits for it."""
+        self._prepared = {site.voters.tobytes(): self._population(connection, site)}
+
+    def _population(self, connection: Connection, site: Site) -> Population:
+        """Those of a site's voters that still exist."""
+        ids, who = site.voters
+        stored = self.tracks(connection, ids.tolist())
+        qualities = evidence.qualities(connection, kept := stored.ids.tolist())
+        seen = Tracks.untimed(stored.embeddings, stored.modes, [qualities[id] for id in kept])
+        population = Population(self.bundle, seen, who[np.searchsorted(ids, stored.ids)])
+        population.correct(seen[np.arange(min(len(seen), 1))])  # This summarises them.
         return population
 
     def pending(self, connection: Connection) -> bool:

@@ -65,7 +65,7 @@ def learn(gallery: Gallery, matcher: Matcher) -> None:
     lengths, (rows, who) = {name: sizes[name] / n for name, n in counts.items()}, site.voters
     site = replace(site, voters=np.array([found.ids[rows], who]), track_lengths=lengths)
     with gallery.database.read() as connection:
-        matcher.population(connection, site)  # So that no search waits for it.
+        matcher.prepare(connection, site)
     learning = Learning(0, began_at, len(found.ids), time.monotonic() - start, datetime.now(UTC))
     with gallery.database.write() as connection:
         sites.store(connection, matcher.id, learning, site)
