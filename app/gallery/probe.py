@@ -9,6 +9,7 @@ import numpy as np
 
 from app.errors import NotFoundError
 from app.gallery.gallery import View
+from app.gallery.matcher import crops as kept_crops
 from app.gallery.tracks import read_sightings, read_tracks
 from app.limits import MAX_PROBE_CROPS
 from app.store import sightings, tracks
@@ -22,6 +23,7 @@ from models.fusion import DEFAULT_FUSION
 from models.site.quality import assess
 from models.site.site import fusion_weights
 from models.site.tracks import NOBODY, Tracks, Weights
+from models.site.verdicts import is_copy
 
 PER_TRACK = 8
 """An enrolled probe takes at most this many crops from a track, spread over it."""
@@ -123,6 +125,22 @@ def prepare(view: View, query: Query) -> Probe:
         rows = replace(rows, first=rows.first * np.nan, last=rows.last * np.nan)
     weights = fusion_weights(matcher.bundle, methods)
     return Probe(raw, corrected, refined, rows, passes, weights, conditions, excluded)
+
+
+def is_own_picture(view: View, query: Query, probe: Probe, id: int) -> bool:
+    """Whether a sighting is one of the pictures that were uploaded, and is not blank."""
+    if not isinstance(query.probe, Crops):
+        return False
+    connection, matcher, _ = view
+    stored = matcher.read(connection, [id])
+    if not len(stored.ids):
+        return False
+    same = is_copy(probe.raw, stored.embeddings, probe.weights)
+    views = matcher.bundle.views([stored.modes[0].camera, *query.probe.cameras])
+    if not same and (views != views[0]).any():  # A site's own bundle embeds by camera.
+        kept = kept_crops(connection, [id]).values()
+        same = any(np.array_equal(a, b) for a in kept for b in query.probe.crops)
+    return same and sightings.one(connection, id).condition is not Condition.BLANK
 
 
 def _gather(view: View, probe: Enrolled) -> tuple[list[int], set[int]]:

@@ -1,17 +1,19 @@
 """Give a search its verdict and probabilities, or say why it gets none."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from app.gallery.gallery import View
-from app.gallery.probe import Crops, Probe, Query
+from app.gallery.probe import PER_TRACK, Probe, Query, is_own_picture
 from app.gallery.tracks import read_tracks
 from app.schemas import Answer, Walk
 from app.store import sightings, tracks, visits
 from app.store.embeddings import Stored
+from app.store.selection import Selection
 from models.conditions import Condition
-from models.site.verdicts import JUDGED, MATES, Matches, choose_mates, is_copy, judge
+from models.site.verdicts import JUDGED, MATES, Matches, choose_mates, judge
 
 
 def give_verdict(
@@ -24,10 +26,15 @@ def give_verdict(
         people: How many were eligible.
     """
     shown = answer.fused.matches
-    ids, matches = _matches(view, probe, [one.sighting.track_id for one in shown], first, people)
-    if shown and isinstance(query.probe, Crops):
-        best = view.matcher.read(view.connection, [shown[0].sighting.id])
-        matches = matches._replace(copy=is_copy(probe.raw, best.embeddings, probe.weights))
+    ranked = [one.sighting.track_id for one in shown]
+    mates = _mates(view, query, probe, ranked[0]) if ranked else []
+    ids, matches = _matches(view, ranked, mates, first, people)
+    if ids and is_own_picture(view, query, probe, shown[0].sighting.id):
+        qualities = matches.tracks.qualities.tolist()
+        if qualities[0] == Condition.BLANK:  # Most of its track is, but not this crop.
+            qualities[0] = shown[0].sighting.condition
+        seen = replace(matches.tracks, qualities=np.array(qualities, str))
+        matches = matches._replace(tracks=seen, copy=True)
     sound = np.flatnonzero(probe.tracks.qualities != Condition.BLANK)
     judgement = judge(
         view.scorer, probe.tracks[sound].merged(probe.passes[sound]), matches, probe.weights
@@ -45,16 +52,14 @@ def give_verdict(
 
 
 def _matches(
-    view: View, probe: Probe, shown: Sequence[int], first: Stored, people: float
+    view: View, shown: Sequence[int], mates: Sequence[int], first: Stored, people: float
 ) -> tuple[list[int], Matches]:
     """The tracks that are shown, in order, and enough of the next for a verdict."""
     ids = list(dict.fromkeys(shown))
     if 0 < len(ids) < JUDGED:
         labels = sightings.labels(view.connection, following := first.ids.tolist())
-        ids = list(dict.fromkeys([*ids, *(labels[id][0] for id in following if id in labels)]))[
-            :JUDGED
-        ]
-    mates = _mates(view, probe, ids[0]) if ids else []
+        more = (labels[id][0] for id in following if id in labels)
+        ids = list(dict.fromkeys([*ids, *more]))[:JUDGED]
     read, found = read_tracks(view, {*ids, *mates})
     places = {id: place for place, id in enumerate(read.tolist())}
     ids = [id for id in ids if id in places]
@@ -63,11 +68,14 @@ def _matches(
     return ids, Matches(found[np.array([places[id] for id in order], int)], len(ids), rows, people)
 
 
-def _mates(view: View, probe: Probe, first: int) -> list[int]:
-    """The tracks that stand for the first match's visit. The probe's own cannot vouch for it."""
+def _mates(view: View, query: Query, probe: Probe, first: int) -> list[int]:
+    """The tracks that stand for the first match's visit. Only eligible ones can vouch for it."""
     visit = visits.mates(view.connection, first, 16 * MATES)
     chosen: list[int] = choose_mates(np.array(visit, int), first).tolist()
-    if probe.excluded and chosen[1:]:
-        members = tracks.members(view.connection, chosen, 1)
-        return [id for id, own in members.items() if own[0] not in probe.excluded]
-    return chosen
+    if not chosen[1:] or not (probe.excluded or query.within != Selection()):
+        return chosen
+    members = tracks.members(view.connection, chosen, PER_TRACK)
+    some = [id for own in members.values() for id in own]
+    within = sightings.ids(view.connection, replace(query.within, ids=some))
+    eligible = {id for id in within if id not in probe.excluded}
+    return [id for id, own in members.items() if eligible.intersection(own)]
