@@ -49,7 +49,8 @@ def labels(client):
 
 
 @both_stores
-def test_the_queue_pairs_tracks_across_cameras_and_labels_nothing(client):
+def test_the_queue_pairs_tracks_across_cameras_and_labels_nothing(client, monkeypatch):
+    monkeypatch.setattr("app.jobs.linking.DOUBTS", 0)  # Those would take turns with the closest.
     assert pairs(client) == []
     for person in (1, 2, 3):
         track(client, person, "door", shots=6)

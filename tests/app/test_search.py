@@ -32,8 +32,7 @@ def test_every_method_finds_the_probe(client, sightings):
         assert matches[0]["sighting"] == sightings[2]
         assert matches[0]["distance"] <= matches[1]["distance"] <= matches[2]["distance"]
     assert answer["fused"]["rule"] == DEFAULT_FUSION
-    [warning] = answer["warnings"]
-    assert (answer["verdict"], "more people" in warning) == ("uncalibrated", True)
+    assert (answer["verdict"], answer["warnings"]) == ("match", [])
     assert listed(client) == sightings
 
 
@@ -74,7 +73,7 @@ def test_an_empty_answer_says_why(client):
     assert found(search(client, [picture(2)])) == [1]
     assert search(client, sighting=1)["warnings"][:-1] == ["no sighting is eligible"]
     answer = search(client, [picture(1)], cameras=["door", "yrad"])
-    assert (found(answer), answer["warnings"][:-1]) == ([1], ["camera 'yrad' has no sightings"])
+    assert (found(answer), answer["warnings"]) == ([1], ["camera 'yrad' has no sightings"])
 
 
 def test_bad_searches_are_refused_with_the_cause(client):

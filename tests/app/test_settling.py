@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from app.jobs import learning, linking
 from app.store import tables, unsettled
-from models.site.visits import Visits
+from models.site.linking import Linked
 from tests.app.calls import enrol, picture, settle
 from tests.app.stores import both_stores
 from tests.app.test_review import answer
@@ -24,9 +24,9 @@ def model(monkeypatch):
     """It takes all tracks for one person, until it is told to keep them all `apart`."""
     model = SimpleNamespace(apart=False, sizes=[])
 
-    def who(site, tracks, weights):
+    def who(scorer, tracks):
         model.sizes.append(len(tracks))
-        return Visits(*[np.arange(len(tracks)) * model.apart] * 3, [])
+        return Linked(*[np.arange(len(tracks)) * model.apart] * 3, [])
 
     monkeypatch.setattr(linking, "link", who)
     monkeypatch.setattr(linking, "PATIENCE", 0)

@@ -18,7 +18,7 @@ from models.describer import Describer
 from models.site.quality import assess
 from models.site.verdicts import DEFAULT_RATE
 from offline.datasets.drawn import draw_person
-from offline.evaluation.enrolment import Sightings, adapt
+from offline.evaluation.enrolment import Enrolled, Sightings, adapt
 from offline.evaluation.site import Searches
 from offline.evaluation.site import learn as evaluators_site
 from tests.app.calls import (
@@ -62,13 +62,13 @@ def test_tracks_have_only_the_times_that_were_given_and_the_site_outlives_a_rest
         client.post("/v1/review/answers", json={"a": 1, "b": 3, "same": False}).raise_for_status()
         learn(client)
         with viewed(client) as view:
-            (ids, tracks), people = read_tracks(view, [2, 1, 99]), view.site.calibration.people
+            (ids, tracks), people = read_tracks(view, [2, 1, 99]), view.site.people
             assert not len(read_tracks(view, []).tracks)
     assert (ids.tolist(), tracks.cameras.tolist()) == ([1, 2], ["door", "yard"])
     np.testing.assert_equal([tracks.first, tracks.last], [[5, np.nan], [9, np.nan]])
     assert (tracks.rejected, (tracks.people >= 0).tolist()) == ([(0, 1)], [True, False])
     with TestClient(create_app(settings)) as client, viewed(client) as view:
-        assert view.site.calibration.people == people != {}
+        assert view.site.people == people != {}
 
 
 @both_stores
@@ -141,25 +141,20 @@ def test_times_that_nobody_gave_teach_no_walk(client):
     assert learn(client)["walks"] == []
 
 
-def test_a_search_says_what_it_searched_and_how_much_more_a_verdict_needs(client):
+def test_a_search_says_what_it_searched(client):
     enrol(client, [picture(n // 2, 0, n) for n in range(10)], track=[n // 2 for n in range(10)])
     enrol(client, [picture(7, 1)], "yard")
-    seen = learn(client)["people"]["colour"]
+    learn(client)
     answer = search(client, sighting=1, limit=5, group_by="track")
     assert (answer["searched"], answer["more"]) == (
         {"sightings": 9, "tracks": 5, "cameras": 2},
         False,
     )
-    assert answer["warnings"] == [
-        f"no verdict: the site must first see about {15 - seen} more people in colour crops"
-    ]
+    assert (answer["verdict"], answer["warnings"]) == ("no_match", [])
     assert search(client, sighting=1, limit=5)["more"]
-    enrol(client, [picture(n) for n in range(10, 40)])
-    learn(client)
-    assert search(client, sighting=1)["verdict"] != "uncalibrated"
     assert search(client, sighting=1, until=0)["verdict"] == "uncalibrated"
     blurred = search(client, [encode(cv2.GaussianBlur(draw_person(99), (0, 0), 4))])
-    assert "15 more people in blurred colour crops" in blurred["warnings"][-1]
+    assert blurred["verdict"] == "no_match"
 
 
 def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeypatch):
@@ -177,10 +172,11 @@ def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeyp
     every = Sightings(loaded.embed(crops, cameras), modes, qualities, times, people)
     held, probes = every[rows[: 2 * PEOPLE]], every[rows[2 * PEOPLE :]]
     adaptation = adapt(loaded, held.stored, held.modes)
-    gallery, same = held.tracks(adaptation), probes.people[:, None] == held.people
-    site = evaluators_site(loaded, gallery)
-    searches = Searches(loaded, site, probes.tracks(adaptation), gallery, same)
-    eligible = np.broadcast_to(gallery.cameras == "yard", same.shape)
+    sides, same = np.split(rows, [2 * PEOPLE]), probes.people[:, None] == held.people
+    enrolled = Enrolled(every, adaptation, every.tracks(adaptation), *sides, 2 * PEOPLE)
+    scorer = evaluators_site(loaded, held.raw)
+    searches = Searches(scorer, enrolled, same)
+    eligible = np.broadcast_to(held.raw.cameras == "yard", same.shape)
     rankings = searches._each(lambda _, rows: rows[:5] + 1, eligible, 50, timing=True)
 
     fields = {"camera": "door", "cameras": "yard", "limit": 5}
@@ -188,7 +184,7 @@ def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeyp
         search(client, [picture(*shot)], captured_at=time, **fields)
         for shot, time in zip(asked, probes.times, strict=True)
     ]
-    assert site.walks
+    assert scorer.site.walks
     assert np.mean(np.array(list(map(found, served))) == rankings) > 0.98  # Rounding swaps ties.
     _, _, chances, probabilities = map(np.array, zip(*searches.trials(eligible), strict=True))
     verdicts = np.where(chances <= DEFAULT_RATE, "match", "no_match").tolist()

@@ -94,8 +94,8 @@ def likeness(monkeypatch):
     """Every track gets the share that the test puts here."""
     share = [1.0]
 
-    def shares(_, rows, tracks, __):
-        return np.full((len(rows), len(tracks)), share[0])
+    def shares(scorer, rows, owners, tracks, weights):
+        return np.full((len({*owners}), len(tracks)), share[0])
 
     monkeypatch.setattr(watched, "stranger_shares", shares)
     return share
@@ -275,7 +275,7 @@ def test_erasure_takes_watches_and_alerts_along(client, route):
     watch(client, track_id=returns(client, "a")["track_id"], note="a secret note")
     watch(client, person="Ann")
     returns(client, "b"), returns(client, "b")
-    assert alerts(client) == [(2, "b")]
+    assert alerts(client) == [(1, "b"), (2, "b")]
     assert client.delete(f"/v1/{route}").status_code == 204
     assert listed(client) == client.get("/v1/alerts").json()["alerts"] == []
     entries = client.get("/v1/audit").json()["entries"]
@@ -292,11 +292,11 @@ def test_a_watch_keeps_to_its_person_or_track_through_changes(client):
     first, second, other = returns(client, "a"), returns(client, "a"), returns(client, "b")
     watch(client, person="Ann"), watch(client, sighting=first["id"])
     late = returns(client, "c")
-    assert alerts(client) == [(1, "c")]
+    assert alerts(client) == [(1, "c"), (2, "c")]
     returns(client, "c")
     for one in (first, late):
         client.delete(f"/v1/sightings/{one['id']}")
-    assert alerts(client) == [(1, "c")]
+    assert alerts(client) == [(1, "c"), (2, "c")]
     client.patch(f"/v1/sightings/{second['id']}", json={"person": "Bo"})
     client.patch("/v1/persons/Ann", json={"name": "Anne"})
     assert [(one["person"], one["track_id"]) for one in listed(client)] == [
