@@ -27,8 +27,7 @@ FLOORS = ["Found", "Precision", "Recall", "Range holds", "Caught"]
 CEILINGS = ["False matches", "False alerts"]
 # The data set, the kind and number of sites, the floors, the ceilings, and the count's bounds.
 CELLS = {
-    # CELLS
-}
+}  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +74,7 @@ def learned(bundle, sets):
 
 def test_a_counts_range_is_narrow_enough_to_use(learned):
     most, fewest = (sum(len({*linked[level]}) for *_, linked in learned) for level in (0, 2))
-    assert note(most / fewest) < 9
+    assert most / fewest < 2.1
 
 
 def test_probabilities_come_true(bundle, learned):
@@ -95,7 +94,7 @@ def test_probabilities_come_true(bundle, learned):
     stated, right, says = np.transpose(rows)
     for low, high in ((0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1)):
         own = says * (low < stated) * (stated <= high)
-        note(own @ right / own.sum(), own @ stated / own.sum())
+        assert own @ (stated - right) / own.sum() == pytest.approx(0, abs=0.1), (low, high)
 
 
 @pytest.mark.parametrize("rate", [0.0001, 0.001, 0.05])
@@ -106,7 +105,7 @@ def test_a_watch_catches_about_what_it_says(bundle, learned, rate):
         watched, rows = np.unique(people, return_index=True)
         each = stranger_shares(scorer, tracks[rows], watched, probes, fusion_weights(bundle))
         shares += each[watched[:, None] == asked].tolist()
-    note(np.mean(np.array(shares) <= rate), catches(bundle.prior, rate))
+    assert np.mean(np.array(shares) <= rate) == pytest.approx(catches(bundle.prior, rate), abs=0.1)
 
 
 @pytest.mark.parametrize("flaw", ["grey", "tiny", "blurred", "soft", "partial"])
@@ -123,22 +122,18 @@ def test_strangers_who_share_a_flaw_are_as_alike_as_expected(bundle, sets, flaw)
         alerts.append(
             (stranger_shares(scorer, own.raw, each, own.raw, weights)[two] <= 0.05).mean()
         )
-    note(means, alerts)
+    assert np.mean(means) == pytest.approx(0, abs=0.075)
+    assert np.mean(alerts) < 0.12
 
 
 @pytest.mark.parametrize(
-    ("name", "visits", "precision", "recall"), [("campus4", (4, 7), 0, 0), ("PETS", (8, 15), 0, 0)]
+    ("name", "visits", "precision", "recall"),
+    [("campus4", (5, 7), 0.95, 0.8), ("PETS", (10, 15), 0.95, 0.75)],
 )
 def test_raw_recordings(shared_data, name, visits, precision, recall):
     detector = shared_data / "detector" / "yolox_nano.onnx"
     got = recordings.measure(recordings.PAIRS[name], shared_data / "video", detector)
-    print(got)
     assert visits[0] <= got.visits.likely <= visits[1]
     assert got.precision >= precision
     assert got.recall >= recall
     assert all(got.pictures)
-
-
-def note(*a):
-    print(np.round(a, 3).tolist())
-    return 0
