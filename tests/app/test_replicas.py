@@ -58,8 +58,6 @@ def test_what_one_has_acknowledged_the_other_has_at_once(pair, settings):
 
     def agreed():
         answer, again = (search(c, [picture(2, 1)], camera="yard", limit=99) for c in (other, one))
-        for each in (answer, again):  # How many people are lacking changes as the site is learned.
-            assert each["warnings"].pop().startswith("no verdict")
         assert answer == again
         return answer
 

@@ -66,7 +66,7 @@ def test_a_person_is_found_in_the_other_camera(tmp_path, bridge, broker, frigate
 
     report = broker.report_on(again)
     assert (report["camera"], report["backfilled"]) == (yard, False)
-    assert (report["verdict"], len(report["matches"])) == ("uncalibrated", 4)
+    assert (report["verdict"], len(report["matches"])) == ("match", 4)
     assert report["matches"][0]["event"] == identity(earlier[1])
     assert frigate.named == []
 
