@@ -27,6 +27,16 @@ FLOORS = ["Found", "Precision", "Recall", "Range holds", "Caught"]
 CEILINGS = ["False matches", "False alerts"]
 # The data set, the kind and number of sites, the floors, the ceilings, and the count's bounds.
 CELLS = {
+    "one regular": (PKU, Kind(1, 0), 10, (93, 97, 94, 83, 70), (3.5, 3), (1.05, 1.15)),
+    "2 + 3": (PKU, Kind(2, 3), 10, (80, 92, 86, 76, 90), (8.5, 7.5), (1.04, 1.14)),
+    "8 + 3": (PKU, Kind(8, 3), 12, (78, 94, 75, 73, 90), (6, 6.5), (1.28, 1.38)),
+    "2 + 25": (PKU, Kind(2, 25), 12, (58, 84, 64, 90, 93), (6, 6.5), (1.03, 1.13)),
+    "6 + 40": (PKU, Kind(6, 40), 10, (45, 88, 49, 90, 89), (6, 6), (1.18, 1.28)),
+    "0 + 35": (PKU, Kind(0, 35), 10, (55, 75, 71, 90, 90), (7, 6.5), (1.01, 1.11)),
+    "one crop": (PKU, Kind(2, 25, one_crop=True), 10, (28, 85, 23, 80, 86), (4, 5), (1.39, 1.49)),
+    "a walk": (PKU, Kind(6, 40, "walk"), 8, (44, 88, 49, 90, 89), (5.5, 6), (1.15, 1.25)),
+    "overlap": (PKU, Kind(8, 3, "overlap", pace=10), 10, (73, 94, 68, 60, 90), (4, 6), (1.42, 1.52)),
+    "VIPeR": (VIPER, Kind(0, 100, one_crop=True), 8, (29, 87, 32, 65, 81), (6, 5.5), (1.28, 1.38)),
 }  # fmt: skip
 
 
