@@ -1,7 +1,6 @@
 """Array types, and the few operations that every method shares."""
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
@@ -25,6 +24,8 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
 
 def group_means(groups: Ints, *arrays: Floats) -> list[Floats]:
     """Average each array's rows by their group, in the groups' sorted order."""
+    import scipy.sparse  # Here, since the client commands use this module and start without SciPy.
+
     _, places, counts = np.unique(groups, return_inverse=True, return_counts=True)
     shares, rows = (1 / counts[places]).astype(np.float32), np.arange(len(groups))
     means = scipy.sparse.csr_array((shares, (places, rows)), (len(counts), len(groups)))

@@ -59,7 +59,7 @@ class LinkingPrior(_Numbers):
     camera: FiniteFloat = Field(description="How far they share cameras.")
     walks: FiniteFloat = Field(description="Whether any walk could join two of their tracks.")
     timing: FiniteFloat = Field(description="The evidence of their times, over all such pairs.")
-    larger: FiniteFloat = Field(description="One over the root of the larger set's size.")
+    larger: FiniteFloat = Field(description="One over the root of its number of distinct tracks.")
     smaller: FiniteFloat
     regulars_unknown: FiniteFloat = Field(description="The share of sets with over two tracks.")
 

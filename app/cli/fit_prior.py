@@ -18,7 +18,7 @@ def fit_prior(
     ] = None,
     base: Annotated[Path | None, typer.Option(help="In place of the starter.")] = None,
     light: Annotated[bool, typer.Option("--light", help="The starter's fast methods.")] = False,
-    sites: Annotated[int, typer.Option(min=10, help="Simulated from each data set.")] = 150,
+    sites: Annotated[int, typer.Option(min=10, help="Simulated from each data set.")] = 120,
     timezone: TimezoneOption = None,
     date_order: DateOrderOption = None,
 ) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from models.arrays import Floats, Ints, hash_order, turns
 from models.bundle import Bundle
 from models.conditions import Condition
-from models.site.linking import Linker
+from models.site.linking import LIKELY, Linker
 from models.site.population import Population, choose_voters
 from models.site.refinement import learn_refinement
 from models.site.scorer import Scorer
@@ -52,14 +52,16 @@ def stages(bundle: Bundle, tracks: Tracks, subsets: Sequence[Weights] = ()) -> I
         return
     tracks = tracks[sound]
     for last in (False, True):
-        who = Linker(scorer, tracks).join_down_to(0)
+        linker = Linker(scorer, tracks)
+        # Two people who share a vote do no harm, so votes are shared at even odds.
+        likely, who = linker.join_down_to(LIKELY), linker.join_down_to(0)
         voters = choose_voters(tracks, who)
         population = Population(bundle, tracks[voters], who[voters])
         site = replace(scorer.site, voters=np.array([sound[voters], who[voters]]))
         scorer = _taught(Scorer(population, site), tracks, who, refine=last)
         others = [one for one in subsets if last and len(one) < len(weights)]
         scorer = _with_strangers(scorer, [weights, *others])
-        yield replace(scorer, site=_counted(scorer.site, tracks, who))
+        yield replace(scorer, site=_counted(scorer.site, tracks, likely))
 
 
 def trials(scorer: Scorer, subsets: Sequence[Weights]) -> list[list[Trial]]:

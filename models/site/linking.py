@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from models.adaptation import ALIKE
 from models.arrays import Floats, Ints
 from models.conditions import Condition
 from models.parallel import batches
@@ -21,6 +22,7 @@ from models.site.tracks import NOBODY, Tracks
 
 LIKELY = math.log(2)
 """The log odds for a visit. A wrong link hides a person, so it is twice as bad as a missed one."""
+_LARGE = 8  # So many tracks have shown someone from every side, and more count as no more.
 
 # These bound the time taken.
 _AHEAD = 4096  # A set is compared with so many that follow it. Others are met as sets grow.
@@ -75,13 +77,14 @@ class Linker:
         self._tracks, self._walks = tracks, scorer.site.walks
         # The more people there may be, the less likely are any two sets to be one, in proportion.
         self._weights = np.array([*(weight for _, weight in scorer.prior.linking), -1])
-        self._own_weights, self._size_weights = np.split(self._weights, [-4])
+        self._own_weights, self._shared_weights = np.split(self._weights, [-2])
         self._strangers = scorer.strangers(weights)
         self._raw_strangers = Strangers.learn(scorer.prior.strangers, 0)
         self._unknown = float(unknown(scorer.population.people))
         self._alone = Looks.of(scorer.correct(tracks), weights, tracks.camera_names)
         self._looks, self._raw = self._alone.take(rows), end_to_end(tracks.embeddings, weights)
         self._numbers, self._sizes = rows.copy(), np.ones(len(rows), int)
+        self._distinct = self._sizes.copy()
         self._members = list(rows[:, None])
         self._shown = np.pad(rows[:, None], ((0, 0), (0, _SHOWN - 1)), constant_values=-1)
         self._ends, self._odds = np.empty((2, 0), int), np.empty(0)
@@ -123,7 +126,7 @@ class Linker:
         ends = np.sort(np.hstack(found), 0)
         ends = ends[:, ~np.isin(self._codes(ends), self._codes(self._ends))]
         odds = self._own_odds(ends)
-        kept = odds + self._size_terms(*ends) @ self._size_weights > _HOPELESS
+        kept = odds + self._shared_terms() @ self._shared_weights > _HOPELESS
         self._ends, self._odds = (
             np.hstack([self._ends, ends[:, kept]]),
             np.append(self._odds, odds[kept]),
@@ -132,7 +135,7 @@ class Linker:
 
     def _join_best(self, least: float) -> bool:
         """Join the surest pairs, each set at most once. Say whether there were any to try."""
-        odds = self._odds + self._size_terms(*self._ends) @ self._size_weights
+        odds = self._odds + self._shared_terms() @ self._shared_weights
         rows = np.flatnonzero(odds >= max(least, min(odds.max(initial=least) - _STEP, _SURE)))
         if not len(rows):
             return False
@@ -146,7 +149,7 @@ class Linker:
                 grown.update((a, b))
                 chosen.append(row)
         ends = self._ends[:, chosen]
-        terms = np.hstack([self._own_terms(*ends), self._size_terms(*ends)])
+        terms = np.hstack([self._own_terms(*ends), np.tile(self._shared_terms(), (len(chosen), 1))])
         for a, b, own in zip(*ends.tolist(), terms, strict=True):
             self.joins.append(Join(self._members[a], self._members[b], own))
             self._join(a, b)
@@ -154,6 +157,8 @@ class Linker:
         return True
 
     def _join(self, a: int, b: int) -> None:
+        copies, both = self._raw[a] @ self._raw[b] > 1 - ALIKE, self._distinct[[a, b]]
+        self._distinct[[a, b]] = both.max() if copies else both.sum(), 0  # Near-copies add no view.
         share = self._sizes[b] / (self._sizes[a] + self._sizes[b])
         for means in (*self._looks, self._raw):
             means[a] += share * (means[b] - means[a])
@@ -184,12 +189,13 @@ class Linker:
     def _own_terms(self, a: Ints, b: Ints) -> Floats:
         """The first terms of `LinkingPrior`."""
         pairs = Pairs.rowwise(self._looks.take(a), self._looks.take(b))
+        sizes = np.sort(np.minimum([self._distinct[a], self._distinct[b]], _LARGE) ** -0.5, 0)
         ours, theirs = self._raw[a], self._raw[b]
         cosines = np.vecdot(ours, theirs) * stretch(ours) * stretch(theirs)
         raw = self._raw_strangers.normalised(pairs._replace(scores=cosines))
         score, ones = self._strangers.normalised(pairs), np.ones(len(a))
         early = self._unknown * np.array([ones, score, raw])
-        return np.column_stack([ones, score, *early, pairs.cameras, *self._timing(a, b)])
+        return np.column_stack([ones, score, *early, pairs.cameras, *self._timing(a, b), *sizes])
 
     def _timing(self, a: Ints, b: Ints) -> Floats:
         if not self._walks or not len(a):
@@ -202,9 +208,7 @@ class Linker:
         mean = np.log1p(np.expm1(evidence).sum((1, 2)) / real.sum((1, 2)))
         return np.array([possible.any((1, 2)), mean])
 
-    def _size_terms(self, a: Ints, b: Ints) -> Floats:
-        """The last four, which change with every join."""
-        sets, regulars = np.count_nonzero(self._sizes), np.count_nonzero(self._sizes > 2)
-        shared = self._unknown * regulars / (sets + 1), np.log(sets or 1)
-        sizes = np.sort(1 / np.sqrt([self._sizes[a], self._sizes[b]]), 0)
-        return np.column_stack([*sizes, np.tile(shared, (len(a), 1))])
+    def _shared_terms(self) -> Floats:
+        """The last two, which are the same for every pair and change with every join."""
+        sets, regulars = np.count_nonzero(self._sizes), np.count_nonzero(self._distinct > 2)
+        return np.array([self._unknown * regulars / (sets + 1), np.log(sets or 1)])

@@ -1,13 +1,13 @@
 """The people whom a site has met, and the cameras' statistics with one vote for each of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from models.adaptation import CROWD, SAMPLE, Adaptation, summarise
-from models.arrays import Ints, hash_order, turns
+from models.arrays import Floats, Ints, group_means, hash_order, squared_distances, turns
 from models.bundle import Bundle
 from models.conditions import Condition
 from models.embedding import take
@@ -52,8 +52,27 @@ class Population:
         return Adaptation(self.bundle, statistics)
 
     def correct(self, raw: Tracks) -> Tracks:
-        """Take each track's camera out of it."""
-        return raw.looking(self.adaptation.correct(raw.embeddings, raw.modes))
+        """Take each track's camera out of it.
+
+        A camera that has met nobody becomes unknown, and is corrected as the one that its track
+        most resembles. It then keeps no more of the site's bias than a held-out person does.
+        """
+        modes, unmet = raw.modes, ~np.isin(raw.cameras, self.tracks.camera_names)
+        if len(self.who) and unmet.any():
+            rows, names, means = np.flatnonzero(unmet), self.tracks.camera_names, self._camera_means
+            each = (squared_distances(e.vectors[rows], means[n]) for n, e in raw.embeddings.items())
+            modes, nearest = modes.copy(), names[np.argmin(sum(each), 1)]
+            for row, camera in zip(rows.tolist(), nearest.tolist(), strict=True):
+                modes[row] = modes[row]._replace(camera=camera)
+            raw = replace(raw, cameras=np.where(unmet, "", raw.cameras))
+        return raw.looking(self.adaptation.correct(raw.embeddings, modes))
+
+    @cached_property
+    def _camera_means(self) -> dict[str, Floats]:
+        vectors = (one.vectors for one in self.tracks.embeddings.values())
+        return dict(
+            zip(self.tracks.embeddings, group_means(self.tracks.views, *vectors), strict=True)
+        )
 
     def folds(self) -> Iterator[tuple["Population", Tracks]]:
         """The rest of the people, with a track of each who is held out from them."""

@@ -130,8 +130,10 @@ class Walks:
         return self.at(*self._ends(tracks, a, b), tracks.gaps(a, b))
 
     def within_reach(self, tracks: Tracks, a: Ints, b: Ints) -> Bools:
-        """Which pairs have a walk between their cameras, and times that could have shown it."""
-        walked = self._lookup[0][self._ends(tracks, a, b)] >= 0
+        """Which pairs have a walk between their two cameras, and times that could have shown it."""
+        walked = (self._lookup[0][self._ends(tracks, a, b)] >= 0) & (
+            tracks.views[a] != tracks.views[b]
+        )
         return np.asarray(walked & (np.abs(tracks.gaps(a, b)) <= REACH))
 
     def apart(self, tracks: Tracks, a: Ints, b: Ints) -> Bools:

@@ -29,12 +29,13 @@ from offline.sites.simulation import (
     Times,
     biased,
     dressed_alike,
+    fragmented,
     simulate,
     stretch_of,
 )
 from offline.sites.teachers import Teacher
 
-SITES = 150
+SITES = 120
 """Of each data set, in each round."""
 _ROUNDS = 3
 _KINDS = [  # The least and the most regulars, and visitors.
@@ -45,6 +46,7 @@ _KINDS = [  # The least and the most regulars, and visitors.
     ((0, 0), (30, 400)),  # A campus.
 ]
 _TIMES: list[Times] = ["walk", "overlap", None, None]
+_MOST_FRAGMENTED = 50  # Visitors. Larger sites would only take longer.
 _DOUBTS = np.arange(0.25, 3.1, 0.25)  # The choices for `Prior.doubt`.
 _HELD = 0.9  # Of these sites, so that a range holds the truth at four in five of other kinds.
 _RATES = np.array([0.02, 0.05, 0.1, 0.2])  # The false match rates that the tail is fitted to keep.
@@ -150,6 +152,8 @@ def _sites(teacher: Teacher, count: int, rng: np.random.Generator) -> Iterator[S
         site = simulate(
             passes, Kind(regulars, visitors, times, rng.random() < 0.3, rng.uniform(5, 60)), rng
         )
+        if passes.regulars and visitors < _MOST_FRAGMENTED and rng.random() < 0.3:
+            site = fragmented(site, passes, rng.geometric(0.4, site.enrolled), rng)
         site = dressed_alike(site, max(rng.uniform(*teacher.alike), 0), rng)
         yield biased(site, max(rng.uniform(*teacher.bias), 0), rng)
 
@@ -158,13 +162,16 @@ def _try(bundle: Bundle, site: Simulated, *, returns: bool) -> _Case:
     """Where nobody `returns` to a camera, joins within one would teach that nobody ever does."""
     (tracks, people), (probes, asked), joins = site.gallery, site.probes, []
     weights, truth = fusion_weights(bundle), len(np.unique(people))
-    for scorer in stages(bundle, tracks):
-        linker = Linker(scorer, tracks)
-        strict = [len({*linker.join_down_to(LIKELY + doubt)}) for doubt in _DOUBTS[::-1]][::-1]
+    for scorer in (each_turn := [*stages(bundle, tracks)]):
+        linker, doubts = (
+            Linker(scorer, tracks),
+            _DOUBTS if scorer is each_turn[-1] else _DOUBTS[-1:],
+        )
+        strict = [len({*linker.join_down_to(LIKELY + doubt)}) for doubt in doubts[::-1]][::-1]
         visits = np.unique_inverse(linker.join_down_to(LIKELY))[1]
-        loose = [len({*linker.join_down_to(LIKELY - doubt)}) for doubt in _DOUBTS]
-        joins += [
-            [*terms, np.mean(people[a, None] == people[b]), min(40 / len(tracks), 1) ** 0.5]
+        loose = [len({*linker.join_down_to(LIKELY - doubt)}) for doubt in doubts]
+        joins += [  # A large site has more joins, but they are not all news.
+            [*terms, np.mean(people[a, None] == people[b]), min(40 / len(tracks), 1) ** 0.25]
             for a, b, terms in linker.joins
             if returns or {*tracks.views[a]}.isdisjoint(tracks.views[b])
         ]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from models.arrays import Floats, Ints, turns, unit
-from models.embedding import Embedding
+from models.embedding import Embedding, join, take
 from models.site.tracks import Tracks
 from offline.sites.passes import REGULAR, Passes
 
@@ -83,28 +83,43 @@ def stretch_of(passes: Passes, size: int, rng: np.random.Generator) -> Simulated
     return Simulated(tracks, passes.people[rows], rows, len(enrolled))
 
 
-def with_sitter(site: Simulated, passes: Passes, size: int, rng: np.random.Generator) -> Simulated:
-    """Add somebody who sits in one view, and whom the tracker loses again and again.
+def fragmented(
+    site: Simulated, passes: Passes, pieces: Ints, rng: np.random.Generator
+) -> Simulated:
+    """Cut each enrolled pass into so many tracks, as a tracker does that keeps losing people.
 
-    Their tracks are one pass, varied as much as the crops of other passes vary.
+    They vary as much as the crops of other passes do.
     """
-    seat = rng.choice(np.flatnonzero(~np.isin(passes.people, site.people)))
-    rows = np.append(np.full(size, seat), site.passes)
-    tracks, others = passes.tracks[rows], rng.integers(len(passes.numbers), size=size)
-    embeddings = {}
-    for name, own in site.tracks.embeddings.items():
+    counts = np.append(pieces, np.ones(len(site.people) - site.enrolled, int))
+    rows = np.arange(len(counts)).repeat(counts)
+    tracks, others, embeddings = (
+        site.tracks[rows],
+        rng.integers(len(passes.numbers), size=len(rows)),
+        {},
+    )
+    for name, own in tracks.embeddings.items():
         means, crops = passes.tracks.embeddings[name], passes.crops.embeddings[name]
         noise = crops.vectors[others] - means.vectors[passes.numbers[others]]
-        vectors = np.vstack([means.vectors[seat] + noise, own.vectors])
-        embeddings[name] = Embedding(vectors, tracks.embeddings[name].codes)
-    began, ended = site.tracks.first[: site.enrolled].min(), site.tracks.last[: site.enrolled].max()
-    starts, step = np.linspace(began, ended, size, retstep=True)
-    first, last = (
-        np.append(starts, site.tracks.first),
-        np.append(starts + step / 2, site.tracks.last),
-    )
+        embeddings[name] = Embedding(own.vectors + noise * (counts[rows, None] > 1), own.codes)
+    step = (tracks.last - tracks.first) / counts[rows]
+    first = tracks.first + step * turns(rows)
+    last = np.where(counts[rows] > 1, first + step / 2, tracks.last)
     tracks = replace(tracks, embeddings=embeddings, first=first, last=last)
-    return Simulated(tracks, passes.people[rows], rows, size + site.enrolled)
+    return Simulated(tracks, site.people[rows], site.passes[rows], int(pieces.sum()))
+
+
+def with_sitter(site: Simulated, passes: Passes, size: int, rng: np.random.Generator) -> Simulated:
+    """Put first so many tracks of somebody who sits in one view throughout."""
+    rows = np.append(rng.choice(np.flatnonzero(~np.isin(passes.people, site.people))), site.passes)
+    (seen, _), own = site.gallery, site.tracks.embeddings
+    tracks = replace(
+        passes.tracks[rows],
+        embeddings=join([take(passes.tracks.embeddings, rows[:1]), own]),
+        first=np.append(seen.first.min(), site.tracks.first),
+        last=np.append(seen.last.max(), site.tracks.last),
+    )
+    seated = Simulated(tracks, passes.people[rows], rows, 1 + site.enrolled)
+    return fragmented(seated, passes, np.append(size, np.ones(site.enrolled, int)), rng)
 
 
 def biased(site: Simulated, share: float, rng: np.random.Generator) -> Simulated:
