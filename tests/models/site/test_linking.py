@@ -151,6 +151,15 @@ def test_a_link_that_is_only_possible_widens_the_range():
     assert 0.15 < doubted.confidence < 0.4
 
 
+@pytest.mark.parametrize(("size", "noise", "views"), [(4, 1, 4), (300, 1, 8), (300, 0.1, 1)])
+def test_a_sets_size_counts_only_a_few_tracks_and_no_near_copies(size, noise, views):
+    tracks = tracks_of(looks_of([0] * (size + 1), noise), "door")
+    linker = Linker(NEW, replace(tracks, people=np.append(np.zeros(size, int), -1)))
+    linker.join_down_to(-5)
+    (join,) = linker.joins
+    assert join.terms[[*dict(PRIOR.linking)].index("larger")] == pytest.approx(views**-0.5)
+
+
 def plain_odds(scorer, tracks):
     """Return a function that gives the log odds of two of some sets, as the prior spells them."""
     corrected, raw = (
