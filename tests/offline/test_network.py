@@ -24,6 +24,7 @@ def test_a_network_of_ones_own_gives_a_bundle_with_nothing_of_the_starter(tmp_pa
     assert {source.dataset for source in bundle.manifest.sources} == {"site"}
     assert list(bundle.methods) == ["lomo", "cvpdl", "ffn", "rskiss", "vit"]
     assert bundle.describer.framer
+    assert bundle.prior.fitted_on == ["drawn people"]
 
 
 @pytest.fixture(scope="module")

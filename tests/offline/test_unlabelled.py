@@ -64,4 +64,5 @@ def test_an_open_bundle_ranks_strangers_holds_nothing_of_the_starter_and_can_be_
     corpus = Corpus(later, later.training, bars)
     trained = train_bundle(corpus, later.training, load_foundation(None, bundle))
     assert [source.dataset for source in trained.bundle.manifest.sources] == ["site", "later"]
-    assert set(trained.files) == {"arrays.safetensors"}
+    assert set(trained.files) == {"arrays.safetensors", "prior.json"}
+    assert bundle.prior.fitted_on == trained.bundle.prior.fitted_on == ["drawn people"]

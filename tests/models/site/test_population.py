@@ -1,5 +1,7 @@
 """One vote for each person."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -56,3 +58,13 @@ def test_a_site_counts_people_and_not_tracks():
     site = learn(passing(50, noise=0.4)[0]).site
     assert site.people == {"colour": 100}
     assert site.people_per_track == pytest.approx({"door": 1, "yard": 1, "gate": 1, "": 2 / 3})
+
+
+def test_a_camera_that_has_met_nobody_is_corrected_as_the_one_that_it_resembles():
+    who, cameras = np.arange(80), np.tile(["door", "yard"], 40)
+    tracks = tracks_of(looks_of(who) + looks_of(who % 2, 0, seed=1), cameras)
+    population, later = population_of(tracks[who[:60]], who[:60]), tracks[who[60:]]
+    known = population.correct(later)
+    unmet = population.correct(replace(later, cameras=np.full(20, "roof")))
+    assert unmet.embeddings["a"].vectors == pytest.approx(known.embeddings["a"].vectors, abs=1e-5)
+    assert {*unmet.cameras} == {""}

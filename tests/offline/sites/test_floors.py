@@ -15,6 +15,8 @@ from benchmarks.sites import cell, sitter
 from models.bundle import STARTER, Bundle
 from models.site.learning import learn_scorer
 from models.site.linking import link
+from models.site.population import Population
+from models.site.scorer import Scorer
 from models.site.site import fusion_weights
 from models.site.tracks import distances
 from models.site.verdicts import JUDGED, Matches, catches, judge, stranger_shares
@@ -35,7 +37,7 @@ CELLS = {
     "0 + 35": (PKU, Kind(0, 35), 10, (60, 67, 69, 90, 91), (8.5, 6.5), (0.98, 1.08)),
     "one crop": (PKU, Kind(2, 25, one_crop=True), 10, (28, 82, 27, 90, 86), (4, 5), (1.34, 1.44)),
     "a walk": (PKU, Kind(6, 40, "walk"), 8, (46, 87, 58, 90, 89), (5, 6), (1.11, 1.21)),
-    "overlap": (PKU, Kind(8, 3, "overlap", pace=10), 10, (69, 92, 60, 40, 89), (3, 6), (1.62, 1.72)),
+    "a hall": (PKU, Kind(8, 3, "overlap", pace=10), 10, (69, 92, 60, 40, 89), (3, 6), (1.62, 1.72)),
     "VIPeR": (VIPER, Kind(0, 100, one_crop=True), 8, (29, 87, 35, 90, 82), (6, 5.5), (1.26, 1.36)),
 }  # fmt: skip
 
@@ -116,6 +118,16 @@ def test_a_watch_catches_about_what_it_says(bundle, learned, rate):
         each = stranger_shares(scorer, tracks[rows], watched, probes, fusion_weights(bundle))
         shares += each[watched[:, None] == asked].tolist()
     assert np.mean(np.array(shares) <= rate) == pytest.approx(catches(bundle.prior, rate), abs=0.1)
+
+
+def test_a_new_site_allows_for_what_sharing_a_camera_adds(bundle, sets):
+    new, weights, gaps = Scorer(Population.empty(bundle)), fusion_weights(bundle), []
+    for passes in (one.passes for one in sets.values()):
+        each, two = np.arange(len(passes.people)), passes.people[:, None] != passes.people
+        (pairs,) = new.compare(passes.tracks, each, passes.tracks, each, [weights])
+        scores, shared = new.strangers(weights).normalised(pairs)[two], pairs.cameras[two] == 1
+        gaps.append(scores[shared].mean() - scores[~shared].mean())
+    assert np.mean(gaps) == pytest.approx(0, abs=0.05)
 
 
 @pytest.mark.parametrize("flaw", ["grey", "tiny", "blurred", "soft", "partial"])
