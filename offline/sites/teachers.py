@@ -43,7 +43,7 @@ class Teacher(NamedTuple):
     passes: Passes
     flawed: Sightings
     """Grey, tiny, blurred, soft and partial copies of some people's crops."""
-    bias: tuple[float, float] = (-0.4, 0.5)
+    bias: tuple[float, float] = (-0.3, 0.3)
     """Each site is `biased` by a share between these. Below zero, it is left as it was taken."""
     alike: tuple[float, float] = (-0.6, 0.3)
     """Likewise for `dressed_alike`."""
