@@ -145,7 +145,6 @@ def test_a_verdict_and_a_watch_work_from_the_first_person(client):
     assert client.get("/v1/site").json()["learned_at"] is None
 
 
-@pytest.mark.xfail(reason="drawn strangers are far more alike than the prior expects")
 @pytest.mark.parametrize("people", [1, 4, 12])
 def test_few_strangers_are_a_match_at_a_new_site(client, people):
     passing(client, [(1 + n, 0) for n in range(people)], "yard", range(0, 600 * people, 600))
