@@ -79,10 +79,10 @@ def trials(scorer: Scorer, subsets: Sequence[Weights]) -> list[list[Trial]]:
 
 def _taught(scorer: Scorer, tracks: Tracks, who: Ints, *, refine: bool) -> Scorer:
     """Learn the walks, and perhaps a better metric."""
-    rows = np.argsort(-tracks.first, kind="stable")
-    rows = np.sort(rows[turns((who * len(tracks) + tracks.views)[rows]) < _WALKING])
     if not len(tracks.by_time) and (tracks.people == NOBODY).all():
         return scorer
+    rows = np.argsort(-tracks.first, kind="stable")
+    rows = np.sort(rows[turns((who * len(tracks) + tracks.views)[rows]) < _WALKING])
     tracks, weights = (
         scorer.population.correct(tracks[rows]),
         fusion_weights(scorer.population.bundle),

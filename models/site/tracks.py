@@ -162,12 +162,8 @@ class Points(NamedTuple):
             factors += [-2 * weight] * vectors.shape[1] + [weight, weight]
         return cls(np.hstack(parts), np.array(order), np.array(factors, np.float32))
 
-    def turned(self, vectors: Floats) -> Floats:
-        """The other side of the inner product, for some of `vectors` or means of them."""
-        return np.asarray(vectors[..., self.order] * self.factors)
-
     def distances(self, a: Ints | slice, b: Ints | slice) -> Floats:
-        return np.asarray(self.turned(self.vectors[a]) @ self.vectors[b].T)
+        return np.asarray((self.vectors[a][..., self.order] * self.factors) @ self.vectors[b].T)
 
 
 def distances(probes: Embeddings, gallery: Embeddings, weights: Weights) -> Floats:
