@@ -24,6 +24,7 @@ class Upload:
         captured_at: Only ever the real time. The server learns travel times from it.
         offset: Seconds into the recording.
         first_seen: With the three after it, the track's ends. `within` sets them.
+        track_recording: The recording in which the track began, if that is another.
     """
 
     origin: str
@@ -40,6 +41,7 @@ class Upload:
     last_seen: datetime | None = None
     first_offset: float | None = None
     last_offset: float | None = None
+    track_recording: str | None = None
 
     def within(self, before: float, after: float) -> Self:
         """The same, in a track that began so many seconds before it and ended so many after."""

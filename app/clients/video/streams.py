@@ -12,6 +12,7 @@ import av
 from app.clients.errors import SourceError
 from app.clients.video.decoding import Decoder, Packet, open_input
 from app.clients.video.frames import Frame
+from app.clients.video.regions import Regions
 from app.clients.video.tls import Verifier, ffmpeg_options
 
 _log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class Stream:
 
     Attributes:
         received: The frames decoded so far.
+        regions: Where people are ignored. They may be replaced at any time.
     """
 
     def __init__(self, camera: str, address: str, certificate: Path | None = None) -> None:
@@ -42,6 +44,7 @@ class Stream:
         except SourceError as error:
             raise SourceError(f"{camera}: {error}") from None
         self.camera, self._address, self.received = camera, address, 0
+        self.regions = Regions()
         self._newest: Frame | None = None
         self._arrived = threading.Condition()
 
