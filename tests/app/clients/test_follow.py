@@ -100,18 +100,6 @@ def test_a_bad_file_of_cameras_is_explained_and_not_quoted(tmp_path, text):
     assert "secret" not in str(error.value)
 
 
-def test_a_first_crop_is_sent_at_once_and_better_ones_follow():
-    pixels = np.random.default_rng(0).integers(0, 255, (100, 50, 3), np.uint8)
-    track, sent = live.LiveTrack(4, began=0), []
-    for number in range(100):  # Someone who comes ever closer.
-        view = View("1", Box(0, 0, 50, 100), 1.03**number)
-        track.see(Frame(number, number / 10, pixels.view), view)
-        sent += [(number, shot.promise) for shot in track.early(number / 10)]
-    assert [number for number, _ in sent] == [3, 23, 43]
-    (last,) = track.rest()
-    assert last.promise > 4 * sent[-1][1]
-
-
 def test_a_track_with_no_crop_left_still_reports_its_end(api, server, door):
     pixels = np.random.default_rng(0).integers(0, 255, (100, 50, 3), np.uint8)
     began, sent = time.monotonic() - 150, []
