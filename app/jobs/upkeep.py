@@ -28,7 +28,7 @@ def all_jobs(gallery: Gallery) -> Jobs:
             Job("learning", lambda: learning.step(gallery), after="index", period=1, in_lulls=True),
             Job("training", lambda: training.step(gallery), period=5),
             Job("watching", watching.Watching(gallery).step, period=watching.PERIOD),
-            Job("webhook", lambda: webhook.deliver(gallery), after="watching", period=1),
+            Job("webhook", webhook.Webhook(gallery).step, after="watching", period=1),
             Job("old watches", lambda: watching.forget(gallery), period=3600),
             Job(
                 "linking", linking.Linking(gallery).step, after="learning", period=1, in_lulls=True
