@@ -57,9 +57,9 @@ class DiskFullError(ResightError):
 class KeysError(ResightError):
     """Keys that stop an enrolment. The caller can leave their images out and send the rest."""
 
-    def __init__(self, cause: str, keys: Sequence[str]) -> None:
-        super().__init__(f"{cause}: {', '.join(map(repr, keys))}")
-        self.keys = list(keys)
+    def __init__(self, cause: str, keys: Sequence[str], tracks: Sequence[str] = ()) -> None:
+        super().__init__(f"{cause}: {', '.join(map(repr, tracks or keys))}")
+        self.keys, self.tracks = list(keys), list(tracks)
 
 
 class KeyConflictError(KeysError):
@@ -67,7 +67,7 @@ class KeyConflictError(KeysError):
 
 
 class KeyErasedError(KeysError):
-    """Keys whose sightings were deleted."""
+    """Keys whose sightings were deleted, and the names of tracks that were deleted whole."""
 
 
 def describe(faults: Sequence[Mapping[str, Any]], most: int = 5) -> str:

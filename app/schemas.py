@@ -36,6 +36,7 @@ class Enrolled(BaseModel):
 
     sightings: list[Sighting]
     warnings: list[str] = Field(description="Images that were stored, but are of no use.")
+    repeated: list[int] = Field(default=[], description="The ids of those that were there already.")
 
 
 class KeyStates(BaseModel):
@@ -43,6 +44,26 @@ class KeyStates(BaseModel):
 
     erased: list[str] = Field(description="Those whose sightings were deleted for good.")
     enrolled: list[str] = Field(description="Those that belong to a sighting.")
+
+
+class FootageCrop(BaseModel):
+    """A crop whose key gives its place in a recording."""
+
+    key: str
+    track_id: int
+    own: bool = Field(description="Whether it is this camera's.")
+    erased: bool = Field(description="Whether it has been deleted, or has expired.")
+    expired: datetime | None = Field(default=None, description="Its time, if it only expired.")
+    track: str | None = Field(default=None, description="Of a crop of our own, if not relabelled.")
+    recording: str | None = Field(default=None, description="The one in which that track began.")
+
+
+class Footage(BaseModel):
+    """What has been enrolled from some recordings' files, in any camera."""
+
+    crops: list[FootageCrop]
+    doubtful: list[str] = Field(description="Files from which 0.2.0 may have erased other crops.")
+    spans: list[tuple[datetime, datetime]] = Field(description="Of the tracks that it erased.")
 
 
 class Page(BaseModel):
@@ -87,11 +108,11 @@ class Visit(BaseModel):
 
 
 class VisitPage(BaseModel):
-    """Visits in order of their lowest `cover`, or its reverse."""
+    """Visits in order of their lowest `cover` or of time, or the reverse."""
 
     visits: list[Visit]
     max_id: int = Field(description="As a filter, this leaves out what came after the counts.")
-    next: int | None = Field(description=_NEXT, examples=[None])
+    next: int | str | None = Field(description=_NEXT, examples=[None])
 
 
 class Count(BaseModel):
@@ -130,6 +151,7 @@ class Person(BaseModel):
     """The sightings that carry one label."""
 
     name: str = Field(examples=["visitor-12"])
+    made_up: bool = Field(description="Whether a confirmation made the name up.")
     sightings: int = Field(examples=[24])
     cameras: list[str] = Field(examples=[["door", "yard"]])
     first_seen: datetime = Field(examples=["2027-01-01T09:00:00Z"])
@@ -247,6 +269,7 @@ class Recorded(BaseModel):
         description="The label that both tracks now carry, or null after a rejection.",
         examples=["person-3-9f2c"],
     )
+    new: bool = Field(description="False if this API key had given the same answer before.")
 
 
 class Watch(BaseModel):
@@ -254,7 +277,7 @@ class Watch(BaseModel):
 
     id: int = Field(description="Never given to another watch.", examples=[3])
     state: Literal["watching", "uncalibrated", "ended"]
-    obstacle: str | None = Field(description="Why an uncalibrated watch cannot compare tracks.")
+    obstacle: str | None = Field(description="Why it is uncalibrated, or has lost its subject.")
     person: str | None = Field(examples=["visitor-12"])
     track_id: int | None = Field(examples=[None])
     sighting: int | None = Field(description="One of that person or track.", examples=[17])
@@ -269,6 +292,9 @@ class Watch(BaseModel):
     false_alerts_per_day: float = Field(description="At its cameras' recent pace.", examples=[0.8])
     created_at: datetime
     until: datetime
+    expires_at: datetime | None = Field(
+        description="When retention will end it by taking its subject, if that is before `until`."
+    )
     key: str | None = Field(description="The name of the API key that started it.")
     alerts: int
 
@@ -278,6 +304,16 @@ class WatchPage(BaseModel):
 
     watches: list[Watch]
     next: int | None = Field(description=_NEXT, examples=[None])
+
+
+class Erasure(BaseModel):
+    """What a deletion would do. Give it `max_id` and `digest` to delete exactly these sightings."""
+
+    total: int = Field(examples=[12])
+    max_id: int
+    digest: str
+    watches: list[Watch] = Field(description="They would be deleted too, with their alerts.")
+    resembling: list[Watch] = Field(description="Picture watches that may show the same person.")
 
 
 class Alert(BaseModel):
@@ -320,6 +356,9 @@ class PastAnswer(Standing):
     a: list[Sighting]
     b: list[Sighting]
     person: str | None = Field(description="After a confirmation, the label that `a` now carries.")
+    indirect: bool = Field(
+        description="Whether a track of the same person stands in for a lost one."
+    )
 
 
 class AnswerPage(BaseModel):
@@ -442,3 +481,4 @@ class Problem(BaseModel):
     status: int = Field(default=0, examples=[415])
     detail: str = Field(examples=["image 2 (notes.txt): not a JPEG, PNG, WebP or BMP image"])
     keys: list[str] = Field(default=[], description="With 409 and 410, the keys at fault.")
+    tracks: list[str] = Field(default=[], description="With 410, the names of deleted tracks.")

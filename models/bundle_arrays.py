@@ -52,6 +52,13 @@ def keep_methods(data: bytes, names: list[str], kept: list[str]) -> bytes:
     return safetensors.numpy.save({k: v for k, v in arrays.items() if not k.startswith(dropped)})
 
 
+def take_fingerprints(data: bytes) -> tuple[bytes, Ints]:
+    """Return a bundle's arrays file without its metrics' fingerprints, and those."""
+    arrays = safetensors.numpy.load(data)
+    prints = arrays["seen/metrics"]
+    return safetensors.numpy.save(arrays | {"seen/metrics": prints[:0]}), prints
+
+
 def unpack(manifest: Manifest, data: bytes) -> Learned:
     """The reverse of `pack`."""
     arrays = safetensors.numpy.load(data)

@@ -7,6 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 FORMAT_VERSION = 2
+GALLERY = "the gallery"
+"""The `dataset` of a source that was read from a gallery."""
 METHOD_NAME = r"^[a-z][a-z0-9_]{0,31}$"  # It becomes part of a file's name.
 
 _Positive = Annotated[FiniteFloat, Field(gt=0)]
@@ -20,6 +22,7 @@ class Source(BaseModel):
     people: int
     crops: int
     terms: str = Field(description="The conditions that come with the data, where they are known.")
+    fingerprinted: bool = Field(default=True, description="Whether a hash of each crop is kept.")
 
 
 class MetricEntry(BaseModel):
@@ -77,11 +80,19 @@ class Manifest(BaseModel):
     accuracy: Accuracy
     calibration: CalibrationEntry | None = None
     checksums: dict[str, str] = Field(description="SHA-256 of each other file.")
+    first_checksums: dict[str, str] | None = Field(
+        default=None, description="Those behind its id, if fingerprints have since been taken out."
+    )
 
     @property
     def embedders(self) -> dict[str, EmbedderInput]:
         """The methods that are users' own networks."""
         return {name: entry.embedder for name, entry in self.methods.items() if entry.embedder}
+
+    @property
+    def holds_gallery_crops(self) -> bool:
+        """Whether an earlier release trained it on a gallery, and kept the fingerprints."""
+        return any(one.dataset == GALLERY and one.fingerprinted for one in self.sources)
 
     def digest(self) -> str:
         """What `id` must be."""
@@ -90,6 +101,7 @@ class Manifest(BaseModel):
             for name, entry in self.methods.items()
         ]
         stated = [*self.embedders.values(), self.calibration]
-        parts = [self.cameras, metrics, self.checksums, *(p.model_dump() for p in stated if p)]
+        checksums = self.first_checksums or self.checksums
+        parts = [self.cameras, metrics, checksums, *(p.model_dump() for p in stated if p)]
         decisive = json.dumps(parts, sort_keys=True)
         return hashlib.sha256(decisive.encode()).hexdigest()[:16]

@@ -41,6 +41,8 @@ def assemble(
         )
         for name, method in learned.methods.items()
     }
-    manifest = draft.model_copy(update={"methods": methods, "calibration": None})
+    manifest = draft.model_copy(
+        update={"methods": methods, "calibration": None, "first_checksums": None}
+    )
     seal(manifest, files)
     return Trained(Bundle.of(manifest, describer, files), files)

@@ -8,7 +8,7 @@ from models.conditions import Condition, condition
 from models.crops import Crop
 from models.describer import Describer
 from models.embedding import Features
-from models.manifest import Source
+from models.manifest import GALLERY, Source
 from models.parallel import batches, parallel_map
 from offline.datasets import Dataset, check_readable, read_crop
 
@@ -30,6 +30,10 @@ class Corpus:
         people = self.dataset.people
         return np.isin(people[rows], people[np.isin(self.prints, prints)])
 
+    def publishable(self, prints: Ints) -> Ints:
+        """Those of some fingerprints that a bundle may hold. A gallery's would outlive erasure."""
+        return np.setdiff1d(prints, self.prints if self.dataset.name == GALLERY else prints[:0])
+
     def source(self, rows: Ints, used_for: str) -> Source:
         return Source(
             dataset=self.dataset.name,
@@ -37,6 +41,7 @@ class Corpus:
             people=len(np.unique(self.dataset.people[rows])),
             crops=len(rows),
             terms=self.dataset.terms,
+            fingerprinted=self.dataset.name != GALLERY,
         )
 
     def crops(self, rows: Ints) -> list[Crop]:

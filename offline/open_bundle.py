@@ -85,7 +85,7 @@ def fit_open_bundle(corpus: Corpus, rows: Ints, foundation: Foundation) -> Train
         accuracy=Accuracy(rank1={}, probes=0, gallery_people=0),
         checksums={},
     )
-    seen = {"network": foundation.network_seen, "metrics": np.unique(corpus.prints[rows])}
+    seen = {"network": foundation.network_seen, "metrics": corpus.publishable(corpus.prints[rows])}
 
     def fit(names: list[str], groups: Ints) -> Trained:
         people, nowhere = np.tile(groups, 2), np.full(2 * len(rows), SHARED)

@@ -1,5 +1,6 @@
 """Train a successor to the bundle in use, and measure both on people that neither has seen."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -63,8 +64,12 @@ def relearn(
     foundation: Foundation,
     *,
     per_camera: bool = True,
+    check: Callable[[], None] = lambda: None,
 ) -> Successor:
-    """Train on the corpus's training rows. Its others only help the bundles to adapt."""
+    """Train on the corpus's training rows. Its others only help the bundles to adapt.
+
+    `check` is called between the steps, and may raise to stop them.
+    """
     people = corpus.dataset.training
     inherited = foundation.bundle.seen.values() if foundation.bundle else [foundation.network_seen]
     splits = _halves(corpus, np.concatenate([*current.seen.values(), *inherited]))
@@ -72,6 +77,7 @@ def relearn(
     steps = corpus.progress.add_task("Bundles", total=2 * len(splits) + 1 + bool(splits))
 
     def step(result: _Result) -> _Result:
+        check()
         corpus.progress.advance(steps)
         return result
 

@@ -32,9 +32,7 @@ LEAST_WEIGHT = 0.05  # What a component keeps if its method cannot do without it
 def train_bundle(
     corpus: Corpus, rows: Ints, foundation: Foundation, *, per_camera: bool = True
 ) -> Trained:
-    base = foundation.bundle
-    if base and corpus.seen(rows, base.seen["metrics"]).any():
-        base = None  # Its metrics have memorised these people, and would be trusted for it.
+    base = foundation.inherited(corpus, rows)
     chosen = choose_rows(corpus.dataset, rows)
     problem, cameras = pose_problem(corpus, chosen, foundation, per_camera=per_camera)
     describer, portable = foundation.describer, not per_camera and not base
@@ -45,7 +43,10 @@ def train_bundle(
     fusion = learn_fusion(distances, problem.folds, priors, weighing=not portable)
 
     known = [corpus.prints[rows], *([base.seen["metrics"]] if base else [])]
-    seen = {"network": foundation.network_seen, "metrics": np.unique(np.concatenate(known))}
+    seen = {
+        "network": foundation.network_seen,
+        "metrics": corpus.publishable(np.concatenate(known)),
+    }
     inherited = [one for one in foundation.sources if base or one.used_for in ("network", "prior")]
     draft = Manifest(
         id="",

@@ -82,7 +82,7 @@ class GuardedRoute(APIRoute):
             _only_once((name for name, _ in request.query_params.multi_items()), query)
             request.state.call = Call(service.gallery, service.jobs, name, scopes)
             request.state.lane, request.state.body_fields = service.lanes[scope], body
-            with service.lanes[scope].place():
+            with service.lanes[scope].place(name):
                 return await handle(request)
 
         return guard

@@ -1,6 +1,7 @@
 """Bounds on the work and the memory that requests can hold at once."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -22,22 +23,25 @@ from app.limits import (
 
 
 class Lane:
-    """A queue for one kind of request, so that a flood of one kind holds up no other."""
+    """A queue for one kind of request, so that a flood of one kind holds up no other.
+
+    Each API key has the whole length to itself, so that none can have another's refused.
+    """
 
     def __init__(self, length: int) -> None:
         self.running = Semaphore(RUNNING_PER_LANE)
-        self._length, self._admitted = length, 0
+        self._length, self._admitted = length, Counter[str | None]()
 
     @contextmanager
-    def place(self) -> Iterator[None]:
+    def place(self, key: str | None) -> Iterator[None]:
         """Hold a place from before the body is read until the reply. For the event loop only."""
-        if self._admitted >= self._length:
+        if self._admitted[key] >= self._length:
             raise BusyError(f"{self._length:,} requests of this kind are in progress already")
-        self._admitted += 1
+        self._admitted[key] += 1
         try:
             yield
         finally:
-            self._admitted -= 1
+            self._admitted[key] -= 1
 
 
 class BodyLimit:

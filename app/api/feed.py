@@ -4,6 +4,7 @@ import json
 import signal
 import threading
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
@@ -31,7 +32,7 @@ class Feed:
     """All streams share one look at the database, which also sees what other replicas do."""
 
     def __init__(self, gallery: Gallery) -> None:
-        self._gallery, self._streams, self._stopping = gallery, 0, False
+        self._gallery, self._streams, self._stopping = gallery, Counter[str | None](), False
         self._state, self._read_at = _State(0, set()), -_POLL_SECONDS
         self._looking, self._threads = anyio.Lock(), anyio.CapacityLimiter(2)
 
@@ -58,14 +59,14 @@ class Feed:
         self, key: str | None, watch: int | None, after: int | None
     ) -> AsyncIterator[str]:
         """The events that follow an alert's id, or else all from now on."""
-        if self._streams >= MAX_STREAMS:
-            raise BusyError(f"{MAX_STREAMS} streams of alerts are open already")
+        if self._streams[key] >= MAX_STREAMS:
+            raise BusyError(f"{MAX_STREAMS} streams of alerts are open with this key already")
         latest = (await self._look(0)).latest
         # An id from a gallery that has since been replaced must not silence the stream.
         return self._events(key, watch, latest if after is None else min(after, latest))
 
     async def _events(self, key: str | None, watch: int | None, after: int) -> AsyncIterator[str]:
-        self._streams += 1
+        self._streams[key] += 1
         try:
             yield f"retry: 1000\nid: {after}\n\n"
             spoke_at = time.monotonic()
@@ -86,7 +87,7 @@ class Feed:
                         yield ":\n\n"
                     await anyio.sleep(_POLL_SECONDS)
         finally:
-            self._streams -= 1
+            self._streams[key] -= 1
 
     async def _look(self, age: float = _POLL_SECONDS) -> _State:
         async with self._looking:

@@ -64,15 +64,13 @@ def problem(
     status: HTTPStatus,
     detail: str,
     *,
-    keys: list[str] | None = None,
-    answer: Mapping[str, Any] | None = None,
     headers: Mapping[str, str] | None = None,
+    **members: object,
 ) -> JSONResponse:
-    """Build the response for one problem."""
-    body = Problem(title=status.phrase, status=status, detail=detail, keys=keys or [])
-    document = body.model_dump(exclude=None if keys else {"keys"})
-    if answer:
-        document["answer"] = answer
+    """Build the response for one problem, with those further members that are not empty."""
+    body = Problem(title=status.phrase, status=status, detail=detail)
+    document = body.model_dump(exclude={"keys", "tracks"})
+    document |= {name: value for name, value in members.items() if value}
     return JSONResponse(document, status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
@@ -90,9 +88,8 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(ResightError)
     async def refused(_: Request, error: ResightError) -> JSONResponse:
         status = _STATUSES.get(type(error), HTTPStatus.UNPROCESSABLE_ENTITY)
-        keys = error.keys if isinstance(error, errors.KeysError) else None
-        answer = error.answer if isinstance(error, errors.AnsweredError) else None
-        return problem(status, str(error), keys=keys, answer=answer)
+        members = {name: getattr(error, name, None) for name in ("keys", "tracks", "answer")}
+        return problem(status, str(error), headers=None, **members)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

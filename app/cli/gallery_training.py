@@ -1,6 +1,8 @@
 """Training on a gallery's people: for `resight train --from-gallery`, and for a server's job."""
 
 import shlex
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,9 +13,11 @@ from rich.progress import Progress, TaskID
 from app.gallery.examples import Example, Examples, read_examples
 from app.jobs import process
 from app.jobs.training import Figures, Report
+from app.store import trainings
 from app.store.database import Database
 from models.bundle import Bundle
 from models.bundle_files import seal
+from models.manifest import GALLERY
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Sample, check_trainable
 from offline.foundation import Foundation
@@ -39,8 +43,19 @@ def train_from_gallery(
     examples = read_examples(database)
     people = _dataset(examples)
     out.mkdir(parents=True, exist_ok=True)
+
+    def check() -> None:
+        with database.read() as connection:
+            examples.check_kept(connection)
+
     with progress_bars() as progress:
-        successor = _train(people, examples, progress, foundation, per_camera=per_camera)
+        successor, base = _train(
+            people, examples, progress, foundation, per_camera=per_camera, check=check
+        )
+    with database.write() as connection:
+        examples.check_kept(connection)
+        ids = [one.id for one in examples.people]
+        trainings.note_learned(connection, successor.trained.bundle.manifest.id, ids, base)
     successor.trained.save(out)
     result = report(successor, examples.reviewed)
     typer.echo(f"Learned from {result.crops:,} crops of {result.people:,} people.")
@@ -53,11 +68,11 @@ def train_from_gallery(
     typer.echo(f"  resight bundle switch {shlex.quote(str(out.resolve()))}")
 
 
-def train_apart(examples: Examples) -> tuple[dict[str, bytes], Report]:
-    """The same in the process of a server's job. It returns the bundle's files."""
-    successor = _train(_dataset(examples), examples, _Reported(disable=True), None, per_camera=True)
+def train_apart(examples: Examples) -> tuple[dict[str, bytes], str | None, Report]:
+    """The same in the process of a server's job. It returns the bundle's files, and its base."""
+    successor, base = _train(_dataset(examples), examples, _Reported(disable=True), None)
     trained = successor.trained
-    return seal(trained.bundle.manifest, trained.files), report(successor, examples.reviewed)
+    return seal(trained.bundle.manifest, trained.files), base, report(successor, examples.reviewed)
 
 
 def report(successor: Successor, reviewed: float) -> Report:
@@ -110,7 +125,7 @@ def _conclusion(trial: Trial, *, easy: bool) -> Literal["better", "worse", "uncl
 
 def _dataset(examples: Examples) -> Dataset:
     samples = [_sample(one) for one in examples.people + examples.bystanders]
-    people = Dataset("the gallery", samples, "", np.arange(len(examples.people)))
+    people = Dataset(GALLERY, samples, "", np.arange(len(examples.people)))
     check_trainable(people, people.training)
     return people
 
@@ -127,12 +142,26 @@ def _train(
     progress: Progress,
     foundation: Foundation | None,
     *,
-    per_camera: bool,
-) -> Successor:
-    current = Bundle.from_files(examples.bundle, called="the gallery's bundle")
+    per_camera: bool = True,
+    check: Callable[[], None] = lambda: None,
+) -> tuple[Successor, str | None]:
+    """Also return the id of the bundle whose metrics it has inherited, if any."""
     corpus = Corpus(people, np.arange(len(people.samples)), progress)
+
+    def informed(bundle: Bundle) -> Bundle:
+        """With the fingerprints of those whom the gallery knows it to have learned."""
+        known = examples.known.get(bundle.manifest.id, ())
+        prints = corpus.prints[[one.person in known for one in people.samples]]
+        return replace(
+            bundle, seen=bundle.seen | {"metrics": np.union1d(bundle.seen["metrics"], prints)}
+        )
+
+    current = informed(Bundle.from_files(examples.bundle, called="the gallery's bundle"))
     foundation = foundation or foundation_after(current, corpus)
-    return relearn(corpus, current, foundation, per_camera=per_camera)
+    foundation = replace(foundation, bundle=foundation.bundle and informed(foundation.bundle))
+    base = foundation.inherited(corpus, people.training)
+    successor = relearn(corpus, current, foundation, per_camera=per_camera, check=check)
+    return successor, base.manifest.id if base else None
 
 
 class _Reported(Progress):

@@ -36,8 +36,9 @@ def site_crops(
 
     from app.gallery.examples import read_latest
     from app.store.opening import open_database
+    from models.manifest import GALLERY
 
     with closing(open_database(existing_gallery(data, database))) as opened:
         latest = read_latest(opened, MOST_CROPS)
     samples = [Sample(Path(f"sighting {e.id}"), "", e.camera, content=e.file) for e in latest]
-    return unlabelled("the gallery", samples)
+    return unlabelled(GALLERY, samples)

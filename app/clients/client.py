@@ -15,8 +15,9 @@ from pydantic import BaseModel, ValidationError
 from app.clients.errors import FailedError, RefusedError, SourceError, UnavailableError, printable
 from app.clients.uploads import Upload
 from app.limits import MAX_LIMIT
-from app.schemas import Alert, Answer, Enrolled, KeyStates, Page, Problem, Sighting, Switch
+from app.schemas import Alert, Answer, Enrolled, Footage, KeyStates, Page, Problem, Sighting, Switch
 from models.crops import Box
+from models.manifest import Manifest
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
 
@@ -27,7 +28,17 @@ _PATIENCE = 600  # Seconds that one request waits in all, when it does.
 _PASSING = {429, 502, 503, 504}
 _REFUSALS = {409, 410, 413, 415, 422}
 _ENDS = ("first_seen", "last_seen", "first_offset", "last_offset")
-_PER_IMAGE = ("key", "person", "track", "captured_at", "box", "recording", "offset", *_ENDS)
+_PER_IMAGE = (
+    "key",
+    "person",
+    "track",
+    "captured_at",
+    "box",
+    "recording",
+    "offset",
+    "track_recording",
+    *_ENDS,
+)
 _KEYS_AT_ONCE, _IDS_AT_ONCE = 1000, 200
 _NUMBERED = re.compile(r"^image (\d+) \(upload\)")
 
@@ -78,6 +89,17 @@ class Client:
             erased = erased or bool(known.erased)
         return erased
 
+    def footage(self, camera: str, sources: Sequence[str], since: datetime | None) -> Footage:
+        """Where crops were enrolled or deleted in the files that have these digests."""
+        whole = Footage(crops=[], doubtful=[], spans=[])
+        for at in range(0, len(sources), _KEYS_AT_ONCE):
+            start = since.isoformat() if since and not at else None
+            asked = {"sources": sources[at : at + _KEYS_AT_ONCE], "since": start}
+            reply = self._request("POST", f"{_camera_path(camera)}/recordings", json=asked)
+            for name, part in self._parse(reply, Footage):
+                getattr(whole, name).extend(part)
+        return whole
+
     def sightings(self, camera: str | None) -> Iterator[Sighting]:
         """Yield those of one camera, or of all."""
         query: dict[str, object] = {"limit": MAX_LIMIT, **({"camera": camera} if camera else {})}
@@ -113,6 +135,11 @@ class Client:
 
     def crop(self, sighting: int) -> bytes:
         return self._request("GET", f"/v1/sightings/{sighting}/crop").content
+
+    def research_only(self) -> bool:
+        """Whether the terms of the server's bundle allow only research."""
+        manifest = self._parse(self._request("GET", "/v1/bundle"), Manifest)
+        return any("research only" in source.terms for source in manifest.sources)
 
     def switch(self, files: Mapping[str, bytes]) -> Switch:
         """Begin a switch to the bundle that has these files."""

@@ -2,22 +2,26 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from app.errors import GalleryError
 from app.gallery.matcher import Matcher, crops
 from app.monitoring import stage
-from app.schemas import Sighting
+from app.schemas import Action, Sighting
 from app.settings import Settings
-from app.store import bundles, embeddings, evidence, sightings
+from app.store import audit, bundles, embeddings, evidence, sightings, trainings
 from app.store.database import Connection, Database
 from app.store.selection import Cursor, Selection
 from models.bundle import STARTER, starter_files
-from models.bundle_files import check_files
-from models.crops import Crop
+from models.bundle_arrays import take_fingerprints
+from models.bundle_files import ARRAYS, MANIFEST, check_files, seal
+from models.crops import Crop, fingerprint
 from models.embedding import Embeddings, take
 from models.errors import BundleError
+from models.manifest import GALLERY, Manifest
+from models.parallel import batches
 from models.site.quality import assess
 
 _log = logging.getLogger(__name__)
@@ -30,6 +34,7 @@ _Files = Mapping[str, bytes]
 
 def open_matcher(database: Database, settings: Settings, wanted: _Files | None) -> Matcher:
     """Load the gallery's own bundle. The wanted one serves if it has none, or none that loads."""
+    _clean_stored(database)
     with database.read() as connection:
         active = bundles.roles(connection).active
         files = bundles.files(connection, active) if active else None
@@ -58,12 +63,53 @@ def id_of(files: _Files) -> str:
     return check_files(files, "the bundle").id
 
 
+def keep(connection: Connection, id: str, files: _Files) -> None:
+    """Store a bundle. An earlier release's loses its fingerprints of a gallery, but not its id."""
+    manifest = Manifest.model_validate_json(files[MANIFEST])
+    if manifest.holds_gallery_crops:
+        arrays, prints = take_fingerprints(files[ARRAYS])
+        trainings.note_learned(connection, id, _trained_on(connection, set(prints.tolist())))
+        manifest.first_checksums = manifest.checksums
+        for source in manifest.sources:
+            source.fingerprinted &= source.dataset != GALLERY
+        files = seal(
+            manifest, {name: files[name] for name in manifest.checksums} | {ARRAYS: arrays}
+        )
+    bundles.store(connection, id, files)
+
+
+def _trained_on(connection: Connection, prints: set[int]) -> list[int]:
+    """The labelled sightings that have these fingerprints. A training is audited as an export."""
+    exported = set().union(*audit.touched(connection, Action.EXPORT))
+    read = [one.id for one in sightings.labelled(connection) if one.id in exported]
+    parts = (crops(connection, read[some]) for some in batches(len(read), BATCH))
+    return [id for part in parts for id, crop in part.items() if fingerprint(crop) in prints]
+
+
+def _clean_stored(database: Database) -> None:
+    """Keep anew those bundles that an earlier release stored with fingerprints."""
+    with database.read() as connection:
+        old = [id for id in bundles.ids(connection) if _holds_gallery_crops(connection, id)]
+    for id in old:
+        with suppress(BundleError), database.write() as connection:
+            keep(connection, id_of(files := bundles.files(connection, id)), files)
+    if old:
+        database.scrub()
+
+
+def _holds_gallery_crops(connection: Connection, id: str) -> bool:
+    with suppress(ValueError):  # A damaged one is reported when it is loaded.
+        text = bundles.file(connection, id, MANIFEST) or b""
+        return Manifest.model_validate_json(text).holds_gallery_crops
+    return False
+
+
 def _first(database: Database, settings: Settings, files: _Files) -> Matcher:
     """Give a new gallery its bundle, unless another server has done so meanwhile."""
     matcher = Matcher(files, database, settings)
     with database.write() as connection:
         if (active := bundles.roles(connection).active) is None:
-            bundles.store(connection, matcher.id, files)
+            keep(connection, matcher.id, files)
             bundles.activate(connection, matcher.id)
     return matcher if active in (None, matcher.id) else open_matcher(database, settings, files)
 
@@ -72,7 +118,7 @@ def _replace(database: Database, settings: Settings, files: _Files) -> Matcher:
     """With no other bundle to serve from meanwhile, embed any sightings first."""
     matcher = Matcher(files, database, settings)
     with database.write() as connection:
-        bundles.store(connection, matcher.id, files)
+        keep(connection, matcher.id, files)
     while reembed_batch(database, matcher):
         pass
     with database.write() as connection:

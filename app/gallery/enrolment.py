@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from app.errors import KeyConflictError, KeyErasedError, LimitError
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
 from app.monitoring import stage
-from app.schemas import Sighting
+from app.schemas import Enrolled, Sighting
 from app.store import cameras, erasures, sightings, tracks
 from app.store.database import Connection, Record, microseconds
 from app.store.embeddings import Stored
@@ -22,6 +22,7 @@ from models.parallel import background
 from models.site.quality import assess
 
 _Row = dict[str, Any]
+_LIVE = timedelta(minutes=1)  # A crop this fresh does not wait for a look at the policy.
 _ENDS = {
     "given_first": "captured_at",
     "given_last": "captured_at",
@@ -44,6 +45,7 @@ class Entry:
     key: str | None = None
     recording: str | None = None
     offset: float | None = None
+    track_recording: str | None = None
     given_first: datetime | None = None
     given_last: datetime | None = None
     first_offset: float | None = None
@@ -58,7 +60,7 @@ class Entry:
 
 def enrol(
     gallery: Gallery, camera: str, entries: Sequence[Entry], *, may_read: bool = True
-) -> list[Sighting]:
+) -> Enrolled:
     """Store all the entries or none. One whose key is known gives its first sighting.
 
     That can widen its track. Unless the caller `may_read` the gallery, it shows no later label.
@@ -72,9 +74,28 @@ def enrol(
         known = _embed_and_add(gallery, camera, entries, rows, new)
     _widen(gallery, camera, [rows[at] for at in known])
     for at, first in known.items():
-        hidden = ("person", "track") if first.relabelled and not may_read else ()
-        rows[at] = first._asdict() | {label: rows[at][label] for label in hidden}
-    return [Sighting.model_validate(row) for row in rows]
+        rows[at] = first._asdict()
+    for entry, row in zip(entries, rows, strict=True):
+        if row["relabelled"] and not may_read:
+            row.update(person=entry.person, track=entry.track)
+    return Enrolled(
+        sightings=[Sighting.model_validate(row) for row in rows],
+        warnings=_expiry_warnings(gallery, camera, [now - row["captured_at"] for row in rows]),
+        repeated=[first.id for first in known.values()],
+    )
+
+
+def _expiry_warnings(gallery: Gallery, camera: str, ages: Sequence[timedelta]) -> list[str]:
+    if max(ages) < _LIVE:
+        return []
+    with gallery.database.read() as connection:
+        lifetime = cameras.lifetimes(connection, [camera]).get(camera)
+    if not (lifetime and (expired := sum(age > lifetime for age in ages))):
+        return []
+    return [
+        f"retention will delete {expired:,} of these at once, with any alerts, because captured_at "
+        f"is up to {max(ages) / timedelta(days=1):,.1f} days ago; check the clock of {camera!r}"
+    ]
 
 
 def _embed_and_add(
@@ -140,12 +161,13 @@ def _repeats(
         KeyErasedError: An entry would bring back what was deleted.
         KeyConflictError: A key came with another crop before.
     """
-    if not (positions := {entry.key: at for at, entry in enumerate(entries) if entry.key}):
-        return {}
-    earlier = sightings.by_key(connection, camera, positions)
-    fresh = [rows[at] for key, at in positions.items() if key not in earlier]
-    if erased := erasures.barred(connection, camera, fresh):
-        raise KeyErasedError("these keys' sightings or tracks were deleted, and stay so", erased)
+    positions = {entry.key: at for at, entry in enumerate(entries) if entry.key}
+    earlier = sightings.by_key(connection, camera, positions) if positions else {}
+    keys, names = erasures.barred(connection, camera, [r for r in rows if r["key"] not in earlier])
+    if names:
+        raise KeyErasedError("these tracks were deleted, and take no more crops", keys, names)
+    if keys:
+        raise KeyErasedError("these keys' sightings were deleted, and stay so", keys)
     files = sightings.files(connection, [one.id for one in earlier.values()]) if earlier else {}
     if conflicts := [
         key

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from app.errors import GalleryError
+from app.errors import ConflictError, GalleryError
 from app.schemas import Action
-from app.store import audit, bundles, cameras, evidence, sightings, tracks
+from app.store import audit, bundles, cameras, evidence, sightings, tracks, trainings
 from app.store.audit import Event
 from app.store.database import Connection, Database
 from app.store.selection import Cursor, Selection
@@ -37,6 +37,16 @@ class Examples(NamedTuple):
     """The files of the bundle in use."""
     reviewed: float
     """The share of the people who owe their label to Review."""
+    known: dict[str, set[str]]
+    """The subjects that each bundle has learned, by its id."""
+    logged: int
+    """The audit log's last entry when they were read."""
+
+    def check_kept(self, connection: Connection) -> None:
+        """Stop a training once one of its crops is deleted. An expiry leaves it alone."""
+        ids = {one.id for one in self.people + self.bystanders}
+        if not all(map(ids.isdisjoint, [*audit.touched(connection, Action.DELETE, self.logged)])):
+            raise ConflictError("a sighting that it had read has been deleted; train again")
 
 
 def read_examples(database: Database, most: int = MOST, key: str | None = None) -> Examples:
@@ -46,15 +56,22 @@ def read_examples(database: Database, most: int = MOST, key: str | None = None) 
         if active is None or not (labelled := _people(connection, most)):
             raise GalleryError("no sighting has a person yet; confirm some pairs in Review first")
         people = _load(connection, labelled)
-        reviewed = {f"person {name}" for name in evidence.reviewed_persons(connection)}
+        reviewed = set(map(_subject, evidence.reviewed_persons(connection)))
+        learned = trainings.learned_persons(connection)
         examples = Examples(
             people,
             _load(connection, _bystanders(connection, {one.camera for one in people})),
             bundles.files(connection, active),
             len(labelled.keys() & reviewed) / len(labelled),
+            {id: set(map(_subject, persons)) for id, persons in learned.items()},
+            audit.latest(connection),
         )
     _log_export(database, key, active, people + examples.bystanders)
     return examples
+
+
+def _subject(person: str) -> str:
+    return f"person {person}"
 
 
 def _people(connection: Connection, most: int) -> dict[str, list[int]]:
@@ -70,7 +87,7 @@ def _people(connection: Connection, most: int) -> dict[str, list[int]]:
         ids = [id for view in views[person].values() for id in spread(view, each)]
         if (most := most - len(ids)) < 0:
             break
-        chosen[f"person {person}"] = ids
+        chosen[_subject(person)] = ids
     return chosen
 
 

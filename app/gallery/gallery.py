@@ -11,7 +11,7 @@ from app.gallery.corrections import Corrections
 from app.gallery.matcher import Matcher
 from app.schemas import Action
 from app.settings import Settings
-from app.store import audit, bundles, sites
+from app.store import audit, bundles, sites, trainings
 from app.store.audit import Event
 from app.store.database import Connection, Database
 from models.site.scorer import Scorer
@@ -127,6 +127,8 @@ class Gallery:
         """Log a change, in its own transaction. Labels and deletions schedule a learning."""
         if action in _EDITS:
             sites.note_edit(connection)
+        if action in (Action.LABEL, Action.CONFIRM):  # Its error may no longer hold.
+            trainings.dismiss_failure(connection)
         audit.append(connection, [Event(action, key, self.matcher.id, ids)])
 
     def disclose(self, action: Action, key: str | None, ids: Sequence[int]) -> None:

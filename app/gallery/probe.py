@@ -12,7 +12,8 @@ from app.gallery.gallery import View
 from app.gallery.matcher import crops as kept_crops
 from app.gallery.tracks import read_sightings, read_tracks
 from app.limits import MAX_PROBE_CROPS
-from app.store import sightings, tracks
+from app.store import answers, sightings, tracks
+from app.store.database import Connection
 from app.store.selection import Selection
 from models.adaptation import CameraMode
 from models.arrays import Ints
@@ -85,7 +86,7 @@ class Probe:
     weights: Weights
     conditions: Sequence[Condition]
     excluded: Collection[int]
-    """The sightings in which the probe would only find itself."""
+    """The sightings in which the probe would only find itself, or someone ruled out."""
 
 
 def prepare(view: View, query: Query) -> Probe:
@@ -143,6 +144,15 @@ def is_own_picture(view: View, query: Query, probe: Probe, id: int) -> bool:
     return same and sightings.one(connection, id).condition is not Condition.BLANK
 
 
+def _ruled_out(connection: Connection, own: Collection[int], persons: Collection[str]) -> set[int]:
+    """The sightings of whoever an operator said is someone else."""
+    if not (others := answers.ruled_out(connection, own, persons)):
+        return set()
+    lone = tracks.members(connection, {track for track, person in others if not person})
+    named = (Selection(person=one) for one in {person for _, person in others} - {None, *persons})
+    return set().union(*lone.values(), *(sightings.ids(connection, one) for one in named))
+
+
 def _gather(view: View, probe: Enrolled) -> tuple[list[int], set[int]]:
     """The sightings to search with, and those to leave out of the results."""
     connection, named = view.connection, sorted(set(probe.ids))
@@ -151,9 +161,10 @@ def _gather(view: View, probe: Enrolled) -> tuple[list[int], set[int]]:
         raise NotFoundError(f"there is no sighting {missing[0]}")
     own = tracks.members(connection, {track for track, _ in labels.values()})
     excluded = {id for members in own.values() for id in members}
+    persons = {person for _, person in labels.values() if person}
+    excluded |= _ruled_out(connection, own, persons)
     if probe.unit is Unit.SIGHTING:
         return named, excluded
-    persons = {person for _, person in labels.values() if person}
     # A tracker may have joined two people, whom their labels tell apart.
     theirs = sightings.labels(
         connection, [i for m in own.values() for i in tracks.spread(m, PER_TRACK)]

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
+from operator import attrgetter
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,7 +15,7 @@ from app.gallery.pictures import suffix
 from app.gallery.visits import local
 from app.limits import MAX_REPORT_TRACKS
 from app.schemas import Action, Sighting
-from app.store import answers, audit, sightings, tracks, visits
+from app.store import answers, sightings, tracks, visits
 from app.store.audit import Event
 from app.store.database import Connection, Record
 from app.store.selection import Selection
@@ -60,11 +61,15 @@ class _Pass(NamedTuple):
     timed: bool
     confirmations: list[Record]
     labelling: Record | None
+    """The latest to have been named by hand."""
     relabelled: bool
 
 
-def write(gallery: Gallery, asked: Request, key: str | None) -> bytes:
-    """Make the page, and log its checksum with the sightings that it shows."""
+def write(gallery: Gallery, asked: Request, key: str | None, *, admin: bool) -> bytes:
+    """Make the page, and log its checksum with the sightings that it shows.
+
+    The names of other keys are for an `admin` alone, as in the audit log.
+    """
     with gallery.view() as (connection, matcher, _):
         visit, passes = _passes(connection, asked)
         start = [] if asked.sighting is None else [sightings.one(connection, asked.sighting)]
@@ -88,9 +93,11 @@ def write(gallery: Gallery, asked: Request, key: str | None) -> bytes:
         cameras=list(dict.fromkeys(one.own[0].camera for one in passes)),
         bundle=matcher.id,
         key=key,
+        admin=admin,
         now=datetime.now(UTC),
         policy=POLICY,
         local=lambda time: local(time, asked.zone),
+        same_day=lambda *both: len({f"{local(s.captured_at, asked.zone):%F%z}" for s in both}) == 1,
         offset=lambda seconds: f"{timedelta(seconds=int(seconds))}.{int(seconds * 10) % 10}",
     )
     digest = hashlib.sha256(page.encode()).hexdigest()
@@ -117,16 +124,16 @@ def _passes(connection: Connection, asked: Request) -> tuple[int | None, list[_P
     chosen = {id: tracks.spread([row.id for row in rows], most) for id, rows in times.items()}
     found = sightings.by_id(connection, [id for own in chosen.values() for id in own])
     confirmed = answers.confirmations(connection, times)
-    renamed = {id: own[0] for id, own in chosen.items() if times[id][0].relabelled}
-    labellings = audit.labellings(connection, renamed.values())
     return visit, [
         _Pass(
             own=[found[one] for one in chosen[id]],
             size=len(rows),
             timed=all(row.timed for row in rows),
             confirmations=[one for one in confirmed if id in (one.a_track, one.b_track)],
-            labelling=labellings.get(rows[0].id),
-            relabelled=id in renamed,
+            labelling=max(
+                (row for row in rows if row.named_at), key=attrgetter("named_at"), default=None
+            ),
+            relabelled=all(row.relabelled for row in rows),
         )
         for id, rows in times.items()
     ]

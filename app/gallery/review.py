@@ -1,17 +1,14 @@
-"""Review: which pairs of tracks to show an operator, and what follows from their answers."""
+"""Review: which pairs of tracks to show an operator, and what they have answered."""
 
-import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from app.errors import AnsweredError, ConflictError
 from app.gallery.gallery import Gallery, View
 from app.gallery.tracks import Found, read_tracks
-from app.gallery.visits import reconcile
-from app.schemas import Action, Pair, PastAnswer, Recorded, Sighting, Standing
-from app.store import answers, cameras, sightings, tracks, unsettled, visits
-from app.store.database import Connection, Record
+from app.schemas import Pair, PastAnswer, Sighting
+from app.store import answers, cameras, sightings, tracks, visits
+from app.store.database import Connection
 from app.store.selection import Cursor, Selection
 from models.ranking import EXHAUSTIVE
 from models.review import Knowledge, choose_pairs, track_distances
@@ -20,13 +17,15 @@ from models.shortlist import Lookup
 _Pairs = Collection[tuple[int, int]]
 
 SHOWN = 4
+RESERVED = 10
+"""A session keeps only so many pairs from the others, however many it asks for."""
 DOUBTS = 100
 DRAWS, ANCHORS, NEIGHBOURS = 4, 12, 6
 """A large gallery is sampled at so many places, for so many unlabelled tracks and their nearest."""
 
 
 def next_pairs(
-    gallery: Gallery, limit: int, session: str | None = None, skipped: _Pairs = ()
+    gallery: Gallery, limit: int, session: str | None, skipped: _Pairs, *, may_answer: bool
 ) -> list[Pair]:
     """The best pairs that neither an answer nor the labels have settled.
 
@@ -36,92 +35,33 @@ def next_pairs(
         with gallery.view() as view:
             taken = answers.leased(view.connection, session) if session else set()
             pairs = _choose(view, limit, taken, skipped)
-        if not session:
+        if not (session and may_answer):
             return pairs
         with gallery.database.write() as connection:
-            shown = {side[0].track_id for pair in pairs for side in (pair.a, pair.b)}
+            shown = {side[0].track_id for pair in pairs[:RESERVED] for side in (pair.a, pair.b)}
             if answers.lease(connection, session, shown):
                 return pairs
 
 
-def past_answers(gallery: Gallery, sighting: int | None, cursor: Cursor) -> list[PastAnswer]:
-    """One page of all answers, or of those on a sighting's track and person."""
+def past_answers(
+    gallery: Gallery, sighting: int | None, person: str | None, cursor: Cursor
+) -> list[PastAnswer]:
+    """One page of all answers, or of those on a sighting's track and person, or on a person."""
     with gallery.database.read() as connection:
         about = None if sighting is None else sightings.one(connection, sighting)
-        rows = answers.page(connection, about, cursor)
+        rows = answers.page(connection, about, person, cursor)
         shown = _shown(connection, {id for row in rows for id in (row.a_track, row.b_track)})
-        named = sightings.labels(connection, [row.a for row in rows])
     return [
         PastAnswer(
-            **_standing(row).model_dump(),
-            a=shown[row.a_track],
-            b=shown[row.b_track] if row.a != row.b else [],
-            person=named[row.a][1] if row.same else None,
+            **row._asdict()
+            | {
+                "a": shown[row.a_track],
+                "b": shown[row.b_track] if row.a != row.b else [],
+                "person": row.a_person if row.same else None,
+            }
         )
         for row in rows
     ]
-
-
-def record(
-    gallery: Gallery,
-    a: int,
-    b: int | None,
-    *,
-    same: bool,
-    key: str | None,
-    replaces: int | None = None,
-) -> Recorded:
-    """Store whether two sightings' tracks show one person, and if so label them as that person.
-
-    With no `b`, the operator took `a` for the person in a picture that is not in the gallery.
-    """
-    with gallery.database.write() as connection:
-        named = [sightings.one(connection, id) for id in (a, b) if id is not None]
-        both = [one.track_id for one in named]
-        if b is not None and both[0] == both[1]:
-            raise ConflictError("both sightings are in one track; an answer is about two")
-        overruled = answers.opposite(connection, named[0], named[-1], same=same) if b else []
-        if overruled and overruled[0].id != replaces:
-            standing = _standing(overruled[0])
-            said = "one person" if standing.same else "two people"
-            cause = (
-                f"answer {standing.id} says that these are {said}; to overrule it, give replaces"
-            )
-            raise AnsweredError(cause, standing.model_dump(mode="json"))
-        for old in overruled:
-            gallery.audit(connection, Action.UNDO, key, answers.remove(connection, old.id))
-        person = _agreed_person(connection, both, same=same)
-        id = answers.add(connection, a, named[-1].id, same=same, key=key)
-        changed = {one.id for one in named}
-        if same:
-            person = person or f"person-{id}-{secrets.token_hex(2)}"  # Unlike anybody's own label.
-            changed.update(answers.label(connection, id, both, person))
-        _relink(connection, changed)
-        gallery.audit(connection, Action.CONFIRM if same else Action.REJECT, key, sorted(changed))
-    gallery.changed()
-    if overruled:
-        gallery.database.scrub()
-    return Recorded(id=id, person=person)
-
-
-def undo(gallery: Gallery, id: int, key: str | None) -> None:
-    """Forget an answer and take back the labels it gave, bar any that were typed since."""
-    with gallery.database.write() as connection:
-        _relink(connection, changed := answers.remove(connection, id))
-        gallery.audit(connection, Action.UNDO, key, changed)
-    gallery.changed()
-    gallery.database.scrub()
-
-
-def _relink(connection: Connection, sighting_ids: Collection[int]) -> None:
-    """Visits obey at once, and are linked again later, when the answer helps with the rest."""
-    ids = {track for track, _ in sightings.labels(connection, sighting_ids).values()}
-    unsettled.note_visits(connection, ids)
-    reconcile(connection, ids)
-
-
-def _standing(row: Record) -> Standing:
-    return Standing.model_validate(row, from_attributes=True)
 
 
 def _shown(connection: Connection, ids: Collection[int]) -> dict[int, list[Sighting]]:
@@ -153,18 +93,6 @@ def _choose(view: View, limit: int, taken: set[int], skipped: _Pairs) -> list[Pa
         )
         for a, b, distance in questions
     ]
-
-
-def _agreed_person(connection: Connection, both: Sequence[int], *, same: bool) -> str | None:
-    """The person that a confirmation would spread. No answer may contradict the labels."""
-    carried = tracks.persons(connection, both)
-    ours, theirs = carried[both[0]], carried[both[-1]]
-    if same and len(ours | theirs) > 1:
-        names = " and ".join(map(repr, sorted(ours | theirs)[:2]))
-        raise ConflictError(f"these tracks carry different persons, {names}; merge those instead")
-    if not same and (shared := ours & theirs):
-        raise ConflictError(f"both tracks carry the person {min(shared)!r}; split it instead")
-    return min(ours | theirs, default=None) if same else None
 
 
 def _candidates(view: View) -> list[int]:

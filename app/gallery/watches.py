@@ -9,14 +9,17 @@ from app.errors import BusyError, ConflictError, ForbiddenError, LimitError, Not
 from app.gallery import alert_rates
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
+from app.gallery.tracks import read_many_tracks
 from app.gallery.watched import prepare
 from app.limits import MAX_WATCHES
 from app.schemas import Action, Watch
-from app.store import audit, cameras, sightings, watches
+from app.store import audit, cameras, sightings, tracks, watches
 from app.store.audit import Event
 from app.store.database import Connection, Record
-from app.store.selection import Cursor, Selection
+from app.store.selection import Selection
 from models.site.verdicts import catches
+
+_COMPARED = 1000  # The latest tracks of a deletion.
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ def start(
 ) -> Started:
     """Watch for some pictures, a selection's person, or else the track of its latest sighting."""
     with gallery.database.write() as connection:
-        if len(watches.still_open(connection)) >= MAX_WATCHES:
-            raise LimitError(f"{MAX_WATCHES} watches are running, which is the limit; end one")
+        if sum(one.key == key for one in watches.still_open(connection)) >= MAX_WATCHES:
+            raise LimitError(f"{MAX_WATCHES} watches are running, the limit for a key; end one")
         unknown = cameras.unknown(connection, terms.cameras)
         last = sightings.last_id(connection)
         row = vars(terms) | {"created_at": datetime.now(UTC), "key": key, "closed": False}
@@ -60,10 +63,10 @@ def start(
             id, seen = watches.add(connection, row, list(files)), []
             probe = f"watch:{id} {subject.digest}"
         else:
-            latest = sightings.page(connection, subject, Cursor(0, 1, newest_first=True))
-            if not (seen := [one.id for one in latest]):
+            if not (place := watches.resting_place(connection, subject)):
                 raise NotFoundError(f"there is no sighting with {subject}")
-            id = watches.add(connection, row | {"sighting": seen[0], "person": subject.person}, [])
+            row |= {"sighting": place, "person": subject.person}
+            id, seen = watches.add(connection, row, []), [place]
             probe = f"watch:{id}"
         audit.append(connection, [Event(Action.WATCH, key, gallery.matcher.id, seen, probe)])
         stored = watches.one(connection, id)
@@ -75,6 +78,8 @@ def start(
             with gallery.database.write() as connection:
                 watches.set_obstacles(connection, {id: obstacle})
     warnings = [f"camera {name!r} has no sightings yet" for name in unknown]
+    if watch.expires_at:
+        warnings.append(expiry_warning(id, watch.expires_at))
     return Started(**dict(watch), warnings=warnings)
 
 
@@ -98,6 +103,44 @@ def close(gallery: Gallery, connection: Connection, watch: Record, key: str | No
     audit.append(connection, [_event(gallery, Action.UNWATCH, key, watch.id)])
 
 
+def orphan(
+    gallery: Gallery, connection: Connection, watch: Record, key: str | None, cause: str
+) -> None:
+    """End a watch whose subject is about to go without being erased. Its alerts stay."""
+    if not watch.closed:
+        close(gallery, connection, watch, key)
+    watches.detach(connection, watch.id, f"its subject {cause}")
+
+
+def expiries(connection: Connection, rows: Sequence[Record]) -> dict[int, datetime]:
+    """When retention will take the subject of each watch that it would end early."""
+    lifetimes, found = cameras.lifetimes(connection), {}
+    for row in (one for one in rows if lifetimes and one.sighting and not one.closed):
+        seen = watches.last_seen(connection, row)
+        if all(name in lifetimes and at < row.until - lifetimes[name] for name, at in seen.items()):
+            found[row.id] = max(at + lifetimes[name] for name, at in seen.items())
+    return found
+
+
+def expiry_warning(id: int, time: datetime) -> str:
+    """What to tell whoever starts such a watch, or sets such a policy."""
+    return f"watch {id} will end early, when its subject expires at {time:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def resembling(gallery: Gallery, selection: Selection) -> list[Record]:
+    """The picture watches that may show whom a selection does, by their looks or their alerts."""
+    with gallery.view() as view:
+        own = watches.without_subject(view.connection)
+        found = watches.alerted(view.connection, selection) if own else set()
+        running = [one for one in own if not one.closed and one.id not in found]
+        latest = sorted(tracks.sizes(view.connection, selection))[-_COMPARED:] if running else []
+    if latest:
+        watched = prepare(gallery, view, running, {})
+        shares = watched.shares(view.scorer, read_many_tracks(gallery, view, latest).tracks)
+        found.update(watched.watches[(shares <= alert_rates.HIGHEST_RATE).any(1)].tolist())
+    return [one for one in own if one.id in found]
+
+
 def picture(gallery: Gallery, id: int, key: str | None) -> bytes:
     """The file of a running watch's first picture."""
     with gallery.database.read() as connection:
@@ -115,7 +158,7 @@ def describe(gallery: Gallery, connection: Connection, rows: Sequence[Record]) -
     if not rows:
         return []
     now, rates = datetime.now(UTC), alert_rates.in_force(connection, rows)
-    counts = watches.counts(connection, [row.id for row in rows])
+    counts, early = watches.counts(connection, [row.id for row in rows]), expiries(connection, rows)
 
     def one(row: Record) -> Watch:
         running = "uncalibrated" if row.obstacle else "watching"
@@ -123,6 +166,7 @@ def describe(gallery: Gallery, connection: Connection, rows: Sequence[Record]) -
             "state": running if row.until > now and not row.closed else "ended",
             "track_id": None if row.person else row.track_id,
             "false_alert_rate": rates[row.id].share,
+            "expires_at": early.get(row.id),
             "automatic": row.false_alert_rate is None,
             "catches": catches(gallery.matcher.bundle.prior, rates[row.id].share),
             "false_alerts_per_day": rates[row.id].per_day,

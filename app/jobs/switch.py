@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from app.errors import ConflictError
-from app.gallery.bundles import finish_and_activate, reembed_batch
+from app.gallery.bundles import finish_and_activate, keep, reembed_batch
 from app.gallery.gallery import Gallery
 from app.gallery.matcher import Matcher
 from app.jobs import learning
@@ -22,7 +22,7 @@ def begin(gallery: Gallery, files: Mapping[str, bytes], key: str | None) -> None
         with gallery.database.write() as connection:
             roles = bundles.roles(connection)
             pending = None if matcher.id == roles.active else matcher.id
-            bundles.store(connection, matcher.id, files)
+            keep(connection, matcher.id, files)
             if pending != roles.pending:  # Replicas that start together all ask for it.
                 bundles.set_pending(connection, pending)
                 audit.append(connection, [Event(Action.SWITCH, key, matcher.id, [])])

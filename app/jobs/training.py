@@ -1,16 +1,17 @@
 """Training on the gallery's people, in a process of its own. The result waits to be chosen."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from app.errors import BusyError, ConflictError
-from app.gallery.bundles import id_of
+from app.gallery.bundles import id_of, keep
 from app.gallery.examples import read_examples
 from app.gallery.gallery import Gallery
 from app.jobs import switch
 from app.jobs.process import run_apart
-from app.store import bundles, sightings, trainings
+from app.store import bundles, trainings
 from models.errors import ResightError
 
 _TRAINER = "app.cli.gallery_training:train_apart"  # By name: a server never imports the learners.
@@ -41,6 +42,7 @@ class Training(BaseModel):
     state: Literal["none", "running", "done", "failed"] = "none"
     progress: float = Field(default=0, description="From 0 to 1.")
     error: str | None = None
+    ended_at: datetime | None = None
     bundle: str | None = Field(default=None, description="The id of the bundle that it made.")
     report: Report | None = None
 
@@ -62,6 +64,8 @@ def begin(gallery: Gallery, key: str | None) -> None:
 def discard(gallery: Gallery) -> None:
     """Stop the training, or throw its result away."""
     with gallery.database.write() as connection:
+        if (row := trainings.latest(connection)) and row.bundle:
+            bundles.forget_previous(connection, row.bundle)
         trainings.discard(connection)
     gallery.database.scrub()
 
@@ -86,28 +90,30 @@ def step(gallery: Gallery) -> int:
         raise
     except ResightError as error:
         with gallery.database.write() as connection:
-            trainings.amend(connection, row.id, state="failed", error=str(error))
+            trainings.end(connection, row.id, "failed", error=str(error))
     return 1
 
 
 def _train(gallery: Gallery, id: str, key: str | None) -> None:
     database = gallery.database
+    examples = read_examples(database, key=key)
 
     def watch(progress: float | None) -> None:
         gallery.check_open()
         with database.read() as connection:
             if not (row := trainings.latest(connection)) or row.id != id:
                 raise ConflictError("it was called off")
+            examples.check_kept(connection)
         if progress and abs(progress - row.progress) >= _LEAST_STEP:
             with database.write() as connection:
                 trainings.amend(connection, id, progress=progress)
 
-    examples = read_examples(database, key=key)
-    files, report = run_apart(_TRAINER, [examples], watch)
-    bundle, used = id_of(files), [one.id for one in examples.people]
+    files, base, report = run_apart(_TRAINER, [examples], watch)
+    bundle = id_of(files)
     with database.write() as connection:
-        if len(sightings.labels(connection, used)) < len(used):
-            raise ConflictError(trainings.SPOILT)
-        result = {"bundle": bundle, "report": report.model_dump(), "sightings": used}
-        if trainings.amend(connection, id, state="done", progress=1, **result):
-            bundles.store(connection, bundle, files)
+        examples.check_kept(connection)
+        if trainings.end(
+            connection, id, "done", progress=1, bundle=bundle, report=report.model_dump()
+        ):
+            keep(connection, bundle, files)
+            trainings.note_learned(connection, bundle, [one.id for one in examples.people], base)

@@ -1,33 +1,55 @@
-"""An operator's answers in Review, and the labels that are owed to them."""
+"""An operator's answers. Each rests on a sighting of either track, and so follows that track."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
+    bindparam,
     delete,
     func,
     insert,
     or_,
     select,
+    union,
     update,
 )
 
-from app.errors import ConflictError, NotFoundError
+from app.errors import NotFoundError
 from app.schemas import Sighting
 from app.store import tracks
 from app.store.selection import Cursor
-from app.store.tables import Record, answer_labels, answers, review_leases, sightings
+from app.store.tables import Record, answers, review_leases, sightings
 
 LEASE = timedelta(minutes=2)
 
-_a, _b = sightings.alias(), sightings.alias()
+_own, _a, _b = sightings.c, sightings.alias(), sightings.alias()
+_SIDES = answers.c.a, answers.c.b
 _WITH_TRACKS = (
-    select(answers, _a.c.track_id.label("a_track"), _b.c.track_id.label("b_track"))
+    select(
+        answers,
+        *(_a.c.track_id.label("a_track"), _b.c.track_id.label("b_track")),
+        *(_a.c.person.label("a_person"), _b.c.person.label("b_person")),
+    )
     .join_from(answers, _a, answers.c.a == _a.c.id)
     .join(_b, answers.c.b == _b.c.id)
+)
+# An earlier release kept a confirmation whose tracks had been parted by hand. It joins nothing.
+_CONFIRMATIONS = _WITH_TRACKS.where(answers.c.same, _a.c.person == _b.c.person)
+_OURS = union(
+    select(_own.id).where(_own.track_id.in_(bindparam("tracks"))),
+    select(_own.id).where(_own.person.in_(bindparam("persons"))),
+)
+_RULED_OUT = union(
+    *(
+        select(_a.c.track_id, _a.c.person)
+        .join_from(answers, _a, theirs == _a.c.id)
+        .where(ours.in_(_OURS), ~answers.c.same)
+        for ours, theirs in (_SIDES, _SIDES[::-1])
+    )
 )
 
 
@@ -41,32 +63,56 @@ def sides(
     connection: Connection, *, only_rejected: bool = False
 ) -> Iterator[tuple[Record, Record]]:
     """The `track_id` and `person` of each answer's two sightings."""
-    query = select(sightings.c.track_id, sightings.c.person).order_by(answers.c.id)
+    query = select(_own.track_id, _own.person).order_by(answers.c.id)
     query = query.where(*[~answers.c.same] * only_rejected)
     first, second = (
-        connection.execute(query.join_from(answers, sightings, side == sightings.c.id)).all()
-        for side in (answers.c.a, answers.c.b)
+        connection.execute(query.join_from(answers, sightings, side == _own.id)).all()
+        for side in _SIDES
     )
     return zip(first, second, strict=True)
 
 
-def page(connection: Connection, about: Sighting | None, cursor: Cursor) -> Sequence[Record]:
-    """One page of all answers, or of those on a sighting's track and person."""
+def page(
+    connection: Connection, about: Sighting | None, person: str | None, cursor: Cursor
+) -> Sequence[Record]:
+    """One page of all answers, or of those on a sighting's track and person, or on a person."""
     query = _WITH_TRACKS.where(_of(_a, about) | _of(_b, about)) if about else _WITH_TRACKS
+    if person:
+        query = query.where((_a.c.person == person) | (_b.c.person == person))
     return connection.execute(cursor.apply(query, answers.c.id)).all()
 
 
 def confirmations(connection: Connection, track_ids: Collection[int]) -> Sequence[Record]:
     """The confirmations on any of these tracks, oldest first."""
     among = (side.c.track_id.in_([*track_ids]) for side in (_a, _b))
-    query = _WITH_TRACKS.where(answers.c.same, or_(*among))
+    return connection.execute(_CONFIRMATIONS.where(or_(*among)).order_by(answers.c.id)).all()
+
+
+def confirmations_of(connection: Connection, person: str) -> Sequence[Record]:
+    """The confirmations within a person, oldest first."""
+    query = _CONFIRMATIONS.where(_a.c.person == person)
     return connection.execute(query.order_by(answers.c.id)).all()
 
 
-def opposite(connection: Connection, a: Sighting, b: Sighting, *, same: bool) -> Sequence[Record]:
-    """The answers that a new one would overrule, newest first. A rejection holds for a person."""
-    either = (_of(_a, x, whole=same) & _of(_b, y, whole=same) for x, y in ((a, b), (b, a)))
-    query = _WITH_TRACKS.where(answers.c.same != same, or_(*either))
+def confirmed_persons(connection: Connection, sighting_ids: Collection[int]) -> set[str]:
+    """The persons who have a confirmation on the track of one of these sightings."""
+    own_tracks = select(_own.track_id).where(_own.id.in_(sighting_ids))
+    on_tracks = select(_a.c.person).where(_a.c.track_id.in_(own_tracks), _a.c.person.is_not(None))
+    query = union(*(on_tracks.join(answers, s == _a.c.id).where(answers.c.same) for s in _SIDES))
+    return set(connection.scalars(query))
+
+
+def ruled_out(
+    connection: Connection, track_ids: Collection[int], persons: Collection[str]
+) -> Sequence[Record]:
+    """The `track_id` and `person` of whoever was rejected against some tracks or persons."""
+    return connection.execute(_RULED_OUT, {"tracks": [*track_ids], "persons": [*persons]}).all()
+
+
+def between(connection: Connection, a: Sighting, b: Sighting, *, same: bool) -> Sequence[Record]:
+    """The answers of one kind on two tracks, newest first. A rejection holds for a person."""
+    either = (_of(_a, x, whole=not same) & _of(_b, y, whole=not same) for x, y in ((a, b), (b, a)))
+    query = _WITH_TRACKS.where(answers.c.same == same, or_(*either))
     return connection.execute(query.order_by(answers.c.id.desc())).all()
 
 
@@ -75,12 +121,62 @@ def _of(side: FromClause, sighting: Sighting, *, whole: bool = True) -> ColumnEl
     return own | (side.c.person == sighting.person) if whole and sighting.person else own
 
 
-def add(connection: Connection, a: int, b: int, *, same: bool, key: str | None) -> int:
-    """Store an answer, unless a caller who is trying again has done so, and return its id."""
-    query = select(answers.c.id).where(answers.c.a == a, answers.c.b == b, answers.c.same == same)
-    adding = insert(answers).values(a=a, b=b, same=same, key=key, time=datetime.now(UTC))
-    known = connection.scalars(query).first()
-    return int(known or connection.execute(adding.returning(answers.c.id)).scalar_one())
+def add(connection: Connection, answer: Mapping[str, Any]) -> int:
+    """Store an answer, which is new unless it is from `shelved`, and return its id."""
+    time = answer.get("time", datetime.now(UTC).isoformat())
+    row = {"indirect": False, **answer, "time": time and datetime.fromisoformat(time)}
+    return int(connection.execute(insert(answers).values(row).returning(answers.c.id)).scalar_one())
+
+
+def shelved(row: Record) -> dict[str, Any]:
+    """An answer as JSON, for the one that overrules it to keep."""
+    columns = {column.name: getattr(row, column.name) for column in answers.c}
+    return columns | {"time": row.time and row.time.isoformat()}
+
+
+def remove(connection: Connection, id: int) -> Record:
+    """Forget an answer, and return it with its tracks and persons. No name changes."""
+    if not (answer := connection.execute(_WITH_TRACKS.where(answers.c.id == id)).first()):
+        raise NotFoundError(f"there is no answer {id}")
+    connection.execute(delete(answers).where(answers.c.id == id))
+    return answer
+
+
+def drop_rejections_within(connection: Connection, person: str) -> None:
+    """Forget the rejections that a name has since contradicted."""
+    within = _WITH_TRACKS.where(~answers.c.same, _a.c.person == person, _b.c.person == person)
+    if ids := connection.scalars(within).all():
+        connection.execute(delete(answers).where(answers.c.id.in_(ids)))
+
+
+def move(connection: Connection, id: int, **sides: int) -> None:
+    """Let another track of the same person stand in for one that an answer was about."""
+    connection.execute(update(answers).where(answers.c.id == id).values(**sides, indirect=True))
+
+
+def hand_on_in_tracks(connection: Connection, sighting_ids: Collection[int]) -> None:
+    """Move answers from some sightings to others of the same track, where any stay."""
+    for side in _SIDES:
+        tracks.hand_on(connection, side, sighting_ids)
+
+
+def hand_on_rejections(connection: Connection, sighting_ids: Collection[int]) -> None:
+    """Move rejections from doomed sightings to others of the same person, where any stay."""
+    for side in _SIDES:
+        resting = select(answers.c.id, _own.person).join_from(answers, sightings, side == _own.id)
+        named = side.in_(sighting_ids), ~answers.c.same, _own.person.is_not(None)
+        for id, person in connection.execute(resting.where(*named)).all():
+            heirs = select(_own.id).where(_own.given == person, _own.id.not_in(sighting_ids))
+            if heir := connection.scalar(heirs.limit(1)):
+                move(connection, id, **{side.name: heir})
+
+
+def redirect_rejections(
+    connection: Connection, sighting_ids: Collection[int], heir: int, after: int
+) -> None:
+    """Move the later rejections in which some sightings stood, as `a`, for their person."""
+    theirs = answers.c.a.in_(sighting_ids), ~answers.c.same, answers.c.id > after
+    connection.execute(update(answers).where(*theirs).values(a=heir, indirect=True))
 
 
 def leased(connection: Connection, session: str) -> set[int]:
@@ -100,33 +196,3 @@ def lease(connection: Connection, session: str, track_ids: Collection[int]) -> b
     if rows := [{"id": id, "session": session, "until": now + LEASE} for id in existing]:
         connection.execute(insert(review_leases), rows)
     return True
-
-
-def label(
-    connection: Connection, answer: int, track_ids: Collection[int], person: str
-) -> list[int]:
-    """Give the tracks' unlabelled sightings a person, and return their ids."""
-    # Wrapped, the person cannot lead a planner to the index of all unlabelled sightings.
-    unlabelled = sightings.c.track_id.in_(track_ids), func.coalesce(sightings.c.person, "") == ""
-    labelling = update(sightings).where(*unlabelled).values(person=person, relabelled=True)
-    if ids := list(connection.scalars(labelling.returning(sightings.c.id))):
-        connection.execute(insert(answer_labels), [{"id": id, "answer": answer} for id in ids])
-        tracks.refresh(connection, track_ids)
-    return ids
-
-
-def remove(connection: Connection, id: int) -> list[int]:
-    """Forget an answer, and take back the labels still owed to it. Return the ids concerned."""
-    answer = connection.execute(select(answers).where(answers.c.id == id)).one_or_none()
-    if answer is None:
-        raise NotFoundError(f"there is no answer {id}")
-    owed = select(answer_labels.c.id).where(answer_labels.c.answer == id)
-    resting = or_(answers.c.a.in_(owed), answers.c.b.in_(owed))
-    query = select(func.max(answers.c.id)).where(resting, answers.c.same, answers.c.id > id)
-    if later := connection.scalar(query):
-        raise ConflictError(f"answer {later} passed on the label from this one; undo that first")
-    clearing = update(sightings).where(sightings.c.id.in_(owed)).values(person=None)
-    cleared = connection.execute(clearing.returning(sightings.c.id, sightings.c.track_id)).all()
-    tracks.refresh(connection, {row.track_id for row in cleared})
-    connection.execute(delete(answers).where(answers.c.id == id))
-    return sorted({answer.a, answer.b, *(row.id for row in cleared)})

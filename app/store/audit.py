@@ -2,18 +2,18 @@
 
 import threading
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from app.errors import DiskFullError
 from app.limits import MAX_UNWRITTEN_EVENTS
 from app.schemas import Action, Logged
 from app.store.database import Database
 from app.store.selection import Cursor
-from app.store.tables import LABELLED, Record, audit
+from app.store.tables import audit
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,15 @@ def page(
     return [Logged.model_validate(row) for row in connection.execute(query)]
 
 
-def labellings(connection: Connection, ids: Collection[int]) -> dict[int, Record]:
-    """The `key` and `time` of the last labelling by hand, for those sightings that had one."""
-    query = select(*audit.c["key", "time", "sightings"]).where(LABELLED).order_by(audit.c.id.desc())
-    wanted, found = set(ids), dict[int, Record]()
-    with connection.execute(query) as entries:
-        while len(found) < len(wanted) and (entry := entries.fetchone()):
-            found |= dict.fromkeys(wanted.intersection(entry.sightings) - found.keys(), entry)
-    return found
+def latest(connection: Connection) -> int:
+    """The id of the newest entry, or 0. Entries are committed in order of id."""
+    return connection.scalar(select(func.max(audit.c.id))) or 0
+
+
+def touched(connection: Connection, action: Action, after: int = 0) -> Iterator[list[int]]:
+    """The sightings of each later entry with an action."""
+    query = select(audit.c.sightings).where(audit.c.id > after, audit.c.action == action)
+    return iter(connection.scalars(query))
 
 
 class Log:

@@ -29,6 +29,11 @@ def set_pending(connection: Connection, id: str | None) -> None:
     connection.execute(update(gallery).values(pending=id))
 
 
+def forget_previous(connection: Connection, id: str) -> None:
+    """Leave no way back to a bundle."""
+    connection.execute(update(gallery).where(gallery.c.previous == id).values(previous=None))
+
+
 def activate(connection: Connection, id: str) -> None:
     """Complete a switch, to a bundle that has embedded every sighting."""
     connection.execute(update(gallery).values(previous=gallery.c.active, active=id, pending=None))
@@ -43,6 +48,12 @@ def files(connection: Connection, id: str) -> dict[str, bytes]:
     """A stored bundle's files, by name."""
     rows = connection.execute(select(bundle_files).where(bundle_files.c.bundle == id))
     return {row.name: row.data for row in rows}
+
+
+def file(connection: Connection, id: str, name: str) -> bytes | None:
+    """One of a stored bundle's files."""
+    which = bundle_files.c.bundle == id, bundle_files.c.name == name
+    return connection.execute(select(bundle_files.c.data).where(*which)).scalar()
 
 
 def store(connection: Connection, id: str, contents: Mapping[str, bytes]) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
@@ -93,6 +94,18 @@ def retention(connection: Connection) -> Retention:
     """The policy in force."""
     by_camera = {row.camera: row.days for row in connection.execute(select(camera_retention))}
     return Retention(connection.scalar(select(gallery.c.retention_days)), by_camera)
+
+
+def lifetimes(connection: Connection, names: Collection[str] = ()) -> dict[str, timedelta]:
+    """How long each named camera, or every camera, keeps a sighting, unless that is for ever."""
+    overall, own = retention(connection)
+    if not (overall or own):
+        return {}
+    known = sizes(connection)
+    # A value that was set before its camera appeared holds whatever that one's letter case.
+    early = {name.casefold(): days for name, days in own.items() if name not in known}
+    kept = {name: own.get(name, early.get(name.casefold(), overall)) for name in names or known}
+    return {name: timedelta(days=days) for name, days in kept.items() if days}
 
 
 def set_retention(connection: Connection, new: Retention) -> None:

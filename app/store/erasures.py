@@ -1,14 +1,19 @@
 """Hashes of what was deleted, so that a repeated import cannot undo an erasure."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from app.store.tables import Record, erased_keys, erased_tracks
-from app.store.tracks import SILENCE
+from app.store.tracks import SILENCE, recording_of
+
+_PLACED = re.compile(r"([0-9a-f]{64})(/-?[0-9]+){5,}")
+_PASSES = select(erased_tracks).where(erased_tracks.c.digest.in_(bindparam("digests")))
 
 
 def key_digest(camera: str, key: str) -> bytes:
@@ -16,12 +21,35 @@ def key_digest(camera: str, key: str) -> bytes:
     return _digest(camera, key)
 
 
+def source_of(key: str | None) -> str | None:
+    """The file's digest, if a key is that of a recording's crop: the digest, a frame and a box."""
+    return placed[1] if (placed := _PLACED.fullmatch(key or "")) else None
+
+
+def source_digest(source: str) -> bytes:
+    """What stands for a recording's file once a crop of it is deleted."""
+    return _digest(source)
+
+
 def remember_keys(connection: Connection, sightings: Iterable[Record], *, expired: bool) -> None:
-    """Bar deleted sightings' keys: for good, or if they expired, unless their time is corrected."""
-    times = {one.key_digest: one.captured_at if expired else None for one in sightings if one.key}
-    if times:
-        connection.execute(delete(erased_keys).where(erased_keys.c.digest.in_(times)))
-        rows = [{"digest": digest, "captured_at": time} for digest, time in times.items()]
+    """Bar deleted sightings' keys: for good, or if they expired, unless their time is corrected.
+
+    Another tracker would give a recording's crops other keys, so their places are kept too.
+    """
+    rows = [
+        {
+            "digest": one.key_digest,
+            "captured_at": one.captured_at if expired else None,
+            "source": one.source and source_digest(one.source),
+            "place": one.source and one.key.removeprefix(one.source),
+            "track_id": one.source and one.track_id,
+        }
+        for one in sightings
+        if one.key
+    ]
+    if rows:
+        earlier = erased_keys.c.digest.in_([row["digest"] for row in rows])
+        connection.execute(delete(erased_keys).where(earlier))
         connection.execute(insert(erased_keys), rows)
 
 
@@ -47,34 +75,41 @@ def erased(connection: Connection, camera: str, keys: Iterable[str]) -> list[str
     return [key for digest, key in digests.items() if digest in found]
 
 
-def barred(connection: Connection, camera: str, rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The keys of those new sightings, each with a key, that would bring back a deleted one."""
-    keys = [key_digest(camera, row["key"]) for row in rows]
-    query = select(erased_keys).where(erased_keys.c.digest.in_(keys))
-    times = {one.digest: one.captured_at for one in connection.execute(query)}
+def barred(
+    connection: Connection, camera: str, rows: Sequence[Mapping[str, Any]]
+) -> tuple[list[str], list[str]]:
+    """The keys and the tracks of those new sightings that would bring back what was deleted."""
+    in_tracks = _in_erased_tracks(connection, camera, [row for row in rows if row["track"]])
+    keys = {row["key"] for row in in_tracks}
+    if keyed := {key_digest(camera, row["key"]): row for row in rows if row["key"]}:
+        for one in connection.execute(select(erased_keys).where(erased_keys.c.digest.in_(keyed))):
+            row = keyed[one.digest]
+            if not row["timed"] or one.captured_at in (None, row["captured_at"]):
+                keys.add(row["key"])
+    at_fault = [row["key"] for row in keyed.values() if row["key"] in keys]
+    return at_fault, sorted({row["track"] for row in in_tracks})
+
+
+def _in_erased_tracks(
+    connection: Connection, camera: str, rows: Sequence[Mapping[str, Any]]
+) -> list[Mapping[str, Any]]:
     names = [
-        [_digest(camera, row["track"], *more) for more in ([], [row["recording"] or ""])]
-        if row["track"]
-        else []
+        [_digest(camera, row["track"], *more) for more in ([], [recording_of(row) or ""])]
         for row in rows
     ]
     passes = defaultdict(list)
     if digests := {digest for own in names for digest in own}:
-        query = select(erased_tracks).where(erased_tracks.c.digest.in_(digests))
-        for one in connection.execute(query):
+        for one in connection.execute(_PASSES, {"digests": list(digests)}):
             passes[one.digest].append(one)
 
-    def returns(row: Mapping[str, Any], key: bytes, own: list[bytes]) -> bool:
-        time = row["captured_at"]
-        if key in times and not (row["timed"] and times[key] not in (None, time)):
-            return True
-        return any(
-            one.first_seen is None or max(one.first_seen - time, time - one.last_seen) <= SILENCE
-            for digest in own
-            for one in passes[digest]
-        )
+    def covers(one: Record, time: datetime) -> bool:
+        return one.first_seen is None or max(one.first_seen - time, time - one.last_seen) <= SILENCE
 
-    return [each[0]["key"] for each in zip(rows, keys, names, strict=True) if returns(*each)]
+    return [
+        row
+        for row, own in zip(rows, names, strict=True)
+        if any(covers(one, row["captured_at"]) for digest in own for one in passes[digest])
+    ]
 
 
 def _digest(*names: str) -> bytes:

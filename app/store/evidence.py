@@ -14,7 +14,7 @@ from sqlalchemy import (
     update,
 )
 
-from app.store.tables import Record, answer_labels, answers, sightings, tracks, visits
+from app.store.tables import Record, answers, sightings, tracks, visits
 
 _IDS: BindParameter[Any] = bindparam("ids")
 _QUALITY = func.coalesce(sightings.c.quality, sightings.c.condition).label("quality")
@@ -73,8 +73,8 @@ def recent_answers(connection: Connection, most: int) -> list[bool]:
 
 def reviewed_persons(connection: Connection) -> set[str]:
     """The persons that some sighting owes to an answer in Review."""
-    query = select(sightings.c.person).join_from(answer_labels, sightings).distinct()
-    return set(connection.scalars(query))
+    owed = sightings.c.person > "", sightings.c.given.is_(None)
+    return set(connection.scalars(select(sightings.c.person).distinct().where(*owed)))
 
 
 def qualities(connection: Connection, track_ids: Collection[int]) -> dict[int, str]:

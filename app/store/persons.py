@@ -5,10 +5,10 @@ from collections.abc import Collection
 from heapq import nsmallest
 from itertools import groupby
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from app.schemas import Person
-from app.store.tables import sightings
+from app.store.tables import made_up_names, sightings
 
 _person = sightings.c.person
 _LAST = "\U0010ffff"
@@ -34,12 +34,13 @@ def summaries(connection: Connection, names: Collection[str]) -> list[Person]:
     camera, time = sightings.c.camera, sightings.c.captured_at
     figures = func.count(), func.min(time), func.max(time), func.max(sightings.c.id)
     query = select(_person, camera, *figures).where(_person.in_(names)).group_by(_person, camera)
-    found = []
+    found, unnamed = [], made_up(connection, names)
     for name, rows in groupby(connection.execute(query.order_by(_person, camera)), lambda r: r[0]):
         _, cameras, counts, firsts, lasts, covers = zip(*rows, strict=True)
         found.append(
             Person(
                 name=name,
+                made_up=name in unnamed,
                 sightings=sum(counts),
                 cameras=list(cameras),
                 first_seen=min(firsts),
@@ -48,6 +49,22 @@ def summaries(connection: Connection, names: Collection[str]) -> list[Person]:
             )
         )
     return sorted(found, key=lambda person: _place(person.name))
+
+
+def made_up(connection: Connection, names: Collection[str]) -> set[str]:
+    """Those of the names that a confirmation made up."""
+    return set(connection.scalars(select(made_up_names).where(made_up_names.c.name.in_(names))))
+
+
+def note_made_up(connection: Connection, name: str) -> None:
+    """Remember that nobody chose a name, for as long as a sighting has been given it."""
+    connection.execute(insert(made_up_names), {"name": name})
+
+
+def forget_unused(connection: Connection) -> None:
+    """Forget the made-up names that no sighting has any more."""
+    used = select(sightings.c.id).where(sightings.c.given == made_up_names.c.name).exists()
+    connection.execute(delete(made_up_names).where(~used))
 
 
 def _place(name: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Select, type_coerce
+from sqlalchemy import BigInteger, ColumnElement, Select, func, type_coerce
 
 from app.store.tables import microseconds, sightings
 
@@ -31,7 +31,7 @@ class Selection:
     ) -> Iterator[ColumnElement[bool]]:
         """A planner takes any condition for narrow, so only the best may use its index."""
         if self.ids:
-            yield sightings.c.id.in_(self.ids)
+            yield (sightings.c.id if indexed else _unindexed(sightings.c.id)).in_(self.ids)
             indexed = False
         for name, value in self._labels().items():
             yield (sightings.c[name] if indexed else _unindexed(sightings.c[name])) == value
@@ -64,6 +64,11 @@ class Selection:
         if self.max_id is not None:
             parts.append(f"an id up to {self.max_id}")
         return " and ".join(parts)
+
+
+def carrying(name: str | None) -> ColumnElement[bool]:
+    """Wrapped, the person cannot lead a planner to the index of all who have that name, or none."""
+    return func.coalesce(sightings.c.person, "") == (name or "")
 
 
 def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:

@@ -1,28 +1,17 @@
 """Sightings and their crops. Lists are in order of id unless they say otherwise."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, false, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, union, update
 
 from app.errors import NotFoundError
 from app.schemas import Sighting
-from app.store import cameras, erasures, tracks, unsettled
+from app.store import answers, cameras, erasures, names, tracks, unsettled, watches
 from app.store.selection import Cursor, Selection
-from app.store.tables import (
-    Record,
-    alerts,
-    answer_labels,
-    answers,
-    crops,
-    gallery,
-    sightings,
-    silenced,
-    take_ids,
-    watches,
-)
+from app.store.tables import Record, alerts, crops, gallery, sightings, silenced, take_ids
 from models.adaptation import CameraMode
 from models.arrays import hash_order
 from models.conditions import Condition
@@ -60,6 +49,21 @@ def ids_in_time(connection: Connection, selection: Selection) -> list[int]:
     return list(connection.scalars(query.order_by(sightings.c.captured_at, sightings.c.id)))
 
 
+def with_latecomers(
+    connection: Connection, selection: Selection, some: Collection[int], last: int
+) -> list[int]:
+    """Of some sightings, and of those after an id in their tracks, the ones that are selected."""
+    own = sightings.c
+    among = own.track_id.in_(select(own.track_id).where(own.id.in_(some)).correlate(None))
+    query = union(
+        *(
+            select(own.id).where(*where, *selection.conditions(indexed=False))
+            for where in ([own.id.in_(some)], [among, own.id > last])
+        )
+    )
+    return sorted(connection.scalars(query))
+
+
 def are_many(connection: Connection, selection: Selection) -> bool:
     """Whether a page is sooner found by reading in order of id than by sorting the selection."""
     return count(connection, selection, SORTED_AT_MOST + 1) > SORTED_AT_MOST
@@ -84,8 +88,8 @@ def one(connection: Connection, id: int) -> Sighting:
 def by_id(connection: Connection, ids: Collection[int]) -> dict[int, Sighting]:
     """Those of the sightings that exist."""
     result = connection.execute(_RECORDS, {"ids": list(ids)})
-    names = list(result.keys())
-    return {row[0]: Sighting.model_validate(dict(zip(names, row, strict=True))) for row in result}
+    fields = list(result.keys())
+    return {row[0]: Sighting.model_validate(dict(zip(fields, row, strict=True))) for row in result}
 
 
 def labels(connection: Connection, ids: Collection[int]) -> dict[int, tuple[int, str | None]]:
@@ -131,9 +135,10 @@ def add(
     """Add sightings, completing each row in place. Return the tracks that need pooling."""
     new = take_ids(connection, gallery.c.last_id, len(rows))
     for row, id, place in zip(rows, new, hash_order(np.array(new)).tolist(), strict=True):
-        row.update(id=id, camera=camera, hash_order=place, relabelled=False)
+        row.update(id=id, camera=camera, hash_order=place, given=row["person"], relabelled=False)
         row["grey"] = CameraMode.of(camera, row["condition"]).grey
         row["key_digest"] = row["key"] and erasures.key_digest(camera, row["key"])
+        row["source"] = erasures.source_of(row["key"])
     grown = tracks.assign(connection, camera, rows)
     unsettled.note_times(
         connection, {r["track_id"]: r["track_changed_from"] for r in rows}, new[-1]
@@ -146,54 +151,53 @@ def add(
     return grown
 
 
-def label(
-    connection: Connection, ids: Collection[int], labels: Mapping[str, str | None]
-) -> tuple[list[int], set[int]]:
-    """Set the person, track or both by hand. Return the ids, and the tracks that need pooling."""
-    found = connection.execute(_RECORDS, {"ids": list(ids)}).all()
-    changed = update(sightings).where(sightings.c.id.in_(ids))
-    connection.execute(changed.values(**labels, relabelled=True))
-    if "person" in labels:  # Undoing an answer must not take back what was typed since.
-        connection.execute(delete(answer_labels).where(answer_labels.c.id.in_(ids)))
+def set_person(
+    connection: Connection, ids: Collection[int], person: str | None, key: str | None
+) -> list[Record]:
+    """Set or clear the person by hand. Return the confirmations that this withdraws."""
+    return names.give(connection, connection.execute(_RECORDS, {"ids": [*ids]}).all(), person, key)
+
+
+def set_track(connection: Connection, ids: Collection[int], track: str | None) -> set[int]:
+    """Set or clear the track's name by hand. Return the tracks that need pooling."""
+    found = [row for row in connection.execute(_RECORDS, {"ids": [*ids]}) if row.track != track]
+    leaving = Counter(row.track_id for row in found)
+    left = tracks.by_id(connection, leaving)
+    whole = {id for id, one in left.items() if one.sightings == leaving[id]}
+    # Those that leave their track's confirmations behind keep their name as their own.
+    parted = [row.id for row in found if row.person and not (track and row.track_id in whole)]
+    names.release(connection, parted)
+    own = sightings.c
+    connection.execute(update(sightings).where(own.id.in_(parted)).values(given=own.person))
     moved = defaultdict(list)
-    for row in found:
-        if labels.get("track", row.track) != row.track:
-            moved[row.camera].append({**row._asdict(), **labels})
-    regrouped = {row["track_id"] for rows in moved.values() for row in rows}
+    for row in connection.execute(_RECORDS, {"ids": [row.id for row in found]}).all():
+        place = {"track": track, "track_recording": left[row.track_id].recording}
+        moved[row.camera].append(row._asdict() | place)
+    regrouped = set(leaving)
+    moving = (
+        update(sightings).where(own.id == bindparam("moved")).values(track=track, relabelled=True)
+    )
     for camera, rows in moved.items():
         tracks.hand_over_ends(connection, rows)
         tracks.assign(connection, camera, rows)
         regrouped.update(row["track_id"] for row in rows)
-        moving = update(sightings).where(sightings.c.id == bindparam("moved"))
         connection.execute(moving, [{"moved": r["id"], "track_id": r["track_id"]} for r in rows])
-    tracks.refresh(connection, regrouped | {row.track_id for row in found})
-    return [row.id for row in found], regrouped
+    tracks.refresh(connection, regrouped)
+    return regrouped
+
+
+def hand_on(connection: Connection, ids: Collection[int]) -> None:
+    """Move what rests on doomed sightings to others of the same track or person, where any stay."""
+    names.release(connection, ids)
+    answers.hand_on_rejections(connection, ids)
+    watches.hand_on(connection, ids)
+    for table in (alerts, silenced):
+        tracks.hand_on(connection, table.c.sighting, ids)
 
 
 def remove(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
     """Delete sightings with all they own, and return them. Their tracks are left to `refresh`."""
-    _hand_on(connection, ids)
     statement = delete(sightings).where(sightings.c.id.in_(ids)).returning(sightings)
     rows = sorted(connection.execute(statement), key=lambda row: row.id)
     cameras.recount(connection, [CameraMode(row.camera, row.grey) for row in rows], -1)
     return rows
-
-
-def _hand_on(connection: Connection, ids: Collection[int]) -> None:
-    """Move what rests on doomed sightings to others of the same person or track, if any stay."""
-    own = sightings.c
-    for column in (*(one.c.sighting for one in (watches, alerts, silenced)), *answers.c["a", "b"]):
-        of_person = watches.c.person.is_not(None) if column.table is watches else false()
-        resting = (
-            select(own.id, own.track_id, own.person, of_person)
-            .distinct()
-            .join_from(column.table, sightings, own.id == column)
-            .where(column.in_(ids))
-        )
-        for id, track, person, anywhere in connection.execute(resting).all():
-            # A track's other sightings may be someone else's, whom their label tells apart.
-            in_track = own.track_id == track, func.coalesce(own.person, "") == (person or "")
-            heirs = select(own.id).where(*([own.person == person] if anywhere else in_track))
-            if heir := connection.scalar(heirs.where(own.id.not_in(ids)).limit(1)):
-                moving = update(column.table).where(column == id, of_person == bool(anywhere))
-                connection.execute(moving.values({column: heir}))

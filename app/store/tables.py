@@ -28,7 +28,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ID = BigInteger().with_variant(Integer, "sqlite")  # There, only INTEGER is the row's own key.
 NAME = Text().with_variant(Text(collation="C"), "postgresql")  # In SQLite's order, in any locale.
 _UNJUDGED = text("quality IS NULL")
-LABELLED = text("action = 'label'")
+_GIVEN, _PLACED = text("given IS NOT NULL"), text("source IS NOT NULL")
 """A planner uses a partial index only for the very words that define it."""
 
 Record: TypeAlias = Row[*tuple[Any, ...]]
@@ -104,11 +104,15 @@ sightings = Table(
     metadata,
     Column("id", _ID, primary_key=True, autoincrement=False),
     Column("camera", NAME, nullable=False),
-    Column("person", NAME),
+    Column("person", NAME),  # The name that it carries. See `app.store.names`.
+    Column("given", NAME),  # Null if it owes its name to confirmations.
+    Column("named_by", Text),  # The key that gave that by hand, and when.
+    Column("named_at", Instant),
     Column("track", NAME),
     Column("captured_at", Instant, nullable=False),
     Column("key", Text),
     Column("key_digest", LargeBinary),  # A key itself can be too long for PostgreSQL to index.
+    Column("source", Text),  # The file's digest, if the key is a place in a recording.
     Column("condition", Text, nullable=False),
     Column("grey", Boolean, nullable=False),
     Column("hash_order", BigInteger, nullable=False),
@@ -126,6 +130,8 @@ sightings = Table(
     Index("sightings_by_track", "track", "camera"),
     Index("sightings_by_track_id", "track_id", "id"),
     Index("sightings_by_person", "person"),
+    Index("sightings_by_given", "given", sqlite_where=_GIVEN, postgresql_where=_GIVEN),
+    Index("sightings_by_source", "source", sqlite_where=_PLACED, postgresql_where=_PLACED),
     Index("sightings_by_recording", "recording"),
     Index("sightings_without_quality", "id", sqlite_where=_UNJUDGED, postgresql_where=_UNJUDGED),
 )
@@ -138,6 +144,7 @@ tracks = Table(
     Column("name", NAME),
     Column("recording", NAME),
     Column("person", NAME),
+    Column("given", NAME),
     Column("sightings", BigInteger, nullable=False),
     Column("first_seen", Instant, nullable=False),
     Column("last_seen", Instant, nullable=False),
@@ -151,7 +158,9 @@ tracks = Table(
     Index("tracks_by_time", "first_seen"),
     Index("tracks_by_camera_and_time", "camera", "first_seen"),
 )
-"""`person`, `grey` and `timed` are set only if they hold for every sighting of the track."""
+"""`person`, `given`, `grey` and `timed` are set only if they hold for each of its sightings."""
+
+made_up_names = Table("made_up_names", metadata, Column("name", NAME, primary_key=True))
 
 camera_modes = Table(
     "camera_modes",
@@ -179,20 +188,13 @@ answers = Table(
     Column("same", Boolean, nullable=False),
     Column("key", Text),
     Column("time", Instant),  # Null in rows from before there were any.
+    Column("indirect", Boolean, nullable=False),  # Another track of the person stands in for one.
+    Column("overruled", JSON),  # The answers that undoing it brings back.
     Index("answers_by_a", "a"),
     Index("answers_by_b", "b"),
     sqlite_autoincrement=True,  # An undo that is sent twice must not meet a newer answer.
 )
 """Whether an operator took two sightings' tracks for one person. `a` twice met a picture."""
-
-answer_labels = Table(
-    "answer_labels",
-    metadata,
-    _sighting_id(),
-    Column("answer", _ID, ForeignKey("answers.id", ondelete="CASCADE"), nullable=False),
-    Index("answer_labels_by_answer", "answer"),
-)
-"""The sightings that owe their person to an answer, and lose it if that is undone."""
 
 watches = Table(
     "watches",
@@ -297,7 +299,16 @@ erased_keys = Table(
     metadata,
     Column("digest", LargeBinary, primary_key=True),
     Column("captured_at", Instant),  # Set if the sighting only expired.
+    Column("source", LargeBinary),  # These three are set if the key is a place in a recording.
+    Column("place", Text),
+    Column("track_id", BigInteger),
+    Index("erased_keys_by_source", "source", sqlite_where=_PLACED, postgresql_where=_PLACED),
 )
+
+doubtful_sources = Table(
+    "doubtful_sources", metadata, Column("source", LargeBinary, primary_key=True)
+)
+"""Recordings from which an earlier release may have erased crops, without noting their places."""
 
 erased_tracks = Table(
     "erased_tracks",
@@ -306,6 +317,7 @@ erased_tracks = Table(
     Column("digest", LargeBinary, nullable=False),
     Column("first_seen", Instant),  # Both are null if the digest covers a recording's name.
     Column("last_seen", Instant),
+    Column("unplaced", Boolean),  # Set if an earlier release erased it.
     Index("erased_tracks_by_digest", "digest"),
 )
 
@@ -342,9 +354,17 @@ trainings = Table(
     Column("error", Text),
     Column("bundle", Text),
     Column("report", JSON),
-    Column("sightings", JSON),
+    Column("ended_at", Instant),
 )
 """At most one row: the latest training on the gallery's people, and the bundle that it made."""
+
+learned = Table(
+    "learned",
+    metadata,
+    _sighting_id(),
+    Column("bundle", Text, primary_key=True),
+)
+"""The sightings that each bundle was trained on. The bundle itself holds nothing of any one."""
 
 camera_retention = Table(
     "camera_retention", metadata, Column("camera", NAME, primary_key=True), Column("days", Float)
@@ -372,5 +392,4 @@ audit = Table(
     Column("probe", Text),
     Column("sightings", JSON, nullable=False),
     Index("audit_by_time", "time"),
-    Index("audit_of_labels", "id", sqlite_where=LABELLED, postgresql_where=LABELLED),
 )

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Connection,
     FromClause,
@@ -26,7 +27,8 @@ from sqlalchemy import (
 
 from app.schemas import Track
 from app.store import unsettled, watches
-from app.store.selection import Cursor, Selection
+from app.store.persons import forget_unused
+from app.store.selection import Cursor, Selection, carrying
 from app.store.tables import Record, gallery, sightings, take_ids, tracks
 from models.parallel import batches
 
@@ -38,12 +40,15 @@ POOLED = 32
 _Row = dict[str, Any]
 _own = sightings.c
 _STARTS, _ENDS = ("given_first", "first_offset"), ("given_last", "last_offset")
-_alike = and_(
-    func.count(_own.person) == func.count(), func.min(_own.person) == func.max(_own.person)
-)
+_NAMES = ("person", "given")
 _SUMMARIES = select(
     _own.track_id.label("id"),
-    case((_alike, func.min(_own.person))).label("person"),
+    *(
+        case(
+            (and_(func.count(one) == func.count(), func.min(one) == func.max(one)), func.min(one))
+        ).label(one.name)
+        for one in _own[_NAMES]
+    ),
     func.count().label("sightings"),
     func.min(_own.captured_at).label("first_seen"),
     func.max(_own.captured_at).label("last_seen"),
@@ -137,8 +142,9 @@ def gather(connection: Connection, ids: Collection[int], selection: Selection) -
 def in_time(
     connection: Connection, ids: Sequence[int], selection: Selection
 ) -> dict[int, list[Record]]:
-    """The `id`, `timed` and `relabelled` of some tracks' selected sightings, in order of time."""
-    query = select(*_own["captured_at", "id", "track_id", "timed", "relabelled"])
+    """Some tracks' selected sightings in order of time, with how each got its time and name."""
+    origins = _own["timed", "relabelled", "named_by", "named_at"]
+    query = select(*_own["captured_at", "id", "track_id"], *origins)
     query = query.where(*selection.conditions(indexed=False))
     parts = (query.where(_own.track_id.in_(ids[some])) for some in batches(len(ids), 10_000))
     found = defaultdict(list)
@@ -156,6 +162,7 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
 
     Their `track_changed_from` is set too, to None if the track is new or now begins earlier.
     A track that is renamed whole keeps its id. Two whose silence is filled become the older.
+    A new sighting with no person takes the name of a track that wholly carries one.
     """
     leaving = Counter(row["track_id"] for row in rows if "track_id" in row)
     left = by_id(connection, leaving) if leaving else {}
@@ -164,6 +171,7 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
     for parts in _passes(connection, camera, rows):
         if not (own := [part["row"] for part in parts if "row" in part]):
             continue
+        _inherit(parts)
         track, known = _joined(parts), sorted(part["id"] for part in parts if "id" in part)
         goes_on = any("id" in part and part["first_seen"] == track["first_seen"] for part in parts)
         since = min(row["captured_at"] for row in own) if goes_on else None
@@ -195,6 +203,11 @@ def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[in
     return grown + [track["id"] for track, own in new if own[1:]]
 
 
+def recording_of(row: Mapping[str, Any]) -> str | None:
+    """The recording in which a new sighting's track began."""
+    return row.get("track_recording") or row["recording"] or None
+
+
 def widen(connection: Connection, rows: Sequence[_Row]) -> None:
     """Let tracks reach to the ends that came with sightings which they already hold."""
     before = by_id(connection, {row["track_id"] for row in rows})
@@ -222,6 +235,18 @@ def hand_over_ends(connection: Connection, leaving: Sequence[_Row]) -> None:
                 connection.execute(_UPDATE, {"track": id, **dict.fromkeys(names)})
 
 
+def hand_on(connection: Connection, column: Column[int], ids: Collection[int]) -> None:
+    """Move what rests on some sightings to others of the same track, where any stay.
+
+    A track's other sightings may be someone else's, whom their label tells apart.
+    """
+    resting = select(*_own["id", "track_id", "person"]).where(_own.id == column, column.in_(ids))
+    for id, track, person in connection.execute(resting.distinct()).all():
+        heirs = select(_own.id).where(_own.track_id == track, carrying(person))
+        if heir := connection.scalar(heirs.where(_own.id.not_in(ids)).limit(1)):
+            connection.execute(update(column.table).where(column == id).values({column: heir}))
+
+
 def refresh(connection: Connection, ids: Collection[int]) -> None:
     """Summarise tracks anew from their sightings, and delete those that have none left."""
     summaries = _SUMMARIES.add_columns(*_OFFSETS).where(_own.track_id.in_(ids))
@@ -234,20 +259,22 @@ def refresh(connection: Connection, ids: Collection[int]) -> None:
     if empty := set(ids) - {row["id"] for row in rows}:
         connection.execute(delete(tracks).where(tracks.c.id.in_(empty)))
     watches.follow_labels(connection)  # Every change of labels ends here.
+    forget_unused(connection)
 
 
 def _passes(connection: Connection, camera: str, rows: Sequence[_Row]) -> Iterator[list[_Row]]:
     """Group the sightings, each as a track of one, with the stored tracks that they continue."""
     named = defaultdict(list)
     for row in rows:
-        part = {name: row[name] for name in ("recording", "person", "grey", "timed")}
+        part = {name: row[name] for name in (*_NAMES, "grey", "timed")}
+        part["recording"] = recording_of(row)
         own = dict.fromkeys(("first_seen", "last_seen"), row["captured_at"])
         own |= dict.fromkeys(("first_offset", "last_offset"), row["offset"])
         part |= _widest(own, row) | {"name": row["track"], "sightings": 1, "row": row}
         if row["track"] is None:
             yield [part]
         else:
-            named[row["track"], row["recording"]].append(part)
+            named[row["track"], part["recording"]].append(part)
     if not named:
         return
     since = min(part["first_seen"] for parts in named.values() for part in parts)
@@ -270,12 +297,26 @@ def _passes(connection: Connection, camera: str, rows: Sequence[_Row]) -> Iterat
         yield together
 
 
+def _inherit(parts: Sequence[_Row]) -> None:
+    names = _shared([part for part in parts if "id" in part])
+    for part in parts if names["person"] else ():
+        if (row := part.get("row")) and not row["person"] and "track_id" not in row:
+            part.update(names)
+            row.update(names, relabelled=True)
+
+
+def _shared(parts: Sequence[_Row]) -> _Row:
+    """The names on which all the parts agree."""
+    found = {name: {part[name] for part in parts} for name in _NAMES}
+    return {name: own.pop() if len(own) == 1 else None for name, own in found.items()}
+
+
 def _joined(parts: Sequence[_Row]) -> _Row:
     first = parts[0]
     return {
         "name": first["name"],
         "recording": first["recording"],
-        "person": first["person"] if len({part["person"] for part in parts}) == 1 else None,
+        **_shared(parts),
         "sightings": sum(part["sightings"] for part in parts),
         **_widest(*parts),
         "grey": all(part["grey"] for part in parts),

@@ -1,20 +1,21 @@
 """The latest training on the gallery's people. Every replica sees its progress and its result."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Collection
+from datetime import UTC, datetime
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, literal, select, update
 
 from app.store import bundles, embeddings
-from app.store.tables import Record, trainings
+from app.store.tables import Record, learned, sightings, trainings
 
 _c = trainings.c
-SPOILT = "a sighting that it learned from has been deleted; train again"
 
 
 def latest(connection: Connection) -> Record | None:
-    """Its `id`, `key`, `state`, `progress`, `error`, `bundle` and `report`."""
-    return connection.execute(select(*(one for one in _c if one is not _c.sightings))).first()
+    """Its row, if there has been one."""
+    return connection.execute(select(trainings)).first()
 
 
 def begin(connection: Connection, key: str | None) -> None:
@@ -29,22 +30,39 @@ def amend(connection: Connection, id: str, **columns: object) -> bool:
     return bool(connection.execute(update(trainings).where(_c.id == id).values(columns)).rowcount)
 
 
+def end(connection: Connection, id: str, state: str, **columns: object) -> bool:
+    """The same, once it is done or has failed."""
+    return amend(connection, id, state=state, ended_at=datetime.now(UTC), **columns)
+
+
 def discard(connection: Connection) -> None:
-    """Forget the training, which ends it, and its bundle unless that has been switched to."""
-    _release(connection, connection.scalar(delete(trainings).returning(_c.bundle)))
+    """Forget the training, which ends it, and its bundle unless that has a role."""
+    id = connection.scalar(delete(trainings).returning(_c.bundle))
+    if id and id not in bundles.roles(connection) and not embeddings.reach(connection, id):
+        bundles.remove(connection, id)  # A job removes one that has embeddings.
 
 
-def forget_sightings(connection: Connection, ids: Collection[int]) -> None:
-    """A bundle keeps something of its crops, so one that is only on offer goes with any of them."""
-    row = connection.execute(select(_c.id, _c.bundle, _c.sightings)).first()
-    offered = row and row.bundle and row.bundle not in bundles.roles(connection)[:2]
-    if row and offered and not set(ids).isdisjoint(row.sightings):
-        gone = dict.fromkeys(("bundle", "report", "sightings"))
-        amend(connection, row.id, state="failed", error=SPOILT, **gone)
-        _release(connection, row.bundle)
+def dismiss_failure(connection: Connection) -> None:
+    """Forget a training that failed."""
+    connection.execute(delete(trainings).where(_c.state == "failed"))
 
 
-def _release(connection: Connection, bundle_id: str | None) -> None:
-    unused = bundle_id and bundle_id not in bundles.roles(connection)
-    if bundle_id and unused and not embeddings.reach(connection, bundle_id):  # Or else a job does.
-        bundles.remove(connection, bundle_id)
+def note_learned(
+    connection: Connection, bundle_id: str, ids: Collection[int], base: str | None = None
+) -> None:
+    """Record that a bundle has learned from some sightings, and from all that its base had."""
+    own, of = sightings.c.id, select(learned.c.id).where
+    for among in (own.in_(ids), own.in_(of(learned.c.bundle == base))):
+        new = select(own, literal(bundle_id)).where(
+            among, own.not_in(of(learned.c.bundle == bundle_id))
+        )
+        connection.execute(insert(learned).from_select(["id", "bundle"], new))
+
+
+def learned_persons(connection: Connection) -> dict[str, set[str]]:
+    """The persons of whom each bundle has learned from a sighting."""
+    query = select(learned.c.bundle, sightings.c.person).join_from(learned, sightings).distinct()
+    found = defaultdict(set)
+    for bundle_id, person in connection.execute(query.where(sightings.c.person.is_not(None))):
+        found[bundle_id].add(person)
+    return dict(found)

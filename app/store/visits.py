@@ -7,7 +7,21 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, or_, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    FromClause,
+    Tuple,
+    delete,
+    func,
+    insert,
+    literal,
+    or_,
+    select,
+    tuple_,
+    type_coerce,
+)
 
 from app.schemas import Visit
 from app.store import tracks as track_store
@@ -102,28 +116,45 @@ def mates(connection: Connection, id: int, most: int) -> list[int]:
 
 
 def page(
-    connection: Connection, selection: Selection, cursor: Cursor, *, many: bool
-) -> list[tuple[int, Visit]]:
-    """One page of the selected sightings, by visit, each after the lowest id among its own."""
-    head, first = track_store.heads(selection, many=many)
+    connection: Connection,
+    selection: Selection,
+    cursor: Cursor,
+    after: Sequence[int],
+    *,
+    many: bool,
+    by_time: bool,
+) -> list[tuple[Sequence[int], Visit]]:
+    """One page of the selected sightings, by visit, each with the place of its first sighting.
+
+    A place is an id or, `by_time`, a microsecond and an id. The page begins `after` one, if any.
+    """
+
+    def place(table: FromClause) -> Tuple:
+        return tuple_(*[type_coerce(table.c.captured_at, BigInteger)] * by_time, table.c.id)
+
+    head = (
+        select(sightings).where(*selection.conditions(in_id_order=many and not by_time)).subquery()
+    )
     ours, others = visits.alias(), visits.alias()
     number = func.coalesce(ours.c.likely, head.c.track_id)
 
-    def earlier(track: ColumnElement[int]) -> Select[int]:
-        same = sightings.c.track_id == track, sightings.c.id < head.c.id
+    def earlier(track: ColumnElement[int]) -> ColumnElement[int]:
+        same = sightings.c.track_id == track, place(sightings) < place(head)
         query = select(sightings.c.id).where(*same, *selection.conditions(indexed=False))
-        return query.correlate_except(sightings).limit(1)
+        return query.correlate_except(sightings).limit(1).scalar_subquery()
 
-    mate = select(others.c.id).where(
-        others.c.likely == number, earlier(others.c.id).scalar_subquery().is_not(None)
-    )
+    mate = select(others.c.id).where(others.c.likely == number, earlier(others.c.id).is_not(None))
     query = (
-        first.with_only_columns(head.c.id, number)
+        select(number, *place(head))
         .select_from(head.outerjoin(ours, ours.c.id == head.c.track_id))
-        .where(earlier(ours.c.likely).scalar_subquery().is_(None))
+        .where(earlier(head.c.track_id).is_(None), earlier(ours.c.likely).is_(None))
         .where(mate.correlate_except(others).limit(1).scalar_subquery().is_(None))
+        .order_by(*(one.desc() if cursor.newest_first else one for one in place(head)))
     )
-    found = connection.execute(cursor.apply(query, head.c.id)).all()
+    if after:
+        start = tuple_(*(literal(one, BigInteger) for one in after))
+        query = query.where(place(head) < start if cursor.newest_first else place(head) > start)
+    found = [(own, id) for id, *own in connection.execute(query.limit(cursor.limit))]
     listed = {id: Visit(id=id, tracks=[]) for _, id in found}
     visit_of = members(connection, listed)
     for some in _batches([*visit_of]):
@@ -131,7 +162,7 @@ def page(
             listed[visit_of[track.id]].tracks.append(track)
     for visit in listed.values():
         visit.tracks.sort(key=lambda track: (track.first_seen, track.id))
-    return [(cover, listed[id]) for cover, id in found]
+    return [(own, listed[id]) for own, id in found]
 
 
 def seen(

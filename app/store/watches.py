@@ -1,6 +1,6 @@
 """Watches, and how they keep to their person or track as sightings are labelled and deleted.
 
-A watch on a track or person, like an alert, rests on one sighting, and is deleted with it. So it
+A watch on a track or person, like an alert, rests on one sighting, and is erased with it. So it
 follows a track that is renamed or merged.
 """
 
@@ -8,10 +8,21 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from app.errors import NotFoundError
-from app.store.selection import Cursor
+from app.store.selection import Cursor, Selection, carrying
 from app.store.tables import (
     Record,
     alerts,
@@ -25,7 +36,9 @@ from app.store.tables import (
 _LATEST_SIGHTINGS = 200
 
 _w, _own = watches.c, sightings.c
-_WATCHES = select(watches, _own.track_id).outerjoin(sightings, _own.id == _w.sighting)
+_WATCHES = select(watches, _own.track_id, _own.person.label("carried")).outerjoin(
+    sightings, _own.id == _w.sighting
+)
 _OPEN = _WATCHES.where(~_w.closed).order_by(_w.id)
 _RELABELLED = (
     select(_w.id, _w.person, _own.person)
@@ -42,6 +55,13 @@ def add(
     if rows := [{"watch": id, "image": image, "camera": camera} for image, camera in pictures]:
         connection.execute(insert(watch_pictures), rows)
     return id
+
+
+def resting_place(connection: Connection, subject: Selection) -> int | None:
+    """The latest selected sighting. A person's was given their name, so no undo parts the two."""
+    given = [_own.given == subject.person] if subject.person else []
+    query = select(func.max(_own.id)).where(*subject.conditions(), *given)
+    return connection.scalar(query) or None
 
 
 def one(connection: Connection, id: int) -> Record:
@@ -103,7 +123,7 @@ def advance(connection: Connection, ids: Collection[int], checked: int) -> None:
 def set_obstacles(connection: Connection, obstacles: Mapping[int, str | None]) -> None:
     """Note why each watch cannot compare tracks, or that it can."""
     rows = [{"own": id, "obstacle": obstacle} for id, obstacle in obstacles.items()]
-    connection.execute(update(watches).where(_w.id == bindparam("own")), rows)
+    connection.execute(update(watches).where(_w.id == bindparam("own"), ~_w.closed), rows)
 
 
 def close(connection: Connection, id: int, until: datetime) -> None:
@@ -123,19 +143,75 @@ def remove(connection: Connection, id: int) -> None:
     connection.execute(delete(watches).where(_w.id == id))
 
 
-def resting_on(connection: Connection, sighting_ids: Collection[int]) -> set[int]:
+def resting_on(connection: Connection, sighting_ids: Collection[int]) -> Sequence[Record]:
     """The watches that rest on any of some sightings."""
-    return set(connection.scalars(select(_w.id).where(_w.sighting.in_(sighting_ids))))
+    return connection.execute(_WATCHES.where(_w.sighting.in_(sighting_ids)).order_by(_w.id)).all()
 
 
-def existing(connection: Connection, ids: Collection[int]) -> set[int]:
-    """Those of the watches that exist."""
-    return set(connection.scalars(select(_w.id).where(_w.id.in_(ids))))
+def lost_with(connection: Connection, doomed: set[int]) -> list[Record]:
+    """The watches whose subject has no sightings but these."""
+    return [
+        one
+        for one in connection.execute(_WATCHES.order_by(_w.id)).all()
+        if one.sighting in doomed and doomed.issuperset(connection.scalars(_subject(one)).all())
+    ]
+
+
+def without_subject(connection: Connection) -> Sequence[Record]:
+    """The watches that rest on no sighting, because they have or had pictures of their own."""
+    return connection.execute(_WATCHES.where(_w.sighting.is_(None)).order_by(_w.id)).all()
+
+
+def alerted(connection: Connection, selection: Selection) -> set[int]:
+    """The watches that have an alert on a selected sighting."""
+    found = select(_own.id).where(
+        _own.id == alerts.c.sighting, *selection.conditions(indexed=False)
+    )
+    return set(connection.scalars(select(alerts.c.watch).distinct().where(found.exists())))
+
+
+def last_seen(connection: Connection, watch: Record) -> dict[str, datetime]:
+    """When each camera last saw a watch's person or track."""
+    query = _subject(watch).with_only_columns(_own.camera, func.max(_own.captured_at))
+    return dict(connection.execute(query.group_by(_own.camera)).all())
+
+
+def hand_on(connection: Connection, doomed: Collection[int]) -> None:
+    """Move watches from doomed sightings to others of their subjects, where any stay."""
+    for watch in resting_on(connection, doomed):
+        heirs = _subject(watch).where(_own.id.not_in(doomed))
+        if heir := connection.scalar(_foremost(heirs, watch.person)):
+            connection.execute(update(watches).where(_w.id == watch.id).values(sighting=heir))
+
+
+def detach(connection: Connection, id: int, obstacle: str) -> None:
+    """Let a closed watch and its alerts outlast its subject."""
+    values = {"sighting": None, "person": None, "obstacle": obstacle}
+    connection.execute(update(watches).where(_w.id == id).values(values))
+
+
+def follow_given(
+    connection: Connection, among: Sequence[ColumnElement[bool]], person: str | None
+) -> None:
+    """Let the watches on a name that had given way go back to it, with some sightings."""
+    theirs = _w.sighting.in_(select(_own.id).where(*among, _own.given.is_not(None)))
+    connection.execute(update(watches).where(theirs, _w.person.is_not(None)).values(person=person))
 
 
 def follow_labels(connection: Connection) -> None:
     """Keep each watch on its person, by their new name. With none left, it watches a track."""
     for id, old, new in connection.execute(_RELABELLED).all():
-        heir = connection.scalar(select(_own.id).where(_own.person == old).limit(1))
+        heir = connection.scalar(_foremost(select(_own.id).where(_own.person == old), old))
         change = {"sighting": heir} if heir else {"person": new}
         connection.execute(update(watches).where(_w.id == id).values(change))
+
+
+def _subject(watch: Record) -> Select[int]:
+    """A track's other sightings may be someone else's, whom their label tells apart."""
+    if watch.person:
+        return select(_own.id).where(_own.person == watch.person)
+    return select(_own.id).where(_own.track_id == watch.track_id, carrying(watch.carried))
+
+
+def _foremost(heirs: Select[int], person: str | None) -> Select[int]:
+    return (heirs.where(_own.given == person) if person else heirs).limit(1)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
+from app.store import keys
 from offline.datasets.drawn import draw_person
 from tests.harness import calls
 
@@ -101,3 +102,9 @@ def eventually(holds):
 
 def on_disk(folder):
     return b"".join(file.read_bytes() for file in folder.iterdir())
+
+
+def keyed(client, scope, name=None):
+    """Create an API key, and return the headers that present it."""
+    with client.app.state.service.database.write() as connection:
+        return {"Authorization": f"Bearer {keys.create(connection, name or scope, [scope])}"}

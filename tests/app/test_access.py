@@ -30,9 +30,9 @@ BELOW_ADMIN = {
     ),
     **dict.fromkeys(["get_traffic", "get_watched_picture"], frozenset({"search"})),
     **dict.fromkeys(["list_alerts", "stream_alerts"], frozenset({"search"})),
-    **dict.fromkeys(["enrol", "look_up_keys"], frozenset({"enrol"})),
+    **dict.fromkeys(["enrol", "look_up_keys", "look_up_recordings"], frozenset({"enrol"})),
     "list_pairs": {"search"},
-    **dict.fromkeys(["get_site", "get_training"], frozenset({"search"})),
+    **dict.fromkeys(["get_site", "get_training", "get_revision"], frozenset({"search"})),
     **dict.fromkeys(["list_visits", "count_flows", "export_flows"], frozenset({"search"})),
     **dict.fromkeys(["get_report", "report_with_probe"], frozenset({"search"})),
     **dict.fromkeys(

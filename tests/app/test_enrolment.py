@@ -125,3 +125,38 @@ def test_the_number_of_cameras_is_bounded(settings):
         assert "RESIGHT_MAX_CAMERAS" in refusal(try_enrol(client, [picture(1)], "roof"), 422)
         client.delete("/v1/cameras/yard")
         enrol(client, [picture(1)], "roof")
+
+
+def test_a_reply_says_which_images_were_there_already(client):
+    enrol(client, [picture(1)], key="a")
+    assert try_enrol(client, [picture(2), picture(1)], key=["b", "a"]).json()["repeated"] == [1]
+
+
+def test_a_caller_is_warned_of_sightings_that_expire_at_once(client):
+    def warnings(camera):
+        times = ["2001-01-01T00:00:00Z", ""]
+        return try_enrol(client, [picture(1)] * 2, camera, captured_at=times).json()["warnings"]
+
+    assert warnings("door") == []
+    client.put("/v1/retention", json={"days": 30, "cameras": {"vault": None}})
+    assert warnings("vault") == []
+    (warning,) = warnings("door")
+    assert "delete 1 of these at once" in warning
+
+
+def test_the_places_of_a_recordings_crops_outlast_them(client):
+    source = "a" * 64
+    keys = [f"{source}/{frame}/1/2/3/4" for frame in range(4)]
+    across = {"recording": ["1.mp4", "2.mp4"], "track_recording": "1.mp4"}
+    enrol(client, [picture(1)] * 2, track="7", key=keys[:2], **across)
+    enrol(client, [picture(1)] * 3, "yard", track="8", key=[*keys[2:], source])
+    client.delete("/v1/sightings?id=2&id=4")
+    footage = client.post("/v1/cameras/door/recordings", json={"sources": [source]}).json()
+    fields = "key", "track_id", "own", "erased", "track", "recording"
+    assert sorted(tuple(one[name] for name in fields) for one in footage["crops"]) == [
+        (keys[0], 1, True, False, "7", "1.mp4"),
+        (keys[1], 1, True, True, None, None),
+        (keys[2], 2, False, False, None, None),
+        (keys[3], 2, False, True, None, None),
+    ]
+    assert footage["doubtful"] == footage["spans"] == []

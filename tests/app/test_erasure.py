@@ -59,7 +59,7 @@ def traces(server, sighting):
 )
 def test_what_is_deleted_leaves_every_file(server, path):
     client = server.client
-    bystanders = enrol(client, [picture(2)], track="secret", captured_at="101")
+    bystanders = enrol(client, [picture(2)], track=f"secret {next(NUMBERS)}", captured_at="101")
     labels = {
         "person": "secret-person",
         "track": f"secret-{next(NUMBERS)}",

@@ -5,20 +5,36 @@ from collections import Counter
 from itertools import combinations
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import safetensors.numpy
 from fastapi.testclient import TestClient
 
 from app.api.main import create_app
 from app.cli.gallery_training import report
 from app.errors import BusyError, GalleryError
 from app.gallery.examples import read_examples
+from app.jobs import training
 from app.jobs.process import run_apart
 from app.store import bundles, trainings
 from models.bundle import STARTER, Bundle
+from models.bundle_files import ARRAYS, MANIFEST, read_files, seal, write_files
+from models.crops import decode, fingerprint
 from models.errors import ResightError
+from models.manifest import Manifest, Source
 from offline.evaluation.metrics import Scores
 from offline.relearning import Successor, Trial
-from tests.app.calls import enrol, eventually, found, on_disk, picture, refusal, search, settle
+from tests.app.calls import (
+    enrol,
+    eventually,
+    found,
+    listed,
+    on_disk,
+    picture,
+    refusal,
+    search,
+    settle,
+)
 from tests.app.stores import both_stores
 from tests.harness.server import Server, resight
 
@@ -31,6 +47,17 @@ def confirm_people(client):
     for id in range(1, 9):
         answer = {"a": id, "b": id + 8, "same": True}
         client.post("/v1/review/answers", json=answer).raise_for_status()
+
+
+def mark(person, view):
+    """The bytes by which a bundle would know a crop."""
+    return np.int64(fingerprint(decode(picture(person, view)))).tobytes()
+
+
+def known(client):
+    """How many persons the gallery knows each bundle to have learned."""
+    with client.app.state.service.database.read() as connection:
+        return {id: len(own) for id, own in trainings.learned_persons(connection).items()}
 
 
 def trained(client):
@@ -58,7 +85,7 @@ def test_confirmed_people_are_learned_while_the_server_runs(tmp_path):
 
 
 @both_stores
-def test_a_job_trains_and_its_bundle_is_offered_until_a_crop_of_it_is_erased(settings):
+def test_a_job_trains_a_bundle_that_holds_no_crop_and_can_be_discarded(settings):
     def switched(route):
         client.post(route).raise_for_status()
         settle(client)
@@ -70,6 +97,7 @@ def test_a_job_trains_and_its_bundle_is_offered_until_a_crop_of_it_is_erased(set
         assert "confirm some pairs" in trained(client)["error"]
         assert "train one first" in refusal(client.post(f"{TRAINING}/switch"), 409)
         confirm_people(client)
+        assert client.get(TRAINING).json()["state"] == "none"
         assert client.post(TRAINING).json()["state"] == "running"
     with TestClient(create_app(settings)) as client:  # It begins again after a stop.
         done, starter = trained(client), client.get("/v1/bundle").json()["id"]
@@ -78,12 +106,21 @@ def test_a_job_trains_and_its_bundle_is_offered_until_a_crop_of_it_is_erased(set
         settle(client)
         assert switched(f"{TRAINING}/switch")["active"] == done["bundle"]
         assert switched("/v1/bundle/revert")["active"] == starter
-        client.delete("/v1/sightings/1").raise_for_status()
-        assert "has been deleted" in client.get(TRAINING).json()["error"]
+        with client.app.state.service.database.read() as connection:
+            held = b"".join(bundles.files(connection, done["bundle"]).values())
+        assert not any(mark(n, view) in held for n in range(8) for view in range(2))
+        client.put("/v1/retention", json={"cameras": {"door": 1e-9}})
+        settle(client)
+        assert client.get(TRAINING).json() == done
+        assert known(client) == {done["bundle"]: 8}
+        client.delete(TRAINING).raise_for_status()
+        assert "no other bundle" in refusal(client.post("/v1/bundle/revert"), 409)
         client.post(TRAINING)
         client.delete(TRAINING).raise_for_status()
         settle(client)
         assert client.get(TRAINING).json()["state"] == "none"
+        client.delete("/v1/cameras/yard")
+        assert known(client) == {}
 
 
 @pytest.mark.parametrize(
@@ -114,17 +151,55 @@ def test_review_is_told_when_few_answers_confirm(client):
         client.post("/v1/review/answers", json={"a": a, "b": b, "same": False}).raise_for_status()
 
 
-def test_an_offered_bundle_goes_with_a_crop_that_expires(client):
-    enrol(client, [picture(1)], captured_at=100)
-    with client.app.state.service.database.write() as connection:
-        trainings.begin(connection, None)
-        bundles.store(connection, "offered", {"file": b"what it learned"})
-        result = {"state": "done", "bundle": "offered", "sightings": [1]}
-        trainings.amend(connection, trainings.latest(connection).id, **result)
-    client.put("/v1/retention", json={"days": 1}).raise_for_status()
-    settle(client)
-    assert "has been deleted" in client.get(TRAINING).json()["error"]
-    assert b"what it learned" not in on_disk(client.app.state.service.gallery.settings.data)
+@pytest.mark.parametrize("erased", [True, False])
+def test_an_erasure_stops_a_training_that_has_read_the_crop_and_an_expiry_does_not(
+    client, monkeypatch, erased
+):
+    def train(_, __, watch):
+        watch(0.1)
+        if erased:
+            client.delete("/v1/sightings/2")
+        else:
+            client.put("/v1/retention", json={"days": 1})
+            eventually(lambda: len(listed(client)) == 1)
+        watch(0.2)
+        raise ResightError("it went on")
+
+    monkeypatch.setattr(training, "run_apart", train)
+    enrol(client, [picture(1), picture(2)], person=["ann", ""], captured_at=["", 100])
+    client.post(TRAINING)
+    assert ("has been deleted" if erased else "it went on") in trained(client)["error"]
+    assert client.get(TRAINING).json()["ended_at"]
+
+
+@both_stores
+def test_a_released_bundle_gives_up_its_fingerprints_and_keeps_its_id(settings, tmp_path):
+    files = read_files(settings.bundle)
+    manifest = Manifest.model_validate_json(files.pop(MANIFEST))
+    manifest.sources.append(Source(dataset="the gallery", used_for="", people=1, crops=1, terms=""))
+    arrays = safetensors.numpy.load(files[ARRAYS]) | {
+        "seen/metrics": np.frombuffer(mark(1, 0), int)
+    }
+    files = seal(manifest, files | {ARRAYS: safetensors.numpy.save(arrays)})
+    write_files(tmp_path / "site", manifest, {name: files[name] for name in manifest.checksums})
+    with TestClient(create_app(settings)) as client:
+        enrol(client, [picture(1), picture(2)], person=["ann", "bob"])
+        read_examples(database := client.app.state.service.database)
+        with database.write() as connection:
+            bundles.store(connection, manifest.id, files)
+            bundles.set_pending(connection, manifest.id)
+        settle(client)
+    for folder in (None, tmp_path / "site"):
+        with TestClient(create_app(settings.model_copy(update={"bundle": folder}))) as client:
+            client.post(
+                "/v1/bundle/switch", files=[("files", one) for one in files.items()] * bool(folder)
+            )
+            answer = search(client, [picture(1)], camera="door")
+            assert (answer["bundle"], found(answer)[0]) == (manifest.id, 1)
+            assert known(client) == {manifest.id: 1}
+            with client.app.state.service.database.read() as connection:
+                assert mark(1, 0) not in bundles.files(connection, manifest.id)[ARRAYS]
+            assert mark(1, 0) not in on_disk(settings.data)
 
 
 def test_a_process_of_its_own_needs_no_call_that_windows_lacks(tmp_path, monkeypatch):

@@ -73,6 +73,7 @@ def test_tracks_and_persons_are_the_sightings_grouped(mixed):
     expected = [
         {
             "name": name,
+            "made_up": False,
             "cameras": sorted({row["camera"] for row in groups[name]}),
             "cover": groups[name][-1]["id"],
             **span(groups[name]),

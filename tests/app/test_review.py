@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from app.gallery import review
 from app.store import visits
-from app.store.tables import answer_labels, answers
+from app.store.tables import answers, made_up_names
 from tests.app.calls import enrol, listed, on_disk, picture, refresh, refusal, settle
 from tests.app.stores import both_stores
 
@@ -71,7 +71,7 @@ def test_confirming_labels_both_tracks_and_undoing_leaves_no_name(client, settin
     before = pairs(client)
     recorded = answer(client, door, yard)
     assert labels(client) == [recorded["person"]] * 4 + [None] * 2
-    assert answer(client, door, yard) == recorded
+    assert answer(client, door, yard) == recorded | {"new": False}
     assert asked(client) == [{("door", "2"), ("yard", "1")}]
     assert undo(client, recorded).status_code == 204
     assert pairs(client) == before
@@ -135,26 +135,6 @@ def test_a_track_of_two_persons_is_not_offered(client):
     assert pairs(client) == []
 
 
-@both_stores
-def test_undoing_respects_later_work(client):
-    door, yard, gate = (track(client, 1, camera) for camera in ("door", "yard", "gate"))
-    first, second = answer(client, door, yard), answer(client, yard, gate)
-    assert first["person"] == second["person"]
-    assert f"answer {second['id']}" in refusal(undo(client, first), 409)
-    client.patch(f"/v1/sightings/{door[1]}", json={"person": "visitor-7"})
-    assert [undo(client, one).status_code for one in (second, first)] == [204, 204]
-    assert labels(client) == [None, "visitor-7", None, None, None, None]
-
-
-def test_a_label_cleared_by_hand_can_be_confirmed_again(client):
-    door, yard = track(client, 1, "door", shots=1), track(client, 1, "yard", shots=1)
-    person = answer(client, door, yard)["person"]
-    client.patch(f"/v1/sightings/{door[0]}", json={"person": None})
-    assert pairs(client) == []
-    answer(client, yard, door)
-    assert labels(client) == [person, person]
-
-
 def test_erasing_a_person_erases_the_answers(client, settings):
     door, yard, other = track(client, 1, "door"), track(client, 1, "yard"), track(client, 2, "yard")
     answer(client, door, other, same=False)
@@ -162,7 +142,7 @@ def test_erasing_a_person_erases_the_answers(client, settings):
     assert client.delete(f"/v1/persons/{person}").status_code == 204
     assert person.encode() not in on_disk(settings.data)
     with client.app.state.service.database.read() as connection:
-        for table in (answers, answer_labels):
+        for table in (answers, made_up_names):
             assert connection.scalar(select(func.count()).select_from(table)) == 0
 
 
@@ -220,13 +200,6 @@ def test_an_answer_is_listed_and_overruled_only_on_purpose(client):
     assert labels(client) == [None] * 2 + [person] * 4
     about = client.get("/v1/review/answers", params={"sighting": door[1]}).json()["answers"]
     assert [one["same"] for one in about] == [False]
-
-
-def test_undoing_keeps_a_name_that_was_typed_since(client):
-    recorded = answer(client, track(client, 1, "door"), track(client, 1, "yard"))
-    client.patch(f"/v1/persons/{recorded['person']}", json={"name": "visitor-1"})
-    assert undo(client, recorded).status_code == 204
-    assert labels(client) == ["visitor-1"] * 4
 
 
 @both_stores

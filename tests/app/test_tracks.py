@@ -69,7 +69,7 @@ def test_rows_follow_any_changes(client):
             images = [picture(chance.randrange(5)) for _ in range(3)]
             enrol(client, images, chance.choice(["door", "yard"]), captured_at=times, **labels)
         elif chance.random() < 0.3:
-            client.delete("/v1/sightings", params=some).raise_for_status()
+            client.delete("/v1/sightings", params=some | {"undo": True}).raise_for_status()
         else:
             labels = {chance.choice(["track", "person"]): chance.choice(["1", "2", None])}
             client.patch("/v1/sightings", params=some, json=labels).raise_for_status()

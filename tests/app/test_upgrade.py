@@ -112,6 +112,51 @@ def test_watches_of_schema_002_keep_their_rates_pictures_and_alerts(released, mo
         assert (made["id"], made["automatic"]) == (4, True)
 
 
+def test_names_and_erasures_of_schema_002_behave_as_new_ones(released, monkeypatch):
+    """Answer 3 has given sighting 6 the name of 7."""
+    source = "a" * 64
+    statements = [
+        "UPDATE sightings SET person = 'typed' WHERE id = 6",
+        "UPDATE tracks SET person = 'typed' WHERE id = 6",
+        "INSERT INTO answers (a, b, same) VALUES (6, 7, true)",
+        "INSERT INTO answer_labels VALUES (6, 3)",
+        f"UPDATE sightings SET key = '{source}/9/1/2/3/4' WHERE id = 8",
+        "INSERT INTO erased_tracks (digest, first_seen, last_seen) VALUES (:digest, 0, 5000000)",
+    ]
+    with monkeypatch.context() as patch:
+        upgrade = command.upgrade
+        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "002"))
+        with closing(open_database(released)) as database, database.write() as connection:
+            for statement in statements:
+                connection.execute(text(statement), {"digest": b"7"})
+    with TestClient(create_app(released)) as client:
+
+        def names():
+            return {one["id"]: one["person"] for one in listed(client, id=[6, 7, 9, 11])}
+
+        before = names()
+        made_up = [
+            one["name"] for one in client.get("/v1/persons").json()["persons"] if one["made_up"]
+        ]
+        assert made_up == [before[9]]
+        joined = client.post("/v1/review/answers", json={"a": 11, "b": 6, "same": True}).json()
+        assert set(names().values()) == {"typed"}
+        client.delete("/v1/review/answers/3").raise_for_status()
+        assert names() == before | {6: before[9]}
+        client.delete(f"/v1/review/answers/{joined['id']}").raise_for_status()
+        client.patch(f"/v1/persons/{before[9]}", json={"name": "ann"}).raise_for_status()
+        client.delete("/v1/review/answers/1").raise_for_status()
+        assert names() == {6: None, 7: "typed", 9: "ann", 11: None}
+
+        asked = {"sources": [source, "b" * 64], "since": "1970-01-01T00:00:01Z"}
+        footage = client.post("/v1/cameras/door/recordings", json=asked).json()
+        assert ([one["track_id"] for one in footage["crops"]], footage["doubtful"]) == (
+            [8],
+            [source],
+        )
+        assert footage["spans"] == [["1970-01-01T00:00:00Z", "1970-01-01T00:00:05Z"]]
+
+
 def test_a_vector_that_has_no_checksum_is_still_known_to_be_damaged(released):
     with closing(open_database(released)) as database, database.write() as connection:
         query = text("SELECT data FROM vectors WHERE id = 8")

@@ -9,6 +9,7 @@ import zipfile
 from base64 import b64decode
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from sqlalchemy import func, select
 
@@ -55,6 +56,24 @@ def visits(client, **query):
         found += [[track["cover"] for track in visit["tracks"]] for visit in page["visits"]]
         after = page["next"]
     return found
+
+
+@both_stores
+def test_visits_are_listed_in_order_of_time_whatever_was_imported_last(client, monkeypatch):
+    monkeypatch.setattr(linking.Linking, "step", lambda _: 0)
+    seconds = np.random.default_rng(0).integers(0, 5, 30) * 100
+    stored = enrol(
+        client, [picture(1)] * 30, captured_at=(NOON + seconds).tolist(), track=[*range(15)] * 2
+    )
+    client.patch("/v1/sightings", params={"id": [1, 2, 16, 17]}, json={"person": "ann"})
+    places = {one["id"]: (one["captured_at"], one["id"]) for one in stored}
+    expected = sorted(
+        visits(client), key=lambda own: min(places[c + n] for c in own for n in (0, 15))
+    )
+    assert len(expected) == 14
+    assert visits(client, sort="time") == expected
+    assert visits(client, sort="time", order="newest") == expected[::-1]
+    assert "same sort" in refusal(client.get("/v1/visits?sort=time&after=3"), 422)
 
 
 @both_stores

@@ -1,8 +1,6 @@
 """Watches and their alerts, on a site of drawn people."""
 
-import base64
 import hashlib
-import hmac
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -11,25 +9,21 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
-from pydantic import ValidationError
 from sqlalchemy import select
 
 from app.api.main import create_app
 from app.gallery import watched, watches
-from app.jobs import learning, linking, watching, webhook
+from app.jobs import learning, linking, watching
 from app.limits import Scope
-from app.settings import Settings
 from app.store import keys, tables, visits
 from app.store import traffic as stored_traffic
 from app.store.sqlite.database import SqliteDatabase
 from tests.app.calls import encode, enrol, eventually, on_disk, picture, post, refusal, settle
-from tests.app.clients.stand_in import StandIn
 from tests.app.stores import both_stores
 from tests.harness.server import Server
 
 NINE, DAY = 1_798_794_000, 86_400
 CROWD = range(10, 34)
-SECRET = b"thirty-two bytes for the tests.."
 
 
 def crowd(client):
@@ -348,6 +342,54 @@ def test_servers_that_look_at_once_raise_one_alert(pause, client):
     assert alerts(client) == [(1, "b")]
 
 
+def test_a_watch_whose_subject_expires_is_told_so_and_keeps_its_alerts(client):
+    now = datetime.now(UTC)
+    old = returns(client, "a", captured_at=(now - timedelta(hours=20)).isoformat())
+    assert watch(client, sighting=old["id"], note="parcel")["expires_at"] is None
+    watch(client, person="Ann")
+    returns(client, "b")
+    assert alerts(client) == [(1, "b"), (2, "b")]
+    (warning,) = client.put("/v1/retention", json={"days": 1.1}).json()["warnings"]
+    assert "watch 1 will end early" in warning
+    late = watch(client, sighting=old["id"])
+    assert "end early" in late["warnings"][0]
+    assert datetime.fromisoformat(late["expires_at"]) == now + timedelta(days=1.1, hours=-20)
+    client.put("/v1/retention", json={"days": 0.5})
+    settle(client)
+    first = listed(client)[0]
+    assert (first["state"], first["obstacle"]) == ("ended", "its subject expired")
+    assert alerts(client) == [(1, "b"), (2, "b")]
+
+
+def test_taking_back_an_import_ends_its_watch_and_keeps_the_alerts(client):
+    first = returns(client, "a")
+    watch(client, sighting=first["id"]), returns(client, "b"), look(client)
+    client.delete(f"/v1/sightings/{first['id']}?undo=true")
+    assert (listed(client)[0]["state"], alerts(client)) == ("ended", [(1, "b")])
+
+
+@both_stores
+def test_a_deletion_first_shows_the_watches_that_it_takes_and_those_that_it_leaves(client):
+    def shown(**filters):
+        found = client.get("/v1/erasure", params=filters).json()
+        return [[one["id"] for one in found[kind]] for kind in ("watches", "resembling")]
+
+    crowd(client)
+    watch(client, [picture(1)], note="a secret note")
+    first, second = returns(client, "a"), returns(client, "a")
+    assert alerts(client) == [(1, "a")]
+    client.delete("/v1/watches/1")
+    watch(client, [picture(1, shot=1)], camera="door"), watch(client, [picture(2)], camera="door")
+    watch(client, sighting=first["id"]), watch(client, person="Ann"), returns(client, "b", "yard")
+    assert shown(id=second["id"])[0] == []
+    assert shown(track_id=first["track_id"]) == [[4], [1, 2]]
+    assert shown(person="Ann") == [[4, 5], [1, 2]]
+    for path in ("watches/1?erase=true", "watches/2?erase=true", "persons/Ann"):
+        client.delete(f"/v1/{path}").raise_for_status()
+    assert [one["id"] for one in listed(client)] == [3]
+    assert b"a secret note" not in on_disk(client.app.state.service.gallery.settings.data)
+
+
 def test_bad_watches_are_refused_and_only_its_own_key_ends_one(client, monkeypatch):
     returns(client, "a")
     for fields, status, cause in [
@@ -370,39 +412,6 @@ def test_bad_watches_are_refused_and_only_its_own_key_ends_one(client, monkeypat
     refusal(client.delete("/v1/watches/1", headers={"Authorization": theirs}), 403)
     assert client.delete("/v1/watches/1").status_code == 204
     assert "'gate'" in watch(client, person="Ann", cameras="gate")["warnings"][0]
-
-
-@both_stores
-def test_the_webhook_is_signed_and_tried_again(settings, monkeypatch):
-    calls = []
-
-    def receive(_, __, headers, body):
-        calls.append((headers, body))
-        return 200 if calls[1:] else 500, b"", {}
-
-    monkeypatch.setattr(webhook, "RETRIES", [0])
-    with StandIn(receive) as receiver:
-        secret = f"whsec_{base64.b64encode(SECRET).decode()}"
-        hooked = settings.model_copy(update={"webhook_url": receiver.url, "webhook_secret": secret})
-        with TestClient(create_app(hooked)) as client:
-            returns(client, "a"), watch(client, person="Ann"), returns(client, "b")
-            settle(client)
-            assert client.get("/v1/alerts").json()["alerts"][0]["delivery"] == "delivered"
-    (first, _), (headers, body) = calls
-    signed = f"{first['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
-    digest = base64.b64encode(hmac.digest(SECRET, signed, "sha256")).decode()
-    assert headers["webhook-signature"] == f"v1,{digest}"
-    assert json.loads(body)["data"]["sighting"]["track"] == "b"
-
-
-def test_webhook_settings_are_checked_at_the_start():
-    for fields, cause in [
-        ({"webhook_url": "127.0.0.1/hook"}, "http://"),
-        ({"webhook_url": "http://127.0.0.1/hook"}, "RESIGHT_WEBHOOK_SECRET"),
-        ({"webhook_url": "http://127.0.0.1/hook", "webhook_secret": "not base 64"}, "base 64"),
-    ]:
-        with pytest.raises(ValidationError, match=cause):
-            Settings(**fields)
 
 
 def test_the_stream_resumes_after_a_kill_and_ends_with_its_key_or_server(tmp_path, tiny_bundle):

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 from sqlalchemy import URL, create_engine, func, select
@@ -99,7 +100,7 @@ class SyntheticGallery:
         chosen = self._random.integers(among.clip(max=self._at_night if night else self._by_day))
         return np.asarray(chosen + night * self._by_day)
 
-    def _row(self, picture: Picture, place: int, crop: int) -> dict[str, object]:
+    def _row(self, picture: Picture, place: int, crop: int) -> dict[str, Any]:
         self.seconds += 1
         time, track = datetime.fromtimestamp(self.seconds, UTC), self.seconds - place % TRACK
         person = f"person-{crop}" if track // TRACK % 2 else None

@@ -8,15 +8,15 @@ from fastapi import File, UploadFile
 from pydantic import Field, model_validator
 
 from app.api.access import CurrentCall, guarded_router, needs
-from app.api.forms import Blankable, CaptureTime, Key, KnownName, Name, Strict
+from app.api.forms import Blankable, CaptureTime, Key, KnownName, Name, Strict, Time
 from app.api.uploads import Images
 from app.gallery import enrolment
 from app.gallery.enrolment import Entry
 from app.gallery.pictures import Picture
 from app.limits import MAX_HOURS_TO_END, MAX_IMAGES, MAX_LIMIT, MAX_OFFSET, Scope
 from app.monitoring import stage
-from app.schemas import Enrolled, KeyStates
-from app.store import erasures, sightings
+from app.schemas import Enrolled, Footage, KeyStates
+from app.store import erasures, footage, sightings
 from models.conditions import Condition
 from models.parallel import background
 
@@ -30,7 +30,15 @@ _OFFSETS = ("first_offset", "offset", "last_offset")
 class EnrolmentForm(Images):
     """Every optional field but `key` is given once for all images, or once per image."""
 
-    per_image = (*Images.per_image, "person", "track", "recording", *_TIMES, *_OFFSETS)
+    per_image = (
+        *Images.per_image,
+        "person",
+        "track",
+        "recording",
+        "track_recording",
+        *_TIMES,
+        *_OFFSETS,
+    )
 
     images: list[UploadFile] = Field(
         min_length=1, max_length=MAX_IMAGES, description="JPEG, PNG, WebP or BMP files."
@@ -64,6 +72,9 @@ class EnrolmentForm(Images):
 
     recording: list[Blankable[Name]] = Field(
         [], description="The name of the video that the image is from.", examples=[["door.mp4"]]
+    )
+    track_recording: list[Blankable[Name]] = Field(
+        [], description="The recording in which the image's track began, if that is another."
     )
     offset: list[Blankable[_Offset]] = Field(
         [], description="Seconds into the recording.", examples=[[39.2]]
@@ -112,7 +123,7 @@ class EnrolmentForm(Images):
         """Each image's crop, with its labels."""
         fields = self.captured_at, self.person, self.track, self.key, self.recording, self.offset
         ends = self.first_seen, self.last_seen, self.first_offset, self.last_offset
-        labels = [self.each(values) for values in (*fields, *ends)]
+        labels = [self.each(values) for values in (*fields, self.track_recording, *ends)]
         with stage("enrol_decode"), background("decode"):
             return list(map(Entry, self.decode(Picture.of), *labels))
 
@@ -125,12 +136,12 @@ def enrol(camera: Name, form: Annotated[EnrolmentForm, File()], call: CurrentCal
     stored = enrolment.enrol(
         call.gallery, camera, form.entries(), may_read=Scope.SEARCH in call.scopes
     )
-    warnings = [
+    stored.warnings += [
         f"{form.called(row)} is blank, so no search for a person will find it"
-        for row, sighting in enumerate(stored)
+        for row, sighting in enumerate(stored.sightings)
         if sighting.condition is Condition.BLANK
     ]
-    return Enrolled(sightings=stored, warnings=warnings)
+    return stored
 
 
 class Keys(Strict):
@@ -146,3 +157,17 @@ def look_up_keys(camera: KnownName, asked: Keys, call: CurrentCall) -> KeyStates
         live = sightings.by_key(connection, camera, asked.keys)
         erased = erasures.erased(connection, camera, asked.keys)
     return KeyStates(erased=erased, enrolled=[key for key in asked.keys if key in live])
+
+
+class Sources(Strict):
+    """Recordings' files, each by the SHA-256 with which its crops' keys begin."""
+
+    sources: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(max_length=MAX_LIMIT)
+    since: Time | None = Field(None, description="From when on to give `spans`.")
+
+
+@router.post("/{camera:path}/recordings", dependencies=needs(Scope.ENROL))
+def look_up_recordings(camera: KnownName, asked: Sources, call: CurrentCall) -> Footage:
+    """Say where in some recordings crops were enrolled or deleted."""
+    with call.gallery.database.read() as connection:
+        return footage.of_sources(connection, camera, asked.sources, asked.since)

@@ -41,7 +41,7 @@ class Retention(Strict):
 class RetentionSet(Retention):
     """The policy now in force."""
 
-    warnings: list[str] = Field([], description="Left out unless a camera has no sightings.")
+    warnings: list[str] = Field([], description="Left out if there are none.")
 
 
 class AuditListing(Paging, Period):
@@ -58,11 +58,11 @@ def get_retention(call: CurrentCall) -> Retention:
 @router.put("/retention", dependencies=_ADMINS, response_model_exclude_unset=True)
 def set_retention(policy: Retention, call: CurrentCall) -> RetentionSet:
     """Replace the policy. Whatever is older is deleted from now on, in the background."""
-    unknown = set_policy(call.gallery, cameras.Retention(policy.days, policy.cameras), call.key)
+    warnings = set_policy(call.gallery, cameras.Retention(policy.days, policy.cameras), call.key)
     call.jobs.wake("retention")
     reply = RetentionSet(**policy.model_dump())
-    if unknown:
-        reply.warnings = [f"camera {name!r} has no sightings; check its name" for name in unknown]
+    if warnings:
+        reply.warnings = warnings
     return reply
 
 

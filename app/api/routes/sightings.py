@@ -10,11 +10,11 @@ from app.api.access import CurrentCall, guarded_router, needs
 from app.api.forms import Blankable, Filters, Id, KnownName, Name, Paging, Strict
 from app.api.responses import PRIVATE, download, gives
 from app.gallery import changes
-from app.gallery.changes import Reason
+from app.gallery.changes import Counted, Reason
 from app.gallery.export import export
 from app.gallery.pictures import as_png
 from app.limits import Scope
-from app.schemas import Action, Camera, Cameras, Page, Sighting, TrackPage
+from app.schemas import Action, Camera, Cameras, Erasure, Page, Sighting, TrackPage
 from app.store import cameras, sightings, tracks
 from app.store.selection import Selection
 
@@ -35,10 +35,8 @@ class Labels(Strict):
     track: Blankable[Name] = Field(None, examples=["42"])
 
 
-class Affected(Filters):
-    """Which sightings to label or delete."""
-
-    max_total: Id | None = Field(None, description="From a listing: refuse if more now pass.")
+class Narrowed(Filters):
+    """Which sightings a change is about."""
 
     @model_validator(mode="after")
     def _no_wider_than_meant(self) -> Self:
@@ -52,6 +50,16 @@ class Affected(Filters):
         if 1970 <= seconds < 2100 or 197_001 <= seconds < 320_000:
             raise ValueError(f"since: {seconds:.0f} looks like a date; write 2027-01-01T00:00:00Z")
         return self
+
+
+class Affected(Narrowed):
+    """Which sightings to label or delete."""
+
+    max_total: Id | None = Field(None, description="From a listing: refuse if more now pass.")
+    digest: Name | None = Field(None, description="From `/v1/erasure`: refuse unless the same do.")
+
+    def counted(self) -> Counted:
+        return Counted(self.max_total, self.digest)
 
 
 class Why(Strict):
@@ -85,15 +93,21 @@ def label_sightings(
 ) -> None:
     """Set or clear the person and track of the sightings that pass every filter."""
     given = labels.model_dump(exclude_unset=True)
-    changes.label(call.gallery, affected.selection(), given, call.key, affected.max_total)
+    changes.label(call.gallery, affected.selection(), given, call.key, affected.counted())
 
 
 @router.delete("/sightings", dependencies=_ADMINS, status_code=_DONE)
 def delete_sightings(deletion: Annotated[Deletion, Query()], call: CurrentCall) -> None:
     """Delete the sightings that pass every filter."""
     changes.erase(
-        call.gallery, deletion.selection(), call.key, deletion.reason(), deletion.max_total
+        call.gallery, deletion.selection(), call.key, deletion.reason(), deletion.counted()
     )
+
+
+@router.get("/erasure", dependencies=_ADMINS)
+def preview_erasure(filters: Annotated[Narrowed, Query()], call: CurrentCall) -> Erasure:
+    """Say what deleting the sightings that pass every filter would take, and would leave."""
+    return changes.preview(call.gallery, filters.selection(), call.key)
 
 
 @router.get("/sightings/{id}", dependencies=_READERS)

@@ -5,12 +5,13 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.api.access import CurrentCall, guarded_router, needs
+from app.limits import Scope
 from app.monitoring import CAMERAS, INDEXED, SIGHTINGS
 from app.schemas import Caller, JobStates
-from app.store import cameras
+from app.store import cameras, sites
 
 router = guarded_router("", "status")
 public = APIRouter(tags=["status"])
@@ -21,6 +22,13 @@ class Status(BaseModel):
     """All is well."""
 
     status: Literal["ok"] = "ok"
+
+
+class Revision(BaseModel):
+    """Two counters, of which one moves with each change to the sightings."""
+
+    last_id: int = Field(description="Of the last sighting that was enrolled.")
+    edits: int = Field(description="It moves with each label, answer, deletion and expiry.")
 
 
 @public.get("/healthz")
@@ -51,6 +59,13 @@ def get_metrics(call: CurrentCall) -> Response:
 async def list_jobs(call: CurrentCall) -> JobStates:
     """Say what this server is doing in the background."""
     return JobStates(jobs=list(call.jobs.states().values()))
+
+
+@router.get("/v1/revision", dependencies=needs(Scope.SEARCH))
+def get_revision(call: CurrentCall) -> Revision:
+    """Tell whether what was read earlier may be out of date. This is not audited."""
+    with call.gallery.database.read() as connection:
+        return Revision(**sites.progress(connection)._asdict())
 
 
 @router.get("/v1/key", dependencies=needs(None))

@@ -1,7 +1,7 @@
 """Visits, the flows that they add up to, and reports on a person or a visit."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from fastapi import File, Query, Response, UploadFile
 from pydantic import Field, model_validator
@@ -23,6 +23,21 @@ from models.crops import Crop
 router = guarded_router("/v1", "visits")
 
 _READERS, _CSV, _HTML = needs(Scope.SEARCH), "text/csv", "text/html"
+
+
+class VisitListing(Listing):
+    """Which visits to list."""
+
+    sort: Literal["id", "time"] = Field("id", description="Of each visit's first sighting.")
+    after: Id | Annotated[str, Field(pattern=r"^-?\d{1,18}@\d{1,18}$")] = Field(  # type: ignore[assignment]
+        0, description="The previous page's `next`."
+    )
+
+    @model_validator(mode="after")
+    def _after_suits_sort(self) -> Self:
+        if self.after and isinstance(self.after, str) != (self.sort == "time"):
+            raise ValueError("after: give the `next` of a page with the same sort")
+        return self
 
 
 class Local(Period):
@@ -58,13 +73,17 @@ class SubjectWithProbe(Subject, Images):
 
 
 @router.get("/visits", dependencies=_READERS)
-def list_visits(listing: Annotated[Listing, Query()], call: CurrentCall) -> VisitPage:
+def list_visits(listing: Annotated[VisitListing, Query()], call: CurrentCall) -> VisitPage:
     """List the sightings that pass every filter, gathered into visits, a page at a time."""
     selection = listing.selection()
     with call.gallery.database.read() as connection:
         many, last = sightings.are_many(connection, selection), sightings.last_id(connection)
-        found = visits.page(connection, selection, listing.cursor(), many=many)
-    page, next = listing.split(found, lambda one: one[0])
+        after = [int(part) for part in str(listing.after).split("@")] if listing.after else []
+        by_time, cursor = listing.sort == "time", listing.cursor()._replace(after=0)
+        found = visits.page(connection, selection, cursor, after, many=many, by_time=by_time)
+    page, more = found[: listing.limit], found[listing.limit :]
+    place = page[-1][0] if more else [None]
+    next = "@".join(map(str, place)) if place[1:] else place[0]
     call.gallery.disclose(Action.LIST, call.key, [t.cover for _, one in page for t in one.tracks])
     return VisitPage(visits=[one for _, one in page], max_id=listing.capped(last), next=next)
 
@@ -110,4 +129,5 @@ def _report(subject: Subject, uploads: list[tuple[Crop, bytes]], call: CurrentCa
     within = Selection(since=subject.since, until=subject.until, person=subject.person)
     asked = report.Request(within, subject.visit, subject.sighting, uploads, subject.timezone)
     headers = {**PRIVATE, "Content-Security-Policy": report.POLICY}
-    return Response(report.write(call.gallery, asked, call.key), media_type=_HTML, headers=headers)
+    page = report.write(call.gallery, asked, call.key, admin=Scope.ADMIN in call.scopes)
+    return Response(page, media_type=_HTML, headers=headers)

@@ -1,0 +1,61 @@
+"""No caller can use up what another needs."""
+
+from contextlib import ExitStack, closing
+
+import httpx
+import pytest
+
+from app.api.capacity import Lane
+from app.errors import BusyError
+from app.gallery import watches
+from app.limits import MAX_STREAMS
+from app.store import keys
+from app.store.sqlite.database import SqliteDatabase
+from tests.app.calls import enrol, keyed, picture, refusal
+from tests.app.test_review import pairs
+from tests.harness.server import Server
+
+
+def test_each_key_has_its_own_watches(client, monkeypatch):
+    monkeypatch.setattr(watches, "MAX_WATCHES", 1)
+    enrol(client, [picture(1)])
+    for headers in (keyed(client, "search"), keyed(client, "admin")):
+        first, second = (
+            client.post("/v1/watches", data={"sighting": 1}, headers=headers) for _ in range(2)
+        )
+        assert first.status_code == 201
+        assert "limit" in refusal(second, 422)
+
+
+def test_each_key_has_its_own_streams(tmp_path, tiny_bundle):
+    with closing(SqliteDatabase(tmp_path / "gallery.db")) as database, database.write() as writing:
+        secrets = {scope: keys.create(writing, scope, [scope]) for scope in ("search", "admin")}
+
+    def stream(scope):
+        headers = {"Authorization": f"Bearer {secrets[scope]}"}
+        return opened.enter_context(client.stream("GET", "/v1/alerts/stream", headers=headers))
+
+    with Server(tmp_path, bundle=tiny_bundle) as server, ExitStack() as opened:
+        unbounded = httpx.Limits(max_connections=None)
+        client = httpx.Client(base_url=server.url, limits=unbounded, trust_env=False, timeout=60)
+        opened.enter_context(client)
+        statuses = [stream("search").status_code for _ in range(MAX_STREAMS + 1)]
+        assert statuses == [200] * MAX_STREAMS + [503]
+        assert stream("admin").status_code == 200
+
+
+def test_each_key_has_its_own_place_in_a_queue():
+    lane = Lane(1)
+    with lane.place("flood"), lane.place("admin"), pytest.raises(BusyError), lane.place("flood"):
+        pass
+
+
+@pytest.mark.parametrize(("scope", "people"), [("search", 3), ("admin", 25)])
+def test_two_long_looks_at_the_queue_leave_pairs_to_review(client, scope, people):
+    for camera in ("door", "yard"):
+        enrol(client, [picture(n) for n in range(people)], camera)
+    client.headers.update(keyed(client, scope, "greedy"))
+    for session in ("one", "two"):
+        pairs(client, limit=100, session=session)
+    client.headers.update(keyed(client, "admin"))
+    assert len(pairs(client, limit=3, session="mine")) == 3
