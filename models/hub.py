@@ -18,8 +18,8 @@ def download(reference: str) -> Path:
 
     try:
         return Path(hf_hub_download(repo, file, revision=revision))
-    except (ValueError, OSError) as error:
-        raise ResightError(f"{reference}: {error}") from None
+    except Exception as error:  # The Hub passes on its HTTP and Xet libraries' own errors.
+        raise ResightError(f"{reference} could not be downloaded: {error}") from None
 
 
 def cached(reference: str) -> Path | None:

@@ -32,7 +32,7 @@ class Finder:
 
     def detector(self) -> Detector:
         """The detector, or else an error that says what is lacking."""
-        if not find_spec("av"):
+        if not find_spec("onnx"):
             raise ConflictError('finding people needs the "video" extra on the server')
         with self._opening:
             source, channels = self._settings.detector, self._settings.detector_channels
@@ -91,7 +91,7 @@ def detect_people(frame: Annotated[Frame, File()], request: Request, _: CurrentC
 def _detect(detector: Detector, file: bytes) -> Detections:
     image = upright(file).convert("RGB")
     boxes, scores = detector(np.asarray(image))
-    inside = map(Box._make, boxes.round().clip(0, image.size * 2).astype(int).tolist())
+    inside = map(Box._make, boxes.round().astype(int).tolist())
     people = [
         Detection(box=box, score=score)
         for box, score in zip(inside, scores[:_MOST_PEOPLE].tolist(), strict=False)
