@@ -45,7 +45,9 @@ class _Layers:
         fine = self.csp(self.conv(x, 128, 3, 2), 128, 3)
         middle = self.csp(self.conv(fine, 256, 3, 2), 256, 3)
         x = self.conv(self.conv(middle, 512, 3, 2), 256)
-        pools = [self.add("MaxPool", [x], kernel_shape=[n, n], pads=[n // 2] * 4) for n in (5, 9, 13)]
+        pools = [
+            self.add("MaxPool", [x], kernel_shape=[n, n], pads=[n // 2] * 4) for n in (5, 9, 13)
+        ]
         coarse = self.csp(self.conv(self.join([x, *pools]), 512), 512, shortcut=False)
 
         coarse = self.conv(coarse, 256)

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import httpx
 import numpy as np
 import typer
-from supervision import box_iou_batch
 
 from app.schemas import Answer, Count, Flows, Sighting, Visit
+from benchmarks.tracking import overlaps_of
 from models.arrays import Ints
 from tests.harness.calls import learn, listed, settle
 from tests.harness.server import Server, resight
@@ -125,7 +125,7 @@ def _person_in(rows: Ints, frame: int, box: list[int]) -> int | None:
     gaps = abs(rows[:, 0] - frame)
     near = rows[np.argsort(gaps, kind="stable")[: np.sum(gaps <= _NEAR_FRAMES)]]
     people, nearest = np.unique(near[:, 1], return_index=True)
-    overlaps = box_iou_batch(np.array([box]), near[nearest, 2:])[0]
+    overlaps = overlaps_of(np.array([box], float), near[nearest, 2:].astype(float))[0]
     return int(people[overlaps.argmax()]) if overlaps.max(initial=0) >= _LEAST_IOU else None
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import typer
 from scipy.optimize import linear_sum_assignment
 
+from app.clients.video.appearance import starter_network
 from app.clients.video.recording import open_frames
 from app.clients.video.selection import Step
 from app.clients.video.tracking import track_recording
@@ -66,16 +67,19 @@ def main(
     video_folder: Path,
     detector: Path,
     only: Annotated[list[str] | None, typer.Option(help="A recording's name.")] = None,
+    network: Annotated[bool, typer.Option(help="As with the starter, not the open bundle.")] = True,
 ) -> None:
     """Track the recordings in VIDEO_FOLDER. The tracker was tuned on the first three."""
     print(f"| | {' | '.join(Figures._fields)} |\n" + "|---" * (len(Figures._fields) + 1) + "|")
     for name in only or (*TUNED, *HELD_OUT):
-        print(measure(video_folder / f"{name}.mp4", Detector(detector)).row(name), flush=True)
+        figures = measure(video_folder / f"{name}.mp4", Detector(detector), network)
+        print(figures.row(name), flush=True)
 
 
-def measure(video: Path, detector: Detector) -> Figures:
+def measure(video: Path, detector: Detector, network: bool = True) -> Figures:
+    embed = starter_network() if network else None
     with closing(open_frames(video, None)) as frames:
-        return score(track_recording(detector, frames), read_labels(video))
+        return score(track_recording(detector, frames, embed=embed), read_labels(video))
 
 
 def read_labels(video: Path) -> Labels:
@@ -107,11 +111,8 @@ def score(steps: Iterable[Step], labels: Labels) -> Figures:
     shown: dict[str, list[Label]] = {}
     for frame, views, *_ in steps:
         truth = labels.get(frame.number, {})
-        size = frame.pixels().shape[1::-1]
-        overlaps = np.zeros((len(truth), len(views)))
-        for (row, column), _ in np.ndenumerate(overlaps):
-            box = np.clip([*truth.values()][row], 0, size * 2)
-            overlaps[row, column] = _iou(box, np.array(views[column].box))
+        inside = np.reshape([*truth.values()], (-1, 4)).clip(0, frame.pixels().shape[1::-1] * 2)
+        overlaps = overlaps_of(inside, np.array([view.box for view in views], float).reshape(-1, 4))
         overlaps[overlaps < _LEAST_IOU] = 0
         costs = np.where(overlaps, 1 - overlaps, np.nan)
         events.update([*map(passes.index, truth)], [int(view.track) for view in views], costs)
@@ -123,7 +124,9 @@ def score(steps: Iterable[Step], labels: Labels) -> Figures:
     mains = [mode(label.person for label in each) for each in real]
     own = [[x for x in each if x.person == main] for each, main in zip(real, mains, strict=True)]
     right, sizes = (np.array([*map(len, each)]) for each in (own, real))
-    library = motmetrics.metrics.create().compute(events, metrics=["num_switches", "idf1", "recall"])
+    library = motmetrics.metrics.create().compute(
+        events, metrics=["num_switches", "idf1", "recall"]
+    )
     switches, idf1, recall = library.iloc[0]
     return Figures(
         passes=len(passes),
@@ -138,9 +141,10 @@ def score(steps: Iterable[Step], labels: Labels) -> Figures:
     )
 
 
-def _iou(a: Floats, b: Floats) -> float:
-    both = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod()
-    return float(both / ((a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - both))
+def overlaps_of(a: Floats, b: Floats) -> Floats:
+    """The (n, m) IoU of (n, 4) and (m, 4) boxes."""
+    a, b = (np.hstack([each[:, :2], each[:, 2:] - each[:, :2]]) for each in (a, b))
+    return np.asarray(motmetrics.distances.boxiou(a[:, None], b[None]))
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ def open_detector(source: str | None, channels: "Channels | None") -> "Detector"
     """Open the detector that is named or cached, or else say so and download it."""
     from app.clients.video.recording import need_video_extra
 
-    need_video_extra("av", "trackers", "huggingface_hub")
+    need_video_extra("av", "onnx", "huggingface_hub")
     from models.detector import DEFAULT, find_detector
     from models.hub import download
 

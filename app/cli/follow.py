@@ -80,7 +80,7 @@ def follow(
             logging.warning("%s", error)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        live.follow(streams, model, client, shots, stop)
+        live.follow(lambda: streams, model, client, shots, stop)
 
 
 def read_cameras(

@@ -1,32 +1,66 @@
-"""Cheap looks at a camera's pixels: whether anything moved, and what colours each person wears."""
+"""What people look like to the tracker: their colours, and a network's vector."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
 
 import cv2
 import numpy as np
 
 from models.arrays import Floats, unit
-from models.crops import Crop
+from models.crops import Crop, resize
+from models.features.network import CPU, open_session
+
+Embed = Callable[[Crop], Floats]
+"""Gives a crop's unit vector."""
 
 _STRIPES, _ROWS, _COLUMNS = 4, 32, 12
 _LIGHTNESS = np.linspace(1, 15, 8, dtype=np.float32)  # Square roots, since most coats are dark.
 _CHROMA = np.linspace(104, 152, 5, dtype=np.float32)
-_NOISE, _LEAST_CHANGED = 15, 10  # Grey levels, and values in a thumbnail.
+_LEARNING = 0.2  # The weight of a new view: a look follows someone who turns within a second.
 _WIDEST = 960
 _DIFFERS = 30  # Grey levels from the background, at which a pixel is surely the person's.
 
 
-class Motion:
-    """Compares each frame with the last one that had moved, so that slow changes add up."""
+class Look:
+    """A running mean of one person's colours, and of the network's vectors when they are wanted."""
 
     def __init__(self) -> None:
-        self._before: Crop = np.zeros((0, 0, 3), np.uint8)
+        self.colours: Floats = np.zeros(1)
+        self._vector: Floats = np.zeros(1)
+        self._views = 0
+        self._latest: Crop | None = None
 
-    def moved(self, frame: Crop) -> bool:
-        sampled = cv2.resize(frame, (384, 288))
-        small = np.asarray(cv2.resize(sampled, (192, 144), interpolation=cv2.INTER_AREA), np.uint8)
-        if self._before.size and (cv2.absdiff(small, self._before) > _NOISE).sum() < _LEAST_CHANGED:
-            return False
-        self._before = small
-        return True
+    def learn(self, colours: Floats, crop: Crop) -> None:
+        self._views, self._latest = self._views + 1, crop
+        weight = max(1 / self._views, _LEARNING)
+        self.colours = unit(self.colours + (colours - self.colours) * weight)
+
+    def vector(self, embed: Embed) -> Floats:
+        if self._latest is not None:
+            self._vector, self._latest = unit(self._vector + embed(self._latest)), None
+        return self._vector
+
+
+@cache
+def starter_network() -> Embed:
+    """The convolutional branch of the starter's `ffn`, whose terms are research only."""
+    # Not through `models.bundle`, whose compiled features are slow to import.
+    session = open_session((files("models") / "starter" / "network.onnx").read_bytes(), CPU)
+    (_, height, width, _), (_, bins) = (each.shape for each in session.get_inputs())
+    no_histograms = np.zeros((1, bins), np.float32)
+
+    def embed(crop: Crop) -> Floats:
+        inputs = {"images": resize(crop, height, width)[None], "elf": no_histograms}
+        return unit(session.run(None, inputs)[0][0])
+
+    return embed
+
+
+def crop_of(frame: Crop, box: Floats) -> Crop:
+    """A copy, which does not keep the frame in memory."""
+    x1, y1, x2, y2 = box.astype(int)
+    return frame[y1:y2, x1:x2].copy()
 
 
 class Background:

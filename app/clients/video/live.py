@@ -1,12 +1,13 @@
 """Following cameras: each track is enrolled at once, and again as better views of it come."""
 
 import logging
+import sys
 import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from operator import attrgetter
@@ -15,24 +16,27 @@ from app.clients.client import Client
 from app.clients.enrolment import BATCH_IMAGES, send
 from app.clients.errors import UnavailableError, printable
 from app.clients.uploads import Skipped, Upload, Warned
-from app.clients.video.appearance import Motion
+from app.clients.video.appearance import Embed, starter_network
+from app.clients.video.association import Tracker
+from app.clients.video.motion import Motion
 from app.clients.video.selection import Selector, Shot
 from app.clients.video.streams import Stream
-from app.clients.video.tracking import INTERVAL, LEAST_SCORE, Tracker
+from app.clients.video.tracking import INTERVAL, LEAST_SCORE
 from models.crops import encode
 from models.detector import Detector
 
 _log = logging.getLogger(__name__)
 
 MOST_WAITING = 1000
-_RETRY_SECONDS = 2
+_RETRY_SECONDS, _CHECK_SECONDS = 2, 1
+_PACE_FRAMES = 20  # The frames over which a camera's pace is averaged.
 _FIRST_WAIT, _LATER_WAIT = 0.3, 2  # Seconds before a track's first crop, and between later ones.
 _BETTER = 1.2
 _REPORT_SECONDS = 60  # How often Resight hears that a track which sends no more crops goes on.
 
 
 class LiveTrack(Selector):
-    """Gives up at most `shots` crops: one early, clearly better ones, and the rest at its end."""
+    """Gives up at most `shots` crops: one early, clearly better ones, and half at its end."""
 
     def __init__(self, shots: int, began: float) -> None:
         super().__init__(shots)
@@ -40,7 +44,7 @@ class LiveTrack(Selector):
         self._sent: list[Shot] = []
 
     def early(self, now: float) -> list[Shot]:
-        if now < self._due or len(self._sent) >= max(self._shots - 1, 1):
+        if now < self._due or len(self._sent) >= max(self._shots // 2, 1):
             return []
         bar = _BETTER * max((shot.score for shot in self._sent), default=-1)
         best = [shot for shot in self._unsent()[:1] if shot.score > bar]
@@ -49,7 +53,14 @@ class LiveTrack(Selector):
         return best
 
     def rest(self) -> list[Shot]:
-        return self._unsent()[: self._shots - len(self._sent)]
+        """The crops that are furthest in time from all the others."""
+        early = len(self._sent)
+        while len(self._sent) < self._shots and (unsent := self._unsent()):
+            self._sent.append(max(unsent, key=self._apart))
+        return self._sent[early:]
+
+    def _apart(self, shot: Shot) -> float:
+        return min((abs(shot.seconds - each.seconds) for each in self._sent), default=0)
 
     def _unsent(self) -> list[Shot]:
         sent = {shot.frame for shot in self._sent}
@@ -148,45 +159,106 @@ class Reporter:
         self._last = upload, shot
 
 
+class Pace:
+    """Says when a camera's frames take far longer to look at than they should, and when no more."""
+
+    def __init__(self, camera: str) -> None:
+        self._camera, self._seconds, self._behind = camera, 0.0, False
+
+    def took(self, seconds: float) -> None:
+        self._seconds += (seconds - self._seconds) / _PACE_FRAMES
+        if not self._behind and self._seconds > 2 * INTERVAL:
+            self._behind = True
+            _log.warning(
+                "%s: cannot keep up, and looks at only about two frames a second or fewer, so "
+                "people may be missed; follow fewer cameras here, or use a smaller --detector",
+                self._camera,
+            )
+        elif self._behind and self._seconds < INTERVAL:
+            self._behind = False
+            _log.info("%s: keeping up again", self._camera)
+
+
 def follow(
-    streams: Sequence[Stream], detector: Detector, client: Client, shots: int, stop: threading.Event
+    streams: Callable[[], Sequence[Stream]],
+    detector: Detector,
+    client: Client,
+    shots: int,
+    stop: threading.Event,
 ) -> None:
-    """Enrol what the streams show until `stop` is set. A fault in any thread ends them all."""
+    """Enrol what the streams show until `stop` is set. A fault in any thread ends them all.
+
+    Args:
+        streams: Gives those that are wanted now. It is asked again every second.
+    """
     outbox = Outbox(client)
-    with ThreadPoolExecutor(2 * len(streams) + 1) as pool:
-        watchers = [pool.submit(_watch, each, detector, outbox, shots, stop) for each in streams]
-        jobs = [*watchers, pool.submit(outbox.run), *(pool.submit(s.run, stop) for s in streams)]
+    running: dict[Stream, threading.Event] = {}
+    watchers: set[Future[None]] = set()
+    with ThreadPoolExecutor(sys.maxsize) as pool:  # It starts threads only as they are needed.
+        network = pool.submit(_network, client, stop)
+        jobs = {pool.submit(outbox.run)}
         try:
-            while not stop.is_set() and not wait(jobs, 0.2, FIRST_EXCEPTION).done:
-                pass
+            while not stop.is_set():
+                wanted = streams()
+                for stream in running.keys() - wanted:
+                    running.pop(stream).set()
+                for stream in (each for each in wanted if each not in running):
+                    gone = running[stream] = threading.Event()
+                    jobs.add(pool.submit(stream.run, gone))
+                    watchers.add(
+                        pool.submit(_watch, stream, detector, network, outbox, shots, gone)
+                    )
+                stop.wait(_CHECK_SECONDS)
+                for job in [each for each in jobs | watchers if each.done()]:
+                    job.result()
+                    jobs, watchers = jobs - {job}, watchers - {job}
         finally:
-            stop.set()
+            for event in (stop, *running.values()):
+                event.set()
             wait(watchers)
             outbox.close()
-    for job in jobs:
+    for job in jobs | watchers:
         job.result()
 
 
+def _network(client: Client, stop: threading.Event) -> Embed | None:
+    """The starter's network, once the server has said that its own bundle is for research too."""
+    while not stop.is_set():
+        try:
+            return starter_network() if client.research_only() else None
+        except UnavailableError:
+            stop.wait(_RETRY_SECONDS)
+    return None
+
+
 def _watch(
-    stream: Stream, detector: Detector, outbox: Outbox, shots: int, stop: threading.Event
+    stream: Stream,
+    detector: Detector,
+    network: Future[Embed | None],
+    outbox: Outbox,
+    shots: int,
+    stop: threading.Event,
 ) -> None:
-    tracker, motion, numbers = Tracker(), Motion(), count(1)
+    tracker, motion, pace, numbers = Tracker(), Motion(), Pace(stream.camera), count(1)
     tracks: dict[str, Reporter] = {}
     run = uuid.uuid4().hex[:12]  # Tracks are numbered anew at each start.
     due = 0.0
     while not stop.wait(due - time.monotonic()):
         if frame := stream.take(timeout=_FIRST_WAIT):
-            due = time.monotonic() + INTERVAL
-            frame, pixels = frame._replace(number=next(numbers)), frame.pixels()
-            found = detector(pixels, LEAST_SCORE) if motion.moved(pixels) else None
-            _, views, ended, spans = tracker.update(frame, found)
+            began, ignored, found = time.monotonic(), stream.regions, None
+            due, frame = began + INTERVAL, frame._replace(number=next(numbers))
+            if change := motion.change(frame.pixels(), ignored):
+                found = motion.merge(change, detector(frame.pixels(), LEAST_SCORE, change.regions))
+            tracker.embed = network.result() if network.done() else None
+            _, views, ended, spans = tracker.update(frame, found, ignored)
             for number, span in spans.items():
                 if number not in tracks:
-                    track = LiveTrack(shots, frame.seconds)
+                    track = LiveTrack(shots, span[0])
                     tracks[number] = Reporter(outbox, stream.camera, f"{number}@{run}", track)
                 tracks[number].track.lasts(*span)
             for view in views:
                 tracks[view.track].track.see(frame, view)
+            pace.took(time.monotonic() - began)
         else:
             ended = tracker.end(time.monotonic())
         for number in ended:

@@ -15,11 +15,13 @@ from models.arrays import Floats
 from models.crops import KEPT_HEIGHT, KEPT_WIDTH, Box, Crop, cut, resize
 
 _LEAST_CLEAR = 0.1  # A person who is behind someone throughout still has a best crop.
-_LEAST_SHARE = 0.4  # Of a track's best promise. Fewer crops are better than poor ones.
+# A crop needs this share of the best promise within so many seconds. Fewer crops are better than
+# poor ones, but a long track needs some from all along it.
+_LEAST_SHARE, _NEAR = 0.4, 5
 _BINS_A_SHOT = 4
 _CLEARLY_BETTER = 1.2
 _AWAY = 3600  # Seconds. The server also takes a name that returns after this for another track.
-_GLANCE = 4  # A box about as promising as its bin's is compared by sharpness every so many frames.
+_GLANCE = 4  # A box about as promising as its bin's is compared by sharpness every so many views.
 
 
 class View(NamedTuple):
@@ -62,7 +64,7 @@ class Selector:
     """
 
     def __init__(self, shots: int) -> None:
-        self._shots, self._width = shots, 1
+        self._shots, self._width, self._views = shots, 1, 0
         self._bins: dict[int, Shot] = {}
         self._spans: list[tuple[float, float]] = []
         self.fault: str | None = None
@@ -82,7 +84,8 @@ class Selector:
     def see(self, frame: Frame, view: View) -> None:
         """Look at the pixels only if the box could beat its bin's."""
         held = self._bins.get(frame.number // self._width)
-        margin = _CLEARLY_BETTER if frame.number % _GLANCE else 1 / _CLEARLY_BETTER
+        self._views += 1
+        margin = _CLEARLY_BETTER if self._views % _GLANCE else 1 / _CLEARLY_BETTER
         if view.promise <= (held.promise * margin if held else 0):
             return
         try:
@@ -100,8 +103,7 @@ class Selector:
 
     def choose(self) -> list[Shot]:
         """Return the best crop of each of `shots` segments of what was seen well, in order."""
-        best = max((shot.promise for shot in self._bins.values()), default=0)
-        good = [shot for shot in self._bins.values() if shot.promise >= _LEAST_SHARE * best]
+        good = list(filter(self._is_good, self._bins.values()))
         chosen = []
         for at, rows in groupby(range(len(good)), lambda row: row * self._shots // len(good)):
             segment = [good[row] for row in rows]
@@ -109,6 +111,10 @@ class Selector:
                 segment.pop()  # Keeps neighbouring crops apart.
             chosen.append(max(segment, key=attrgetter("score")))
         return chosen
+
+    def _is_good(self, shot: Shot) -> bool:
+        near = (each for each in self._bins.values() if abs(each.seconds - shot.seconds) <= _NEAR)
+        return shot.promise >= _LEAST_SHARE * max(each.promise for each in near)
 
     def _hold(self, shot: Shot) -> None:
         at = shot.frame // self._width
@@ -131,15 +137,15 @@ def promises(boxes: Floats, width: int, height: int) -> Floats:
     # A detector's box stops at the frame's edge, though the person goes on.
     touches = (seen[:, :2] < 2).any(1) | (seen[:, 2:] > [width - 2, height - 2]).any(1)
     size = np.sqrt(np.minimum(area / (KEPT_HEIGHT * KEPT_WIDTH), 1))
-    clear = np.maximum(1 - hidden(seen), _LEAST_CLEAR)
+    clear = np.maximum(1 - _hidden(seen), _LEAST_CLEAR)
     return np.asarray(size * (whole * np.where(touches, 0.75, 1) * clear) ** 2)
 
 
-def hidden(boxes: Floats, *, by_anyone: bool = False) -> Floats:
+def _hidden(boxes: Floats) -> Floats:
     """The share of each of (n, 4) boxes that nearer ones cover. Nearer feet are lower."""
     shares = covered(boxes, boxes)
     np.fill_diagonal(shares, 0)
-    return np.asarray((shares * (by_anyone or boxes[:, 3] >= boxes[:, None, 3])).sum(1))
+    return np.asarray((shares * (boxes[:, 3] >= boxes[:, None, 3])).sum(1))
 
 
 def covered(boxes: Floats, others: Floats) -> Floats:

@@ -32,6 +32,14 @@ def test_crops_are_spread_over_the_track(length):
     assert frames[-1] > length * 2 / 3
 
 
+def test_a_long_track_gives_crops_from_all_along_it_though_it_is_near_only_once():
+    selector = Selector(4)
+    for second in range(120):
+        view = View("1", BOX, 1 if second < 10 else 0.2)
+        selector.see(Frame(second, second, SHARP.view), view)
+    assert [shot.frame // 30 for shot in selector.choose()] == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize("length", [1, 2, 3])
 def test_a_short_track_gives_what_it_has(length):
     assert len(chosen([[BOX]] * length, shots=4)) == length
