@@ -295,7 +295,7 @@ class Watch(BaseModel):
     expires_at: datetime | None = Field(
         description="When retention will end it by taking its subject, if that is before `until`."
     )
-    key: str | None = Field(description="The name of the API key that started it.")
+    key: str | None = Field(description="The API key that started it, if you may know.")
     alerts: int
 
 

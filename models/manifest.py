@@ -22,7 +22,9 @@ class Source(BaseModel):
     people: int
     crops: int
     terms: str = Field(description="The conditions that come with the data, where they are known.")
-    fingerprinted: bool = Field(default=True, description="Whether a hash of each crop is kept.")
+    record: str | None = Field(
+        default=None, description="The name under which a gallery lists the sightings."
+    )
 
 
 class MetricEntry(BaseModel):
@@ -90,9 +92,9 @@ class Manifest(BaseModel):
         return {name: entry.embedder for name, entry in self.methods.items() if entry.embedder}
 
     @property
-    def holds_gallery_crops(self) -> bool:
-        """Whether an earlier release trained it on a gallery, and kept the fingerprints."""
-        return any(one.dataset == GALLERY and one.fingerprinted for one in self.sources)
+    def unrecorded(self) -> list[Source]:
+        """The galleries whose crops' fingerprints an earlier release kept in the bundle itself."""
+        return [one for one in self.sources if one.dataset == GALLERY and not one.record]
 
     def digest(self) -> str:
         """What `id` must be."""

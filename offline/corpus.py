@@ -1,5 +1,7 @@
 """A data set's crops as training and evaluation use them: checked, fingerprinted and described."""
 
+import hashlib
+
 import numpy as np
 from rich.progress import Progress
 
@@ -35,13 +37,14 @@ class Corpus:
         return np.setdiff1d(prints, self.prints if self.dataset.name == GALLERY else prints[:0])
 
     def source(self, rows: Ints, used_for: str) -> Source:
+        whole = hashlib.sha256(self.prints.tobytes()).hexdigest()[:16]
         return Source(
             dataset=self.dataset.name,
             used_for=used_for,
             people=len(np.unique(self.dataset.people[rows])),
             crops=len(rows),
             terms=self.dataset.terms,
-            fingerprinted=self.dataset.name != GALLERY,
+            record=whole if self.dataset.name == GALLERY else None,
         )
 
     def crops(self, rows: Ints) -> list[Crop]:

@@ -13,7 +13,6 @@ from models.describer import FILES, Describer
 from models.errors import BundleError
 from models.manifest import Source
 from models.methods import ffn
-from offline.corpus import Corpus
 
 RECORD = "network.json"
 
@@ -35,11 +34,6 @@ class Foundation:
     network_seen: Ints
     sources: list[Source]
     bundle: Bundle | None
-
-    def inherited(self, corpus: Corpus, rows: Ints) -> Bundle | None:
-        """The bundle, unless it has memorised these people and would be trusted for that."""
-        known = self.bundle and corpus.seen(rows, self.bundle.seen["metrics"]).any()
-        return None if known else self.bundle
 
 
 def load_foundation(network_folder: Path | None, bundle: Bundle | None = None) -> Foundation:

@@ -32,7 +32,9 @@ LEAST_WEIGHT = 0.05  # What a component keeps if its method cannot do without it
 def train_bundle(
     corpus: Corpus, rows: Ints, foundation: Foundation, *, per_camera: bool = True
 ) -> Trained:
-    base = foundation.inherited(corpus, rows)
+    base = foundation.bundle
+    if base and corpus.seen(rows, base.seen["metrics"]).any():
+        base = None  # Its metrics have memorised these people, and would be trusted for it.
     chosen = choose_rows(corpus.dataset, rows)
     problem, cameras = pose_problem(corpus, chosen, foundation, per_camera=per_camera)
     describer, portable = foundation.describer, not per_camera and not base

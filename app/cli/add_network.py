@@ -70,12 +70,13 @@ def add_network(
     if file.stat().st_size > MAX_BYTES or len(onnx := read_whole(file)) > MAX_BYTES:
         raise ResightError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB")
     embedder = Embedder(onnx, stated)
-    site = site_crops(crops, from_gallery, data, database)
+    site, finish = site_crops(crops, from_gallery, data, database)
     with progress_bars() as progress:
         corpus = Corpus(site, site.training, progress) if site else None
         added = own_network.add_network(
             Bundle.load(base or STARTER), name, embedder, weight, corpus
         )
+    finish(None)
     added.save(out)
     methods = ", ".join(added.bundle.methods)
     typer.echo(f"Wrote bundle {added.bundle.manifest.id} to {out}, with the methods {methods}.")

@@ -28,10 +28,12 @@ def build_open(
     from offline.progress import progress_bars
 
     check_vacant(out)
-    site = site_crops(crops, from_gallery, data, database) or drawn_site()
+    site, finish = site_crops(crops, from_gallery, data, database)
+    site = site or drawn_site()
     with progress_bars() as progress:
         corpus = Corpus(site, site.training, progress)
         built = fit_open_bundle(corpus, site.training, frozen_foundation())
+    finish(built.bundle.manifest.sources[-1])
     built.save(out)
     typer.echo(f"Wrote bundle {built.bundle.manifest.id} to {out}. Its sources are:")
     for source in built.bundle.manifest.sources:

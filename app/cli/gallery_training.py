@@ -13,7 +13,6 @@ from rich.progress import Progress, TaskID
 from app.gallery.examples import Example, Examples, read_examples
 from app.jobs import process
 from app.jobs.training import Figures, Report
-from app.store import trainings
 from app.store.database import Database
 from models.bundle import Bundle
 from models.bundle_files import seal
@@ -46,16 +45,12 @@ def train_from_gallery(
 
     def check() -> None:
         with database.read() as connection:
-            examples.check_kept(connection)
+            examples.reading.check(connection)
 
     with progress_bars() as progress:
-        successor, base = _train(
-            people, examples, progress, foundation, per_camera=per_camera, check=check
-        )
+        successor = _train(people, examples, progress, foundation, per_camera, check)
     with database.write() as connection:
-        examples.check_kept(connection)
-        ids = [one.id for one in examples.people]
-        trainings.note_learned(connection, successor.trained.bundle.manifest.id, ids, base)
+        examples.reading.finish(connection, successor.trained.bundle.manifest.sources[-1])
     successor.trained.save(out)
     result = report(successor, examples.reviewed)
     typer.echo(f"Learned from {result.crops:,} crops of {result.people:,} people.")
@@ -68,11 +63,11 @@ def train_from_gallery(
     typer.echo(f"  resight bundle switch {shlex.quote(str(out.resolve()))}")
 
 
-def train_apart(examples: Examples) -> tuple[dict[str, bytes], str | None, Report]:
-    """The same in the process of a server's job. It returns the bundle's files, and its base."""
-    successor, base = _train(_dataset(examples), examples, _Reported(disable=True), None)
+def train_apart(examples: Examples) -> tuple[dict[str, bytes], Report]:
+    """The same in the process of a server's job. It returns the bundle's files."""
+    successor = _train(_dataset(examples), examples, _Reported(disable=True), None)
     trained = successor.trained
-    return seal(trained.bundle.manifest, trained.files), base, report(successor, examples.reviewed)
+    return seal(trained.bundle.manifest, trained.files), report(successor, examples.reviewed)
 
 
 def report(successor: Successor, reviewed: float) -> Report:
@@ -141,16 +136,15 @@ def _train(
     examples: Examples,
     progress: Progress,
     foundation: Foundation | None,
-    *,
     per_camera: bool = True,
     check: Callable[[], None] = lambda: None,
-) -> tuple[Successor, str | None]:
-    """Also return the id of the bundle whose metrics it has inherited, if any."""
+) -> Successor:
     corpus = Corpus(people, np.arange(len(people.samples)), progress)
 
     def informed(bundle: Bundle) -> Bundle:
         """With the fingerprints of those whom the gallery knows it to have learned."""
-        known = examples.known.get(bundle.manifest.id, ())
+        records = (one.record for one in bundle.manifest.sources if one.record)
+        known = set().union(*(examples.known.get(one, ()) for one in records))
         prints = corpus.prints[[one.person in known for one in people.samples]]
         return replace(
             bundle, seen=bundle.seen | {"metrics": np.union1d(bundle.seen["metrics"], prints)}
@@ -159,9 +153,7 @@ def _train(
     current = informed(Bundle.from_files(examples.bundle, called="the gallery's bundle"))
     foundation = foundation or foundation_after(current, corpus)
     foundation = replace(foundation, bundle=foundation.bundle and informed(foundation.bundle))
-    base = foundation.inherited(corpus, people.training)
-    successor = relearn(corpus, current, foundation, per_camera=per_camera, check=check)
-    return successor, base.manifest.id if base else None
+    return relearn(corpus, current, foundation, per_camera=per_camera, check=check)
 
 
 class _Reported(Progress):

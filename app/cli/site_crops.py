@@ -10,6 +10,9 @@ from app.cli.server_options import existing_gallery
 from models.errors import ResightError
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from models.manifest import Source
     from offline.datasets import Dataset
 
 CropsOption = Annotated[
@@ -22,8 +25,11 @@ GalleryOption = Annotated[
 
 def site_crops(
     folder: Path | None, from_gallery: bool, data: Path | None, database: str | None
-) -> "Dataset | None":
-    """The crops that the options name, if they name any."""
+) -> "tuple[Dataset | None, Callable[[Source | None], None]]":
+    """The crops that the options name, if any, and what to call before a bundle of them is kept.
+
+    That takes the source that they became, and raises if one has been erased from the gallery.
+    """
     from offline.datasets import Sample
     from offline.unlabelled import MOST_CROPS, read_folder, unlabelled
 
@@ -32,13 +38,20 @@ def site_crops(
     if not from_gallery:
         if data or database:
             raise ResightError("--data and --database name a gallery, which needs --from-gallery")
-        return unlabelled(folder.resolve().name, read_folder(folder)) if folder else None
+        found = unlabelled(folder.resolve().name, read_folder(folder)) if folder else None
+        return found, lambda _: None
 
     from app.gallery.examples import read_latest
     from app.store.opening import open_database
     from models.manifest import GALLERY
 
-    with closing(open_database(existing_gallery(data, database))) as opened:
-        latest = read_latest(opened, MOST_CROPS)
+    settings = existing_gallery(data, database)
+    with closing(open_database(settings)) as opened:
+        latest, reading = read_latest(opened, MOST_CROPS)
+
+    def finish(source: "Source | None") -> None:
+        with closing(open_database(settings)) as opened, opened.write() as connection:
+            reading.finish(connection, source)
+
     samples = [Sample(Path(f"sighting {e.id}"), "", e.camera, content=e.file) for e in latest]
-    return unlabelled(GALLERY, samples)
+    return unlabelled(GALLERY, samples), finish

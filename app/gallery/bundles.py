@@ -20,7 +20,7 @@ from models.bundle_files import ARRAYS, MANIFEST, check_files, seal
 from models.crops import Crop, fingerprint
 from models.embedding import Embeddings, take
 from models.errors import BundleError
-from models.manifest import GALLERY, Manifest
+from models.manifest import Manifest
 from models.parallel import batches
 from models.site.quality import assess
 
@@ -66,12 +66,12 @@ def id_of(files: _Files) -> str:
 def keep(connection: Connection, id: str, files: _Files) -> None:
     """Store a bundle. An earlier release's loses its fingerprints of a gallery, but not its id."""
     manifest = Manifest.model_validate_json(files[MANIFEST])
-    if manifest.holds_gallery_crops:
+    if manifest.unrecorded:
         arrays, prints = take_fingerprints(files[ARRAYS])
         trainings.note_learned(connection, id, _trained_on(connection, set(prints.tolist())))
         manifest.first_checksums = manifest.checksums
-        for source in manifest.sources:
-            source.fingerprinted &= source.dataset != GALLERY
+        for source in manifest.unrecorded:
+            source.record = id
         files = seal(
             manifest, {name: files[name] for name in manifest.checksums} | {ARRAYS: arrays}
         )
@@ -100,7 +100,7 @@ def _clean_stored(database: Database) -> None:
 def _holds_gallery_crops(connection: Connection, id: str) -> bool:
     with suppress(ValueError):  # A damaged one is reported when it is loaded.
         text = bundles.file(connection, id, MANIFEST) or b""
-        return Manifest.model_validate_json(text).holds_gallery_crops
+        return bool(Manifest.model_validate_json(text).unrecorded)
     return False
 
 

@@ -38,6 +38,8 @@ class Counted(NamedTuple):
 
     max_total: int | None = None
     digest: str | None = None
+    latecomers: bool = False
+    """Whether the crops that have since joined the counted tracks are meant too."""
 
 
 _Batch = Callable[[Connection], Sequence[int]]
@@ -176,7 +178,9 @@ def _batches(
         raise ConflictError(f"{len(ids):,} sightings pass the filters, which is over max_total")
     if counted.digest not in (None, _digest(ids)):
         raise ConflictError("other sightings pass the filters than were counted; count them again")
-    if counted.max_total is not None or counted.digest:
+    if counted.latecomers:
+        selection, last = replace(selection, max_id=None), selection.max_id or last
+    elif counted.max_total is not None or counted.digest:
         selection = replace(selection, max_id=max(ids, default=0))
     return [
         partial(sightings.with_latecomers, selection=selection, some=ids[some], last=last)

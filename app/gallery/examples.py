@@ -12,6 +12,7 @@ from app.store.selection import Cursor, Selection
 from app.store.tracks import spread
 from models.adaptation import SAMPLE
 from models.conditions import Condition
+from models.manifest import Source
 
 _SPREAD = 3  # The second of so many evenly spaced crops is from the middle of its track.
 MOST = 2400
@@ -29,6 +30,27 @@ class Example(NamedTuple):
     file: bytes
 
 
+class Reading(NamedTuple):
+    """The sightings that a training has read."""
+
+    learned: set[int]
+    others: set[int]
+    logged: int
+    """The audit log's last entry at that time."""
+
+    def check(self, connection: Connection) -> None:
+        """Stop the training if one of them has been deleted. An expiry leaves it alone."""
+        deleted = set().union(*audit.touched(connection, Action.DELETE, self.logged))
+        if deleted & (self.learned | self.others):
+            raise ConflictError("a sighting that it had read has been deleted; train again")
+
+    def finish(self, connection: Connection, source: Source | None) -> None:
+        """Check once more, and write the record that a new bundle's source names."""
+        self.check(connection)
+        if source and source.record:
+            trainings.note_learned(connection, source.record, self.learned)
+
+
 class Examples(NamedTuple):
     people: list[Example]
     bystanders: list[Example]
@@ -38,15 +60,8 @@ class Examples(NamedTuple):
     reviewed: float
     """The share of the people who owe their label to Review."""
     known: dict[str, set[str]]
-    """The subjects that each bundle has learned, by its id."""
-    logged: int
-    """The audit log's last entry when they were read."""
-
-    def check_kept(self, connection: Connection) -> None:
-        """Stop a training once one of its crops is deleted. An expiry leaves it alone."""
-        ids = {one.id for one in self.people + self.bystanders}
-        if not all(map(ids.isdisjoint, [*audit.touched(connection, Action.DELETE, self.logged)])):
-            raise ConflictError("a sighting that it had read has been deleted; train again")
+    """The subjects in the record of each earlier training."""
+    reading: Reading
 
 
 def read_examples(database: Database, most: int = MOST, key: str | None = None) -> Examples:
@@ -58,15 +73,16 @@ def read_examples(database: Database, most: int = MOST, key: str | None = None) 
         people = _load(connection, labelled)
         reviewed = set(map(_subject, evidence.reviewed_persons(connection)))
         learned = trainings.learned_persons(connection)
+        others = _load(connection, _bystanders(connection, {one.camera for one in people}))
         examples = Examples(
             people,
-            _load(connection, _bystanders(connection, {one.camera for one in people})),
+            others,
             bundles.files(connection, active),
             len(labelled.keys() & reviewed) / len(labelled),
-            {id: set(map(_subject, persons)) for id, persons in learned.items()},
-            audit.latest(connection),
+            {record: set(map(_subject, own)) for record, own in learned.items()},
+            Reading({s.id for s in people}, {s.id for s in others}, audit.latest(connection)),
         )
-    _log_export(database, key, active, people + examples.bystanders)
+    _log_export(database, key, active, examples.reading)
     return examples
 
 
@@ -105,7 +121,7 @@ def _load(connection: Connection, subjects: dict[str, list[int]]) -> list[Exampl
     return [Example(one.id, one.camera, subject[one.id], files[one.id]) for one in records]
 
 
-def read_latest(database: Database, most: int) -> list[Example]:
+def read_latest(database: Database, most: int) -> tuple[list[Example], Reading]:
     """Read a crop of each camera's latest tracks, and log that as an export.
 
     Unlike a random sample, the latest often show one person in two cameras.
@@ -123,12 +139,13 @@ def read_latest(database: Database, most: int) -> list[Example]:
             for id, one in sorted(sightings.by_id(connection, ids).items())
             if one.condition is not Condition.BLANK
         ]
+        reading = Reading({one.id for one in examples}, set(), audit.latest(connection))
     if active and examples:
-        _log_export(database, None, active, examples)
-    return examples
+        _log_export(database, None, active, reading)
+    return examples, reading
 
 
-def _log_export(database: Database, key: str | None, bundle: str, read: list[Example]) -> None:
-    ids = sorted({one.id for one in read})
+def _log_export(database: Database, key: str | None, bundle: str, reading: Reading) -> None:
+    ids = sorted(reading.learned | reading.others)
     with database.write() as connection:
         audit.append(connection, [Event(Action.EXPORT, key, bundle, ids)])

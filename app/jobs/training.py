@@ -6,12 +6,13 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.errors import BusyError, ConflictError
-from app.gallery.bundles import id_of, keep
+from app.gallery.bundles import keep
 from app.gallery.examples import read_examples
 from app.gallery.gallery import Gallery
 from app.jobs import switch
 from app.jobs.process import run_apart
 from app.store import bundles, trainings
+from models.bundle_files import check_files
 from models.errors import ResightError
 
 _TRAINER = "app.cli.gallery_training:train_apart"  # By name: a server never imports the learners.
@@ -103,17 +104,15 @@ def _train(gallery: Gallery, id: str, key: str | None) -> None:
         with database.read() as connection:
             if not (row := trainings.latest(connection)) or row.id != id:
                 raise ConflictError("it was called off")
-            examples.check_kept(connection)
+            examples.reading.check(connection)
         if progress and abs(progress - row.progress) >= _LEAST_STEP:
             with database.write() as connection:
                 trainings.amend(connection, id, progress=progress)
 
-    files, base, report = run_apart(_TRAINER, [examples], watch)
-    bundle = id_of(files)
+    files, report = run_apart(_TRAINER, [examples], watch)
+    manifest = check_files(files, "the new bundle")
+    result = {"progress": 1, "bundle": manifest.id, "report": report.model_dump()}
     with database.write() as connection:
-        examples.check_kept(connection)
-        if trainings.end(
-            connection, id, "done", progress=1, bundle=bundle, report=report.model_dump()
-        ):
-            keep(connection, bundle, files)
-            trainings.note_learned(connection, bundle, [one.id for one in examples.people], base)
+        if trainings.end(connection, id, "done", **result):
+            examples.reading.finish(connection, manifest.sources[-1])
+            keep(connection, manifest.id, files)

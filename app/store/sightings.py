@@ -163,9 +163,9 @@ def set_track(connection: Connection, ids: Collection[int], track: str | None) -
     found = [row for row in connection.execute(_RECORDS, {"ids": [*ids]}) if row.track != track]
     leaving = Counter(row.track_id for row in found)
     left = tracks.by_id(connection, leaving)
-    whole = {id for id, one in left.items() if one.sightings == leaving[id]}
+    whole = {id for id, one in left.items() if one.sightings == (leaving[id] if track else 1)}
     # Those that leave their track's confirmations behind keep their name as their own.
-    parted = [row.id for row in found if row.person and not (track and row.track_id in whole)]
+    parted = [row.id for row in found if row.person and row.track_id not in whole]
     names.release(connection, parted)
     own = sightings.c
     connection.execute(update(sightings).where(own.id.in_(parted)).values(given=own.person))

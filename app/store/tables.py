@@ -362,9 +362,9 @@ learned = Table(
     "learned",
     metadata,
     _sighting_id(),
-    Column("bundle", Text, primary_key=True),
+    Column("record", Text, primary_key=True),
 )
-"""The sightings that each bundle was trained on. The bundle itself holds nothing of any one."""
+"""The sightings of each training. Bundles name the record, and hold nothing of any one crop."""
 
 camera_retention = Table(
     "camera_retention", metadata, Column("camera", NAME, primary_key=True), Column("days", Float)

@@ -241,9 +241,10 @@ def hand_on(connection: Connection, column: Column[int], ids: Collection[int]) -
     A track's other sightings may be someone else's, whom their label tells apart.
     """
     resting = select(*_own["id", "track_id", "person"]).where(_own.id == column, column.in_(ids))
+    leaving = set(ids)
     for id, track, person in connection.execute(resting.distinct()).all():
-        heirs = select(_own.id).where(_own.track_id == track, carrying(person))
-        if heir := connection.scalar(heirs.where(_own.id.not_in(ids)).limit(1)):
+        own = connection.scalars(select(_own.id).where(_own.track_id == track, carrying(person)))
+        if heir := min(set(own) - leaving, default=None):
             connection.execute(update(column.table).where(column == id).values({column: heir}))
 
 

@@ -47,22 +47,17 @@ def dismiss_failure(connection: Connection) -> None:
     connection.execute(delete(trainings).where(_c.state == "failed"))
 
 
-def note_learned(
-    connection: Connection, bundle_id: str, ids: Collection[int], base: str | None = None
-) -> None:
-    """Record that a bundle has learned from some sightings, and from all that its base had."""
-    own, of = sightings.c.id, select(learned.c.id).where
-    for among in (own.in_(ids), own.in_(of(learned.c.bundle == base))):
-        new = select(own, literal(bundle_id)).where(
-            among, own.not_in(of(learned.c.bundle == bundle_id))
-        )
-        connection.execute(insert(learned).from_select(["id", "bundle"], new))
+def note_learned(connection: Connection, record: str, ids: Collection[int]) -> None:
+    """List those of some sightings that still exist in a training's record."""
+    own, known = sightings.c.id, select(learned.c.id).where(learned.c.record == record)
+    new = select(own, literal(record)).where(own.in_(ids), own.not_in(known))
+    connection.execute(insert(learned).from_select(["id", "record"], new))
 
 
 def learned_persons(connection: Connection) -> dict[str, set[str]]:
-    """The persons of whom each bundle has learned from a sighting."""
-    query = select(learned.c.bundle, sightings.c.person).join_from(learned, sightings).distinct()
+    """The persons who have a sighting in each record."""
+    query = select(learned.c.record, sightings.c.person).join_from(learned, sightings).distinct()
     found = defaultdict(set)
-    for bundle_id, person in connection.execute(query.where(sightings.c.person.is_not(None))):
-        found[bundle_id].add(person)
+    for record, person in connection.execute(query.where(sightings.c.person.is_not(None))):
+        found[record].add(person)
     return dict(found)

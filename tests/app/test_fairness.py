@@ -16,7 +16,7 @@ from tests.app.test_review import pairs
 from tests.harness.server import Server
 
 
-def test_each_key_has_its_own_watches(client, monkeypatch):
+def test_each_key_has_its_own_watches_and_only_an_admin_learns_whose(client, monkeypatch):
     monkeypatch.setattr(watches, "MAX_WATCHES", 1)
     enrol(client, [picture(1)])
     for headers in (keyed(client, "search"), keyed(client, "admin")):
@@ -25,6 +25,11 @@ def test_each_key_has_its_own_watches(client, monkeypatch):
         )
         assert first.status_code == 201
         assert "limit" in refusal(second, 422)
+    for name, told in (("admin-2", ["search", "admin"]), ("search-2", [None, None])):
+        headers = keyed(client, name.removesuffix("-2"), name)
+        assert [
+            w["key"] for w in client.get("/v1/watches", headers=headers).json()["watches"]
+        ] == told
 
 
 def test_each_key_has_its_own_streams(tmp_path, tiny_bundle):

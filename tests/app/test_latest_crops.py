@@ -6,10 +6,10 @@ from tests.app.stores import both_stores
 @both_stores
 def test_each_camera_gives_the_middle_of_its_latest_tracks(client):
     database = client.app.state.service.database
-    assert read_latest(database, 4) == []
+    assert read_latest(database, 4)[0] == []
     enrol(client, [picture(person) for person in range(3)], "door")
     enrol(client, [picture(1, shot=shot) for shot in range(5)], "yard", track="7")
 
-    latest = read_latest(database, 4)
+    latest, _ = read_latest(database, 4)
     assert [(one.id, one.camera) for one in latest] == [(2, "door"), (3, "door"), (6, "yard")]
     assert client.get("/v1/audit").json()["entries"][-1]["action"] == "export"

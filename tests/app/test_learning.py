@@ -55,9 +55,9 @@ def mark(person, view):
 
 
 def known(client):
-    """How many persons the gallery knows each bundle to have learned."""
+    """How many persons the gallery knows each training to have learned."""
     with client.app.state.service.database.read() as connection:
-        return {id: len(own) for id, own in trainings.learned_persons(connection).items()}
+        return [*map(len, trainings.learned_persons(connection).values())]
 
 
 def trained(client):
@@ -112,7 +112,7 @@ def test_a_job_trains_a_bundle_that_holds_no_crop_and_can_be_discarded(settings)
         client.put("/v1/retention", json={"cameras": {"door": 1e-9}})
         settle(client)
         assert client.get(TRAINING).json() == done
-        assert known(client) == {done["bundle"]: 8}
+        assert known(client) == [8]
         client.delete(TRAINING).raise_for_status()
         assert "no other bundle" in refusal(client.post("/v1/bundle/revert"), 409)
         client.post(TRAINING)
@@ -120,7 +120,7 @@ def test_a_job_trains_a_bundle_that_holds_no_crop_and_can_be_discarded(settings)
         settle(client)
         assert client.get(TRAINING).json()["state"] == "none"
         client.delete("/v1/cameras/yard")
-        assert known(client) == {}
+        assert known(client) == []
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_a_released_bundle_gives_up_its_fingerprints_and_keeps_its_id(settings, 
             )
             answer = search(client, [picture(1)], camera="door")
             assert (answer["bundle"], found(answer)[0]) == (manifest.id, 1)
-            assert known(client) == {manifest.id: 1}
+            assert known(client) == [1]
             with client.app.state.service.database.read() as connection:
                 assert mark(1, 0) not in bundles.files(connection, manifest.id)[ARRAYS]
             assert mark(1, 0) not in on_disk(settings.data)

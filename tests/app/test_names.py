@@ -229,6 +229,20 @@ def test_a_change_takes_exactly_what_was_shown(client):
     assert "at least one filter" in refusal(client.get("/v1/erasure"), 422)
 
 
+def test_a_counted_change_can_take_the_late_crops_of_someone_who_is_in_view(client):
+    def counted_and_grown(**filters):
+        shown = client.get("/v1/erasure", params=filters).json()
+        enrol(client, [picture(1)] * 2, track=["7", ""], person=["", "ann"])
+        return filters | {"max_id": shown["max_id"], "digest": shown["digest"], "latecomers": True}
+
+    enrol(client, [picture(1)], track="7")
+    client.patch("/v1/sightings", params=counted_and_grown(track_id=1), json={"person": "ann"})
+    assert labels(client) == ["ann"] * 3
+    client.delete("/v1/sightings", params=counted_and_grown(person="ann")).raise_for_status()
+    assert [one["id"] for one in listed(client)] == [5]
+    refusal(try_enrol(client, [picture(1)], track="7"), 410)
+
+
 def test_an_erasure_spares_what_another_operator_has_just_moved_out(client, monkeypatch):
     def move_first(*arguments):
         monkeypatch.undo()

@@ -5,7 +5,9 @@ import random
 from itertools import count
 
 import pytest
+from sqlalchemy import select
 
+from app.store.tables import sightings
 from tests.app.calls import enrol, picture, try_enrol
 from tests.app.stores import both_stores
 from tests.harness.calls import listed
@@ -206,3 +208,35 @@ def test_the_server_agrees_with_the_model(client, store, seed):
     operator = Operator(client, f"{store} {seed}")
     for _ in range(STEPS):
         operator.step()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@both_stores
+def test_changes_to_parts_of_tracks_touch_no_other_name_and_leave_every_answer_undoable(
+    client, store, seed
+):
+    def names():
+        return {one["id"]: one["person"] for one in listed(client)}
+
+    chance = random.Random(f"{store} {seed}")
+    for _ in range(STEPS):
+        before, roll = names(), chance.random()
+        if len(before) < 14:
+            enrol(client, [picture(1)] * 2, track=chance.choices("1234567", k=2))
+            continue
+        a, b = some = chance.sample(sorted(before), 2)
+        if roll < 0.5:
+            reply = client.post("/v1/review/answers", json={"a": a, "b": b, "same": True})
+            assert reply.status_code in (201, 409)
+        elif roll < 0.6:
+            client.delete("/v1/sightings", params={"id": some, "undo": True}).raise_for_status()
+            assert names() == {id: name for id, name in before.items() if id not in some}
+        else:
+            tracks = [{"track": one} for one in (None, *"1238")]
+            change = chance.choice([{"person": None}, {"person": "ann"}, *tracks])
+            client.patch("/v1/sightings", params={"id": some}, json=change).raise_for_status()
+            assert names() == before | {id: change.get("person", before[id]) for id in some}
+    for answer in client.get("/v1/review/answers?limit=1000").json()["answers"]:
+        client.delete(f"/v1/review/answers/{answer['id']}").raise_for_status()
+    with client.app.state.service.database.read() as connection:
+        assert dict(connection.execute(select(*sightings.c["id", "given"])).all()) == names()

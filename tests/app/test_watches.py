@@ -138,6 +138,17 @@ def test_only_blank_crops_leave_a_watch_uncalibrated(client):
 
 
 @both_stores
+def test_a_watch_stores_nothing_for_a_track_that_it_does_not_find(client):
+    watch(client, [picture(1)], false_alert_rate=1e-6)
+    enrol(client, [picture(n) for n in range(2, 6)])
+    look(client)
+    kept = [
+        one for one in tables.metadata.sorted_tables if {"watch", "sighting"} <= {*one.c.keys()}
+    ]
+    with client.app.state.service.database.read() as connection:
+        assert not any(connection.execute(select(one)).first() for one in kept)
+
+
 def test_an_automatic_rate_follows_the_traffic_of_its_cameras(unlinked, client):
     def rates():
         fields = "automatic", "false_alert_rate", "false_alerts_per_day"
@@ -172,7 +183,7 @@ def test_someone_who_stays_is_one_chance(unlinked, client):
 def test_a_wrong_clock_spoils_no_figure(unlinked, client):
     passes(client, range(0, 3000, 100))
     passes(client, [300 * DAY]), passes(client, [-300 * DAY])
-    for camera, days in {"behind": -9000, "ahead": 3}.items():
+    for camera, days in {"behind": -9000, "ahead": 30}.items():
         passes(client, [days * DAY + one for one in range(5)], camera)
     assert traffic(client) == {"door": 30, "behind": 5, "ahead": 5}
 

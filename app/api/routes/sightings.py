@@ -57,9 +57,10 @@ class Affected(Narrowed):
 
     max_total: Id | None = Field(None, description="From a listing: refuse if more now pass.")
     digest: Name | None = Field(None, description="From `/v1/erasure`: refuse unless the same do.")
+    latecomers: bool = Field(False, description="Also take the same tracks' crops after `max_id`.")
 
     def counted(self) -> Counted:
-        return Counted(self.max_total, self.digest)
+        return Counted(self.max_total, self.digest, self.latecomers)
 
 
 class Why(Strict):

@@ -8,7 +8,7 @@ from fastapi import File, Header, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from app.api.access import CurrentCall, guarded_router, needs
+from app.api.access import Call, CurrentCall, guarded_router, needs
 from app.api.forms import Blankable, Id, KnownName, Name, Paging, Strict, Time
 from app.api.responses import PRIVATE, gives
 from app.api.uploads import Images
@@ -129,7 +129,7 @@ def list_watches(listing: Annotated[WatchListing, Query()], call: CurrentCall) -
         rows, next = listing.split(rows, lambda row: row.id)
         page = watches.describe(call.gallery, connection, rows)
     call.gallery.disclose(Action.LIST, call.key, [one.sighting for one in page if one.sighting])
-    return WatchPage(watches=page, next=next)
+    return WatchPage(watches=[_as_seen(one, call) for one in page], next=next)
 
 
 @router.get("/watches/traffic", dependencies=_SEARCHERS)
@@ -149,7 +149,13 @@ def get_watch(id: Id, call: CurrentCall) -> Watch:
     with call.gallery.database.read() as connection:
         (watch,) = watches.describe(call.gallery, connection, [stored.one(connection, id)])
     call.gallery.disclose(Action.LIST, call.key, [watch.sighting] if watch.sighting else [])
-    return watch
+    return _as_seen(watch, call)
+
+
+def _as_seen(watch: Watch, call: Call) -> Watch:
+    """The names of other keys are for an admin alone."""
+    told = Scope.ADMIN in call.scopes or watch.key == call.key
+    return watch if told else watch.model_copy(update={"key": None})
 
 
 @router.get(

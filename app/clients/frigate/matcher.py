@@ -125,7 +125,10 @@ class Matcher:
             track=event.id,
             captured_at=taken,
         ).within(at - event.start_time, (event.end_time or at) - at)
-        (sighting,) = self.resight.enrol([upload]).sightings
+        enrolled = self.resight.enrol([upload])
+        (sighting,) = enrolled.sightings
+        for warning in enrolled.warnings:
+            _log.warning("Event %s: %s", event.id, warning)
         answer = self.resight.search(
             {},
             sighting=sighting.id,

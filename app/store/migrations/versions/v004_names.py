@@ -41,7 +41,7 @@ def upgrade() -> None:
     op.create_table(
         "learned",
         sa.Column("id", _ID, sa.ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True),
-        sa.Column("bundle", sa.Text, primary_key=True),
+        sa.Column("record", sa.Text, primary_key=True),
     )
 
 
