@@ -96,7 +96,7 @@ class Detector:
         self._session = open_session(model.SerializeToString(), CPU)
         notes = {each.key: each.value for each in model.metadata_props}
         if "RTDETR" in notes.get("head", "") + notes.get("description", "").upper():
-            raise DetectorError("it is an RT-DETR")
+            raise DetectorError("it is an RT-DETR, not a YOLO")
         person = re.search(r"(\d+): '(person|pedestrian|human)'", notes.get("names", ""), re.I)
         self._person = int(person[1]) if person else 0
         self._fixed = True
