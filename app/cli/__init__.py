@@ -12,6 +12,7 @@ from app.cli.evaluate import evaluate
 from app.cli.fit_prior import fit_prior
 from app.cli.follow import follow
 from app.cli.frigate import frigate
+from app.cli.regions import regions
 from app.cli.report import report
 from app.cli.search import search
 from app.cli.train import train, train_network
@@ -25,7 +26,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(operations.commands)
-for client in (enrol, follow, search, report, frigate):
+for client in (enrol, follow, regions, search, report, frigate):
     cli.command(rich_help_panel="Use a server")(client)
 for command in (train, train_network, add_network, build_open, fit_prior, evaluate):
     cli.command(rich_help_panel="Train and measure")(command)

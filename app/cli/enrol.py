@@ -19,6 +19,7 @@ from app.cli.client_options import (
     connect,
     open_detector,
 )
+from app.cli.picture_options import IgnoreOption, RotateOption
 from app.clients.errors import SourceError
 
 
@@ -33,7 +34,9 @@ def _tracks(help: str, *names: str, **rules: Any) -> Any:
 def enrol(
     path: Annotated[
         Path,
-        typer.Argument(help="A recording, a folder of recordings or of crops, or a CSV manifest."),
+        typer.Argument(
+            help="A recording, a recorder's tree, a folder of crops, or a CSV manifest."
+        ),
     ],
     url: UrlOption = DEFAULT_URL,
     camera: Annotated[
@@ -47,6 +50,9 @@ def enrol(
     ] = None,
     only: Annotated[
         Literal["images", "videos"] | None, typer.Option(help="For a folder that holds both.")
+    ] = None,
+    only_camera: Annotated[
+        str | None, typer.Option(help="Take one camera's recordings from a tree of several.")
     ] = None,
     timezone: TimezoneOption = None,
     date_order: DateOrderOption = None,
@@ -63,6 +69,11 @@ def enrol(
     fps: Annotated[
         float | None, _video("Frames a second.", min=0.001, show_default="the recording's")
     ] = None,
+    rotate: RotateOption = 0,
+    ignore: IgnoreOption = None,
+    despite_erasures: Annotated[
+        bool, _video("Nobody in PATH was erased by release 0.2.0 or earlier.", "--despite-erasures")
+    ] = False,
     shots: ShotsOption = 4,
     detector: DetectorOption = None,
     channels: ChannelsOption = None,
@@ -83,9 +94,12 @@ def enrol(
     """Enrol the people in recordings, or crops. Safe to interrupt and repeat."""
     from app.cli.importing import run_import, say, take_back
     from app.cli.listed_files import list_files, with_camera
-    from app.cli.recordings import Recordings, Tracker, find_recordings, key_prefixes, start_times
+    from app.cli.recordings import find_recordings, key_prefixes, list_origins, of_camera
+    from app.cli.video_import import Tracker, VideoImport
     from app.clients.times import TimeReader
-    from app.clients.video.recording import open_frames
+    from app.clients.video.display import quarter_turns
+    from app.clients.video.recording import reading
+    from app.clients.video.regions import Regions
     from app.clients.video.track_file import TrackFile
 
     if not path.exists():
@@ -94,11 +108,17 @@ def enrol(
         raise SourceError(f"{path} does not exist")
     times = TimeReader(timezone, date_order)
     camera = camera and camera.strip()
-    videos = find_recordings(path, only or ("images" if folders else None), bool(tracks or fps))
+    turns, regions = quarter_turns(rotate), Regions.parse(ignore or [])
+    videos = find_recordings(path, only, bool(tracks or fps), labelled=bool(folders))
+    if only_camera:
+        videos = of_camera(path, videos, only_camera, folders)
     if (classes or boxes) and not tracks:
         raise SourceError("--class and --boxes describe the file that --tracks names")
-    if not videos and (start or fps or save_tracks):
-        raise SourceError(f"--start, --fps and --save-tracks are for recordings; {path} has none")
+    if not videos and (start or fps or rotate or ignore or save_tracks):
+        raise SourceError(
+            "--start, --fps, --rotate, --ignore and --save-tracks are for recordings; "
+            f"{path} has none"
+        )
     if len(videos) > 1 and (start or tracks):
         raise SourceError(f"--start and --tracks are for one recording; {path} holds several")
     if (
@@ -117,26 +137,38 @@ def enrol(
             listing = with_camera(list_files(path, camera, times, folders), path, camera)
             say(*listing.summary())
             source = listing.uploads
-        elif not camera:
-            raise SourceError("a recording does not name its camera; give --camera")
         else:
-            starts = start_times(videos, start, times)
+            origins, faults = list_origins(path, videos, times, camera, folders, start)
+            if (ignore or rotate) and len({each.camera for each in origins}) > 1:
+                raise SourceError("--ignore and --rotate are for one camera; give --only-camera")
             tracker: Tracker
             if tracks:
-                with closing(open_frames(videos[0], fps)) as frames:
-                    size = frames.size
-                given = TrackFile(tracks, size, first_frame, classes or [], boxes)
+                with reading(videos[0], fps, turns) as frames:
+                    display = frames.display
+                given = TrackFile(tracks, display, first_frame, classes or [], boxes)
                 say(*stack.enter_context(closing(given)).summary())
                 tracker = given.steps
             elif dry_run:
                 return
             else:
                 model = open_detector(detector, channels)
+                from app.clients.video.appearance import starter_network
                 from app.clients.video.tracking import track_recording
 
-                tracker = partial(track_recording, model)
-            source = Recordings(
-                path, starts, camera, fps, shots, tracker, save_tracks, client
+                embed = starter_network() if client.research_only() else None
+                tracker = partial(track_recording, model, embed=embed)
+            source = VideoImport(
+                path,
+                origins,
+                faults,
+                fps,
+                turns,
+                regions,
+                shots,
+                tracker,
+                save_tracks,
+                client,
+                despite_erasures,
             ).uploads
         if not dry_run:
             run_import(client, source, jobs)

@@ -20,6 +20,13 @@ def say(*lines: str) -> None:
         typer.echo(printable(line), err=True)
 
 
+def some(names: Iterable[str | None]) -> str:
+    """List the first few of them."""
+    known = sorted({name for name in names if name})
+    more = f" and {len(known) - 5:,} more" if len(known) > 5 else ""
+    return ", ".join(known[:5]) + more if known else "none"
+
+
 def run_import(client: Client, source: Source, jobs: int) -> None:
     """Enrol a source's items. The exit status is 0 only if all of them are in the gallery."""
     enrolled, finished = 0, False

@@ -1,12 +1,13 @@
 """The pictures that a folder or manifest holds, with their labels. None is decoded."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rich.progress import Progress
 
+from app.cli.importing import some
 from app.clients.errors import SourceError
 from app.clients.layouts import read_layout
 from app.clients.times import AmbiguousTimeError, TimeReader
@@ -38,8 +39,8 @@ class Listing:
         timed = sum(file.captured_at is not None for file in self.files)
         return [
             f"Reading {self.meaning}: {len(self.files):,} images, {timed:,} with a time.",
-            f"People: {_some(file.person for file in self.files)}. "
-            f"Cameras: {_some(file.camera for file in self.files)}. Tracks: {tracks:,}.",
+            f"People: {some(file.person for file in self.files)}. "
+            f"Cameras: {some(file.camera for file in self.files)}. Tracks: {tracks:,}.",
             *self.notes,
         ]
 
@@ -73,7 +74,7 @@ def with_camera(listing: Listing, path: Path, camera: str | None) -> Listing:
         raise SourceError(f"{path} names no camera, in person/camera/ or a column; give --camera")
     if camera and (others := named - {"", label(camera)}) and (path.is_dir() or "" not in named):
         remedy = ", or say what its folders are, as in --folders person/-" if path.is_dir() else ""
-        raise SourceError(f"{path} names the cameras {_some(others)}; leave out --camera{remedy}")
+        raise SourceError(f"{path} names the cameras {some(others)}; leave out --camera{remedy}")
     files = [replace(file, camera=file.camera or camera or "") for file in listing.files]
     cause = "nothing names its camera; give --camera"
     lost = [Skipped(f"{file.origin}: {cause}") for file in files if not file.camera]
@@ -139,9 +140,3 @@ def _folders(folder: Path, names: list[str], stated: str | None, camera: str | N
     if others := len(images) - len(listing.files) - len(listing.faults):
         listing.notes.append(f"Leaving out {others:,} images that are not crops of people.")
     return listing
-
-
-def _some(names: Iterable[str | None]) -> str:
-    known = sorted({name for name in names if name})
-    more = f" and {len(known) - 5:,} more" if len(known) > 5 else ""
-    return ", ".join(known[:5]) + more if known else "none"

@@ -41,7 +41,7 @@ class TimeReader:
         """Return the moment, in UTC."""
         try:
             written = self._as_written(text.strip().upper())
-            return (written if written.tzinfo else self._in_zone(written, text)).astimezone(UTC)
+            return (written if written.tzinfo else self.local(written, text)).astimezone(UTC)
         except (ValueError, OverflowError):
             raise SourceError(
                 f"{text!r} is not a time like 2027-01-31T09:00:00+01:00, or Unix seconds"
@@ -66,9 +66,14 @@ class TimeReader:
         hour, rest = (parts["time"] or "0:00").split(":", 1)
         hours = int(hour) % 12 + 12 * (parts["half"] == "PM") if parts["half"] else int(hour)
         offset = "Z" if parts["offset"] in ("UTC", "GMT") else parts["offset"] or ""
-        return datetime.fromisoformat(f"{_day(parts['day'], self.order)}T{hours:02}:{rest}{offset}")
+        return datetime.fromisoformat(f"{self.day(parts['day'])}T{hours:02}:{rest}{offset}")
 
-    def _in_zone(self, written: datetime, text: str) -> datetime:
+    def day(self, text: str) -> date:
+        """Read a date alone, or raise `ValueError`."""
+        return _day(text, self.order)
+
+    def local(self, written: datetime, text: str) -> datetime:
+        """Give the zone to a time that `text` spells without one."""
         if not self.zone:
             raise AmbiguousTimeError(
                 f"{text!r} has no offset from UTC; add one, or give --timezone, as in Europe/Berlin"
@@ -76,7 +81,7 @@ class TimeReader:
         first, second = (written.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1))
         if first.utcoffset() != second.utcoffset():
             raise SourceError(f"{text!r} falls in a change of the clocks; add its offset from UTC")
-        return first
+        return first.astimezone(UTC)
 
 
 @lru_cache
@@ -84,7 +89,7 @@ def _day(text: str, order: DateOrder | None) -> date:
     dotted = re.fullmatch(r"\d+\.\d+\.\d+", text)  # Nobody writes the month first with dots.
     orders = [order] if order else ["dmy"] if dotted else list(_ORDERED_DAYS)
     formats = [*_PLAIN_DAYS, *(form for each in orders for form in _ORDERED_DAYS[each])]
-    day, *others = _readings(re.sub(r"[\s,./-]+", " ", text), formats)
+    day, *others = _readings(re.sub(r"[\s,./_-]+", " ", text), formats)
     if others:
         raise AmbiguousTimeError(f"{text!r} could be two dates; give --date-order dmy or mdy")
     return day

@@ -55,6 +55,14 @@ class Upload:
             last_offset=None if offset is None else round(offset + after, 3),
         )
 
+    def in_track(self, name: str, began_in: str | None) -> Self:
+        """The same, in a track that began in some recording. Its offsets count only there."""
+        if began_in in (self.recording, None):
+            return replace(self, track=name, track_recording=None)
+        return replace(
+            self, track=name, track_recording=began_in, first_offset=None, last_offset=None
+        )
+
 
 @dataclass(frozen=True)
 class Skipped:

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -21,22 +21,32 @@ class Cameras:
     """Serves an H.264 file without B-frames at `addresses`. It can be stopped and started.
 
     With a certificate, whose key is the `.key` file beside it, `secure` has them over TLS too.
+    With `udp`, it refuses TCP.
     """
 
     def __init__(
-        self, folder: Path, video: Path, cameras: int = 1, certificate: Path | None = None
+        self,
+        folder: Path,
+        video: Path,
+        cameras: int = 1,
+        certificate: Path | None = None,
+        udp: bool = False,
     ) -> None:
         self._port, self._video, self._settings = free_port(), video, folder / "mediamtx.yml"
         self.addresses = _addresses("rtsp", self._port, cameras)
+        self._transport = "udp" if udp else "tcp"
         rights = [{"action": "publish"}, {"action": "read"}]
         settings = {
             "logLevel": "error",
             "rtspAddress": f"127.0.0.1:{self._port}",
-            "rtspTransports": ["tcp"],
+            "rtspTransports": [self._transport],
             "authInternalUsers": [{"user": "viewer", "pass": PASSWORD, "permissions": rights}],
             "paths": {"all_others": {}},
             **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
         }
+        if udp:
+            port = _free_pair()
+            settings |= {"rtpAddress": f"127.0.0.1:{port}", "rtcpAddress": f"127.0.0.1:{port + 1}"}
         if certificate:
             port = free_port()
             self.secure = _addresses("rtsps", port, cameras)
@@ -81,7 +91,7 @@ class Cameras:
         with (
             suppress(av.FFmpegError),  # The server was stopped.
             av.open(str(self._video)) as file,
-            av.open(address, "w", "rtsp", {"rtsp_transport": "tcp"}) as output,
+            av.open(address, "w", "rtsp", {"rtsp_transport": self._transport}) as output,
         ):
             source = file.streams.video[0]
             stream = output.add_stream_from_template(source)
@@ -97,6 +107,16 @@ class Cameras:
                     packet.duration = 1
                     output.mux(packet)
                 file.seek(0)
+
+
+def _free_pair() -> int:
+    """An even UDP port that is free, as is the next."""
+    while True:
+        with suppress(OSError), ExitStack() as stack:
+            port = free_port() // 2 * 2
+            for each in (port, port + 1):
+                stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", each))
+            return port
 
 
 def _addresses(scheme: str, port: int, cameras: int) -> list[str]:

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from app.clients.errors import SourceError
+from app.clients.video.display import Display
 from app.clients.video.frames import Frame
-from models.crops import Crop
+from app.clients.video.player import Margins, Player, declared_margins
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
@@ -31,21 +30,31 @@ _ANY_METADATA: dict[str, Any] = (
 
 
 class Decoder:
-    """The first video stream of a container. Every frame is decoded, and converted on demand."""
+    """A container's main video stream. Every frame is decoded, and converted on demand."""
 
-    def __init__(self, container: InputContainer, fps: float | None = None) -> None:
-        cover = av.stream.Disposition.attached_pic
+    def __init__(self, container: InputContainer, fps: float | None = None, turns: int = 0) -> None:
+        cover, default = av.stream.Disposition.attached_pic, av.stream.Disposition.default
         streams = [each for each in container.streams.video if not each.disposition & cover]
-        if not streams or not streams[0].codec_context:
+        stream = min(streams, key=lambda each: not each.disposition & default, default=None)
+        if not stream or not stream.codec_context:
             raise SourceError("it holds no video that can be decoded")
-        self._container, self.stream, self._fps = container, streams[0], fps
-        self.period = 1 / float(self.stream.guessed_rate or _USUAL_RATE)
+        self._container, self.stream, self._fps, self._turns = container, stream, fps, turns
+        self.period = 1 / float(stream.guessed_rate or _USUAL_RATE)
         self.timed = False
         self.remarks: set[str] = set()
-        self._reformatter = VideoReformatter()
-        self._matrix: tuple[int, ...] = ()
+        self._player: Player | None = None
 
-    def frames(self, packets: Iterable[Packet]) -> Iterator[Frame]:
+    @property
+    def display(self) -> Display:
+        assert self._player, "it is known from the first frame on"
+        return self._player.display
+
+    def packets(self) -> Iterator[Packet]:
+        # At the end, PyAV also tries to flush streams that began too late for it to list.
+        with suppress(IndexError):
+            yield from self._container.demux(self.stream)
+
+    def frames(self, packets: Iterable[Packet], margins: Margins = (0, 0, 0, 0)) -> Iterator[Frame]:
         """A frame that is lost keeps its number, so that later ones still fit their boxes."""
         mpeg = self._container.format.name in ("mpeg", "mpegts")
         number, lost, seconds = 0, 0, -self.period
@@ -68,8 +77,10 @@ class Decoder:
                 now, latest = max(time - origin, seconds), time
             missing = max(round((now - expected) / self.period), 0) if lost else 0
             number, lost, seconds = number + 1 + missing, max(lost - missing, 0), now
-            self._matrix = self._matrix or _display_matrix(picture)
-            pixels = cache(partial(self._upright, picture))
+            if not self._player:
+                aspect = float(self.stream.sample_aspect_ratio or 1)
+                self._player = Player(picture, aspect, margins, self._turns)
+            pixels = cache(partial(self._player.show, picture))
             yield Frame(number, (number - 1) / self._fps if self._fps else seconds, pixels)
 
     def _pictures(self, packets: Iterable[Packet]) -> Iterator[av.VideoFrame | None]:
@@ -80,36 +91,35 @@ class Decoder:
                 self.remarks.add("it is damaged, and some frames are lost")
                 yield None
 
-    def _upright(self, picture: av.VideoFrame) -> Crop:
-        """Turn and mirror a picture as a player would."""
-        pixels = self._reformatter.reformat(picture, format="rgb24").to_ndarray()
-        across, down_by_x, across_by_y, down = self._matrix
-        if abs(down_by_x) > abs(across):
-            pixels, across, down = pixels.swapaxes(0, 1), across_by_y, down_by_x
-        return np.ascontiguousarray(pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1])
-
 
 class VideoFile:
     """A recording in any format that FFmpeg reads. A given `fps` overrides its timestamps."""
 
-    def __init__(self, path: Path, fps: float | None) -> None:
+    def __init__(self, path: Path, fps: float | None, turns: int = 0) -> None:
+        self._path = path
         try:
             self._container = _open(path)
-            decoder = Decoder(self._container, fps)
-            self.remarks = decoder.remarks
-            decoder.stream.codec_context.thread_type = "AUTO"
-            self._rest = decoder.frames(self._packets(decoder.stream))
+            decoder = Decoder(self._container, fps, turns)
+            stream, self.remarks = decoder.stream, decoder.remarks
+            margins = declared_margins(self._container, stream)
+            stream.codec_context.thread_type = "AUTO"
+            self._rest = decoder.frames(self._packets(decoder), margins)
             self._first = next(self._rest)
+        except OSError as error:
+            raise SourceError(f"{path} cannot be read ({error.strerror})") from None
         except (av.FFmpegError, SourceError, StopIteration):
             raise SourceError(f"{path} is not a video that can be decoded") from None
         if not fps and not decoder.timed:
             raise SourceError(f"{path} has no timestamps; give --fps")
-        height, width, _ = self._first.pixels().shape
-        self.size = width, height
+        self.display = decoder.display
+        self.size, self.rate = self.display.size, fps or 1 / decoder.period
         duration = (self._container.duration or 0) / av.time_base
-        self.length = decoder.stream.frames or round(duration / decoder.period)
-        with path.open("rb") as file:
-            self.digest = hashlib.file_digest(file, "sha256").hexdigest()
+        self.length = stream.frames or round(duration / decoder.period)
+        self.duration = self.length / fps if fps else duration
+
+    def digest(self) -> str:
+        with self._path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def __iter__(self) -> Iterator[Frame]:
         return chain([self._first], self._rest)
@@ -117,27 +127,22 @@ class VideoFile:
     def close(self) -> None:
         self._container.close()
 
-    def _packets(self, stream: av.VideoStream) -> Iterator[Packet]:
+    def _packets(self, decoder: Decoder) -> Iterator[Packet]:
         for _ in range(_MOST_BAD_READS):
             try:
-                yield from self._container.demux(stream)
+                yield from decoder.packets()
                 return
             except av.FFmpegError:
                 self.remarks.add("it is damaged, and some frames are lost")
         raise SourceError("the recording is too damaged to read further")
 
 
-def _display_matrix(picture: av.VideoFrame) -> tuple[int, ...]:
-    """Return a, b, c, d: the stored pixel (x, y) is shown at (ax + cy, bx + dy)."""
-    data = picture.side_data.get("DISPLAYMATRIX")
-    if data is None:
-        return 1, 0, 0, 1
-    return tuple(np.frombuffer(bytes(data), np.int32)[[0, 1, 3, 4]].tolist())
-
-
 def creation_time(path: Path) -> datetime | None:
-    """Only a time with an offset counts, and not that of a clock that was never set."""
-    with suppress(av.FFmpegError), _open(path) as container:
+    """Only a time with an offset counts, and not that of a clock that was never set.
+
+    A file's faults are reported when it is read.
+    """
+    with suppress(Exception), _open(path) as container:
         for tag in ("com.apple.quicktime.creationdate", "creation_time"):
             with suppress(KeyError, ValueError):
                 time = datetime.fromisoformat(container.metadata[tag])

@@ -11,7 +11,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from app.clients.errors import SourceError
-from models.crops import Crop, upright
+from app.clients.video.display import Display, Size
+from models.crops import Box, Crop, upright
 from models.errors import CropError
 
 _NUMBERED = re.compile(r"(?!\.).*?(\d+)\.(jpe?g|png|webp|bmp)", re.IGNORECASE)
@@ -32,22 +33,35 @@ class Frame(NamedTuple):
 
 
 class Frames(Protocol):
-    """A recording that is read once, forwards.
+    """Footage that is read once, forwards.
 
     Attributes:
-        size: Width and height.
-        length: Its frames, or 0 if that is not known.
-        digest: Of the contents, so the same for a copy and different for any other recording.
         remarks: What had to be put right in reading it.
     """
 
-    size: tuple[int, int]
-    length: int
-    digest: str
+    size: Size
     remarks: set[str]
 
     def __iter__(self) -> Iterator[Frame]:
         """The numbers of frames that are lost are passed over."""
+
+
+class StoredFrames(Frames, Protocol):
+    """The frames of one file or folder.
+
+    Attributes:
+        length: Its frames, as it declares them, or else 0.
+        duration: Its seconds, likewise.
+        rate: Its usual frames a second.
+    """
+
+    display: Display
+    length: int
+    duration: float
+    rate: float
+
+    def digest(self) -> str:
+        """Of the contents, so the same for a copy and different for any other recording."""
 
     def close(self) -> None: ...
 
@@ -55,31 +69,37 @@ class Frames(Protocol):
 class FrameFolder:
     """Images whose names end in their number, or a MOTChallenge sequence with those in `img1`."""
 
-    def __init__(self, folder: Path, fps: float | None) -> None:
+    def __init__(self, folder: Path, fps: float | None, turns: int = 0) -> None:
         self._folder = folder / "img1" if (folder / "img1").is_dir() else folder
-        self._names = dict(sorted(_numbered(self._folder).items()))
-        self._fps = fps or _frame_rate(self._folder.resolve().parent / "seqinfo.ini")
+        self._names, self._turns = dict(sorted(_numbered(self._folder).items())), turns
+        self.rate = fps or _frame_rate(self._folder.resolve().parent / "seqinfo.ini")
         height, width, _ = next(iter(self)).pixels().shape
         self.size, self.length = (width, height), max(self._names)
+        self.display = Display(self.size, Box(0, 0, width, height), self.size, turns)
+        self.duration = self.length / self.rate
         self.remarks: set[str] = set()
-        digest = hashlib.sha256()
-        for name in self._names.values():
-            digest.update((self._folder / name).read_bytes())
-        self.digest = digest.hexdigest()
 
     def __iter__(self) -> Iterator[Frame]:
         for number, name in self._names.items():
-            yield Frame(
-                number, (number - 1) / self._fps, cache(partial(_read, self._folder / name))
-            )
+            pixels = cache(partial(read_image, self._folder / name, self._turns))
+            yield Frame(number, (number - 1) / self.rate, pixels)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for name in self._names.values():
+            digest.update((self._folder / name).read_bytes())
+        return digest.hexdigest()
 
     def close(self) -> None:
         """No file stays open."""
 
 
-def _read(path: Path) -> Crop:
+def read_image(path: Path, turns: int) -> Crop:
+    """Decode a whole picture, and give it so many clockwise quarter turns."""
     try:
-        return np.asarray(upright(path.read_bytes()).convert("RGB"))
+        return np.asarray(
+            upright(path.read_bytes()).convert("RGB").rotate(-90 * turns, expand=True)
+        )
     except (OSError, CropError) as error:
         raise SourceError(f"{path} cannot be read ({error})") from None
 

@@ -1,31 +1,25 @@
-"""One pass through a recording, which yields the best crops of each track as it ends."""
+"""Recordings, and the runs of them that a recorder cut from one stream."""
 
-import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
-from app.clients.enrolment import ERASED
 from app.clients.errors import SourceError
-from app.clients.times import TimeReader
-from app.clients.uploads import Item, Skipped, Upload, Warned
-from app.clients.video.frames import FrameFolder, Frames
-from app.clients.video.selection import Selector, Step
-from models.crops import Box, encode
+from app.clients.uploads import Skipped, Warned
+from app.clients.video.display import Display
+from app.clients.video.frames import Frame, FrameFolder, StoredFrames
 
 _VIDEO = re.compile(
     r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|vob"
     r"|flv|wmv|asf|3gp|ogv|mxf|dav|h?26[45]|hevc|mjpe?g)",
     re.IGNORECASE,
 )
-_TIME_IN_NAME = re.compile(
-    r"(?<!\d)(20\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)(?:[-_T ]*| at )"
-    r"([0-2]\d)[-_.:h]?([0-5]\d)[-_.:m]?([0-5]\d)"
-    r"(?!\d)(Z(?![a-z])|[-_ ]?UTC|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d|-(?:0\d|1[0-2])00$)?( ?[AP]M\b)?"
-)
+_SEAM = 2  # Seconds between consecutive recordings, whose names give only whole ones.
 
 
 def is_video(name: str) -> bool:
@@ -37,90 +31,120 @@ def need_video_extra(*modules: str) -> None:
         raise SourceError('video needs the "video" extra: pip install ".[video]"')
 
 
-def open_frames(path: Path, fps: float | None) -> Frames:
+def open_frames(path: Path, fps: float | None, turns: int = 0) -> StoredFrames:
     """Open a video file or a folder of frames. A given `fps` overrides the recording's own."""
     if path.is_dir():
-        return FrameFolder(path, fps)
+        return FrameFolder(path, fps, turns)
     need_video_extra("av")
     from app.clients.video.decoding import VideoFile
 
-    return VideoFile(path, fps)
+    return VideoFile(path, fps, turns)
 
 
-def time_in_name(path: Path, times: TimeReader) -> datetime | None:
-    """Read the first time in a name like `door_20270131_090000.mp4`."""
-    if not (found := _TIME_IN_NAME.search(path.stem)):
-        return None
-    *parts, offset, half = found.groups("")
+@contextmanager
+def reading(path: Path, fps: float | None, turns: int = 0) -> Iterator[StoredFrames]:
+    """Whatever a malformed file makes a decoder raise becomes a `SourceError` that names it."""
     try:
-        return times.read(
-            "{}-{}-{} {}:{}:{}".format(*parts) + half + offset.replace("-UTC", "UTC").strip("_ ")
-        )
-    except SourceError as error:
-        raise SourceError(f"the time in the name of {path}: {error}; or give --start") from None
+        with closing(open_frames(path, fps, turns)) as frames:
+            yield frames
+    except SourceError:
+        raise
+    except Exception as error:
+        raise SourceError(f"{path} cannot be read ({error!r})") from None
 
 
-@dataclass
-class _Track:
-    selector: Selector
-    boxes: list[tuple[int, Box]] = field(default_factory=list)
+@dataclass(frozen=True)
+class Origin:
+    """Where a recording is, and what that tells of it.
+
+    Attributes:
+        name: What its sightings call it.
+        filed: Whether its folders tell its camera or time.
+    """
+
+    path: Path
+    name: str
+    camera: str
+    start: datetime | None
+    filed: bool = False
 
 
 @dataclass(frozen=True)
 class Recording:
-    """Frames, with the camera that took them and, if it is known, the time of the first.
+    """One file or folder of frames, with what `StoredFrames` says of it."""
+
+    origin: Origin
+    digest: str
+    display: Display
+    length: int
+    duration: float
+    rate: float
+
+    def is_followed_by(self, other: "Recording") -> bool:
+        start, then = self.origin.start, other.origin.start
+        alike = (self.origin.camera, self.display) == (other.origin.camera, other.display)
+        if not (alike and start and then and self.length and start < then):
+            return False
+        return abs((then - start).total_seconds() - self.duration) <= _SEAM
+
+
+def inspect(origin: Origin, fps: float | None, turns: int) -> Recording:
+    with reading(origin.path, fps, turns) as it:
+        return Recording(origin, it.digest(), it.display, it.length, it.duration, it.rate)
+
+
+class Run:
+    """Consecutive recordings as one piece of footage, whose frames and seconds count on.
 
     Attributes:
-        is_erased: Whether the track whose crops could have these keys was erased.
+        faults: What went wrong in the recordings that have been read.
     """
 
-    name: str
-    frames: Frames
-    camera: str
-    start: datetime | None
-    is_erased: Callable[[str, Sequence[str]], bool]
+    def __init__(self, recordings: Sequence[Recording], fps: float | None) -> None:
+        self.recordings, self._fps = recordings, fps
+        self.size = recordings[0].display.size
+        self.remarks: set[str] = set()
+        self.faults: list[Skipped | Warned] = []
+        self._numbers, self._seconds = [0], [0.0]  # What has gone before each recording.
 
-    def best_crops(self, steps: Iterable[Step], shots: int) -> Iterator[Item]:
-        """Yield at most `shots` items for each track, holding only the tracks that are in view."""
-        tracks: dict[str, _Track] = {}
-        for frame, views, ended, spans in steps:
-            for view in views:
-                track = tracks.setdefault(view.track, _Track(Selector(shots)))
-                if view.promise > 0:
-                    track.selector.see(frame, view)
-                    track.boxes.append((frame.number, view.box))
-            for number, span in spans.items():
-                tracks[number].selector.lasts(*span)
-            for number in ended:
-                yield from self._uploads(number, tracks.pop(number))
-        for remark in sorted(self.frames.remarks):
-            yield Warned(f"{self.name}: {remark}")
+    def __iter__(self) -> Iterator[Frame]:
+        for recording in self.recordings:
+            number, seconds, last = self._numbers[-1], self._seconds[-1], None
+            origin = recording.origin
+            try:
+                with reading(origin.path, self._fps, recording.display.turns) as frames:
+                    for last in frames:
+                        yield Frame(number + last.number, seconds + last.seconds, last.pixels)
+                self.faults += (Warned(f"{origin.name}: {each}") for each in sorted(frames.remarks))
+                lasted = last.seconds + 1 / recording.rate if last else 0
+            except SourceError as error:
+                self.faults.append(Skipped(str(error)))
+                lasted = max(recording.duration, last.seconds + _SEAM if last else 0)
+            if recording is not self.recordings[-1]:
+                self._numbers.append(number + (last.number if last else 0))
+                self._seconds.append(seconds + lasted)
 
-    def _uploads(self, number: str, track: _Track) -> Iterator[Upload | Skipped]:
-        if not (shots := track.selector.choose()):
-            outside = "no box of it covers any of the {}x{} frame".format(*self.frames.size)
-            yield Skipped(f"{self.name}, track {number}: {track.selector.fault or outside}")
-            return
-        # Another --shots picks other crops, so ask about every box that the track has.
-        keys = [self._key(*each) for each in track.boxes]
-        erased = self.is_erased(self.camera, keys)
-        # Ids restart with each recording, and with each run of a tracker over the same one.
-        unique = hashlib.sha256(keys[0].encode()).hexdigest()[:12]
-        for shot in shots:
-            origin = f"{self.name}, track {number}, frame {shot.frame}"
-            if erased:
-                yield Skipped(f"{origin}: {ERASED}")
-                continue
-            yield Upload(
-                origin,
-                encode(shot.crop),
-                self.camera,
-                self._key(shot.frame, shot.box),
-                track=f"{number}@{unique}",
-                captured_at=self.start and self.start + timedelta(seconds=shot.seconds),
-                recording=self.name,
-                offset=round(shot.seconds, 3),
-            ).within(*track.selector.around(shot))
+    def locate(self, number: int) -> tuple[int, int]:
+        """Which recording a frame that has been read is of, and its number there."""
+        at = bisect_right(self._numbers, number - 1) - 1
+        return at, number - self._numbers[at]
 
-    def _key(self, frame: int, box: Box) -> str:
-        return "/".join(map(str, [self.frames.digest, frame, *box]))
+    def offset(self, at: int, seconds: float) -> float:
+        """The run's seconds as those of one of its recordings."""
+        return round(seconds - self._seconds[at], 6)
+
+    def time(self, seconds: float) -> datetime | None:
+        """The run's seconds by the clock. Each recording's own start counts."""
+        at = max(bisect_right(self._seconds, seconds) - 1, 0)
+        start = self.recordings[at].origin.start
+        return start and start + timedelta(seconds=self.offset(at, seconds))
+
+
+def runs(recordings: Iterable[Recording], fps: float | None) -> list[Run]:
+    """Group recordings that come in order of camera and time."""
+    groups: list[list[Recording]] = []
+    for recording in recordings:
+        if not groups or not groups[-1][-1].is_followed_by(recording):
+            groups.append([])
+        groups[-1].append(recording)
+    return [Run(group, fps) for group in groups]

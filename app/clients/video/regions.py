@@ -36,6 +36,8 @@ class Regions:
 
     def ignores(self, boxes: Floats, width: int, height: int) -> Bools:
         """Whether each of (n, 4) boxes has its feet in a polygon."""
+        if not self.polygons:
+            return np.zeros(len(boxes), bool)
         x1, y1, x2, y2 = np.clip(boxes, 0, [width, height, width, height]).T
         feet = np.stack([(x1 + x2) / 2, y2 - _FEET * (y2 - y1)], axis=1).tolist()
         outlines = [each.astype(np.float32) for each in self.corners(width, height)]
@@ -50,6 +52,12 @@ class Regions:
         for corners in self.corners(width, height):  # Together, their overlaps would cancel.
             cv2.fillPoly(mask, [corners.round().astype(np.int32)], 1)
         return mask.astype(bool)
+
+    def check(self, width: int, height: int) -> None:
+        """Raise `SourceError` if a polygon was evidently drawn on a larger picture."""
+        for number, corners in enumerate(self.corners(width, height), 1):
+            if (corners.min(0) >= (width, height)).any():
+                raise SourceError(f"polygon {number} lies outside the {width}x{height} picture")
 
 
 def _polygon(text: str) -> Polygon:

@@ -1,26 +1,39 @@
 """A camera's RTSP stream, of which only the newest frame is ever kept."""
 
+import errno
 import logging
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import av
 
 from app.clients.errors import SourceError
 from app.clients.video.decoding import Decoder, Packet, open_input
+from app.clients.video.display import Size
 from app.clients.video.frames import Frame
 from app.clients.video.regions import Regions
 from app.clients.video.tls import Verifier, ffmpeg_options
+from models.crops import Crop
 
 _log = logging.getLogger(__name__)
 
-_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "500000"}
+_OPTIONS = {"allowed_media_types": "video", "analyzeduration": "500000"}
+_TCP = {"rtsp_transport": "tcp"}
+_UDP = {"rtsp_transport": "udp+udp_multicast", "buffer_size": str(2**22)}
+_BEYOND_TRANSPORT = (  # Faults that UDP would meet too.
+    av.error.ConnectionRefusedError,
+    av.error.HTTPUnauthorizedError,
+    av.error.HTTPForbiddenError,
+    av.error.HTTPNotFoundError,
+)
 _TIMEOUT = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 5
 _MOST_LAG = 1
+_MOST_OWED = 0.25  # Seconds for one packet. A longer delay is the machine's, not the decoder's.
+_QUIET = 60  # Seconds before a warning is given again.
 
 
 class Stream:
@@ -31,7 +44,14 @@ class Stream:
         regions: Where people are ignored. They may be replaced at any time.
     """
 
-    def __init__(self, camera: str, address: str, certificate: Path | None = None) -> None:
+    def __init__(
+        self,
+        camera: str,
+        address: str,
+        certificate: Path | None = None,
+        turns: int = 0,
+        regions: Regions = Regions(),
+    ) -> None:
         if not address.startswith(("rtsp://", "rtsps://")) or not address.isprintable():
             raise SourceError(f"the address of {camera} must start with rtsp:// or rtsps://")
         secure = address.startswith("rtsps://")
@@ -44,7 +64,8 @@ class Stream:
         except SourceError as error:
             raise SourceError(f"{camera}: {error}") from None
         self.camera, self._address, self.received = camera, address, 0
-        self.regions = Regions()
+        self.regions, self._turns = regions, turns
+        self._warned: dict[str, float] = {}
         self._newest: Frame | None = None
         self._arrived = threading.Condition()
 
@@ -59,11 +80,15 @@ class Stream:
         """Read until told to stop, connecting again whenever the stream is lost."""
         pause, told = _FIRST_PAUSE, None
         while not stop.is_set():
-            before, cause = self.received, "the stream ended"
+            before, cause, checked = self.received, "the stream ended", None
             try:
-                self._read(stop)
-            except av.FFmpegError as error:  # Its full message holds the address.
-                cause = "no answer" if isinstance(error, av.ExitError) else str(error.strerror)
+                for frame, size in self._frames(stop):
+                    self.received += 1
+                    with self._arrived:
+                        self._newest = frame._replace(seconds=time.monotonic())
+                        self._arrived.notify()
+                    if self.regions is not checked:
+                        self._check(checked := self.regions, size)
             except SourceError as error:
                 cause = str(error)
             if self.received > before:
@@ -73,35 +98,86 @@ class Stream:
             stop.wait(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
-    def _read(self, stop: threading.Event) -> None:
+    def snapshot(self) -> Crop:
+        """Connect for one frame."""
+        try:
+            for frame, _ in self._frames(threading.Event()):
+                return frame.pixels()
+        except SourceError as error:
+            raise SourceError(f"{self.camera}: {error}") from None
+        raise SourceError(f"{self.camera}: the stream ended")
+
+    def _frames(self, stop: threading.Event) -> Iterator[tuple[Frame, Size]]:
+        """TCP loses nothing, so UDP is for a camera that gives no frame without it."""
+        faults: list[av.FFmpegError] = []
+        shown = False
+        for transport in [_TCP] if self._verifier else [_TCP, _UDP]:  # UDP is not encrypted.
+            try:
+                for each in self._read(transport, stop):
+                    shown = True
+                    yield each
+            except av.FFmpegError as error:
+                faults = [error] if shown else [*faults, error]
+                if shown or isinstance(error, _BEYOND_TRANSPORT):
+                    break
+            if shown or stop.is_set():
+                return
+        if fault := min(faults, key=lambda each: each.errno == errno.EPROTONOSUPPORT, default=None):
+            # Its full message holds the address.
+            raise SourceError("no answer" if isinstance(fault, av.ExitError) else fault.strerror)
+
+    def _read(
+        self, transport: dict[str, str], stop: threading.Event
+    ) -> Iterator[tuple[Frame, Size]]:
         address = self._verifier.route(self._address, _TIMEOUT) if self._verifier else self._address
-        with open_input(address, _OPTIONS | ffmpeg_options(), _TIMEOUT) as container:
-            decoder = Decoder(container)
+        with open_input(address, _OPTIONS | transport | ffmpeg_options(), _TIMEOUT) as container:
+            decoder = Decoder(container, turns=self._turns)
             decoder.stream.codec_context.thread_count = 1  # More threads would hold frames back.
-            _log.info("%s: connected", self.camera)
-            for frame in decoder.frames(keeping_up(container.demux(decoder.stream), stop)):
-                self.received += 1
-                with self._arrived:
-                    self._newest = frame._replace(seconds=time.monotonic())
-                    self._arrived.notify()
+            _log.info("%s: connected%s", self.camera, " over UDP" * (transport is _UDP))
+            for frame in decoder.frames(keeping_up(decoder.packets(), stop, self._warn)):
+                yield frame, decoder.display.size
+
+    def _check(self, regions: Regions, size: Size) -> None:
+        try:
+            regions.check(*size)
+        except SourceError as error:
+            self._warn(str(error))
+
+    def _warn(self, message: str) -> None:
+        if time.monotonic() - self._warned.get(message, -math.inf) > _QUIET:
+            self._warned[message] = time.monotonic()
+            _log.warning("%s: %s", self.camera, message)
 
 
-def keeping_up(packets: Iterable[Packet], stop: threading.Event) -> Iterator[Packet]:
-    """When decoding itself falls behind, pass over packets up to a key frame that is fresh."""
-    least, behind_since = math.inf, None
+def keeping_up(
+    packets: Iterable[Packet], stop: threading.Event, warn: Callable[[str], None]
+) -> Iterator[Packet]:
+    """When decoding itself falls behind, pass over packets up to a key frame that is fresh.
+
+    After a stall of the network or the machine, decoding catches up, long before a key frame.
+    """
+    least, skipping_since = math.inf, None
+    stamp, delay = -math.inf, math.inf
+    cost = owed = 0.0  # What the last packet took to decode, and what decoding has lost in all.
     for packet in packets:
         if stop.is_set():
             return
+        now = time.monotonic()
         if packet.dts is not None and packet.time_base:
-            now = time.monotonic()
-            delay = now - float(packet.dts * packet.time_base)
+            earlier, stamp = stamp, float(packet.dts * packet.time_base)
+            before, delay = delay, now - stamp
             least = min(least, delay)
-            if behind_since is None and delay - least > _MOST_LAG:
-                behind_since = now
-            if behind_since is not None and packet.is_keyframe:
-                if now - behind_since > _MOST_LAG:  # No backlog lasts so long: the clock slipped.
+            owed = max(owed + min(cost - max(stamp - earlier, 0), _MOST_OWED), 0)
+            if delay - before > _MOST_LAG >= owed:
+                warn("the stream stalled, so people who passed meanwhile may be missed")
+            if skipping_since is None and min(owed, delay - least) > _MOST_LAG:
+                skipping_since = now
+                warn("decoding cannot keep up, so frames are dropped; try a smaller stream")
+            if skipping_since is not None and packet.is_keyframe:
+                if now - skipping_since > _MOST_LAG:  # No backlog lasts so long: the clock slipped.
                     least = delay
                 if delay - least < _MOST_LAG / 2:
-                    behind_since = None
-        if behind_since is None:
+                    skipping_since, owed = None, 0
+        if skipping_since is None:
             yield packet
+        cost = time.monotonic() - now

@@ -13,7 +13,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from app.clients.errors import SourceError
+from app.clients.video.display import Display
 from app.clients.video.frames import Frame, Frames
+from app.clients.video.regions import Regions
 from app.clients.video.rows import read_rows
 from app.clients.video.selection import Step, View, promises
 from models.boxes import Layout, to_corners
@@ -38,12 +40,12 @@ class TrackFile:
     def __init__(
         self,
         file: Path,
-        size: tuple[int, int],
+        display: Display,
         first_frame: int = 1,
         classes: Sequence[str] = (),
         layout: Layout | None = None,
     ) -> None:
-        self._file, self._size, self._shift = file, size, 1 - first_frame
+        self._file, self._display, self._shift = file, display, 1 - first_frame
         self._database = sqlite3.connect("")
         self._database.execute(_TABLE)
         named = None
@@ -76,9 +78,9 @@ class TrackFile:
             *(f"Leaving out {count:,} rows {cause}." for cause, count in self._dropped()),
         ]
 
-    def steps(self, frames: Frames) -> Iterator[Step]:
+    def steps(self, frames: Frames, regions: Regions) -> Iterator[Step]:
         """Pair each frame with its boxes. Those that were dropped still hide people behind them."""
-        pictures = iter(frames)
+        pictures, size = iter(frames), self._display.size
         frame = next(pictures, None)
         origin = int(self._layout == "size")  # MOTChallenge counts pixels from 1.
         for written, group in groupby(self._database.execute(_IN_ORDER), itemgetter(0)):
@@ -86,13 +88,15 @@ class TrackFile:
             while frame and frame.number < number:
                 frame = next(pictures, None)
             boxes = [
-                to_corners(self._layout, (a - origin, b - origin, c, d)) for *_, a, b, c, d in rows
+                self._display.to_shown(to_corners(self._layout, (a - origin, b - origin, c, d)))
+                for *_, a, b, c, d in rows
             ]
-            scores = promises(np.array(boxes, float), *self._size).tolist()
+            corners = np.array(boxes, float)
+            scores, ignored = promises(corners, *size).tolist(), regions.ignores(corners, *size)
             views = [
-                View(track, box, score)
-                for (_, track, dropped, *_), box, score in zip(rows, boxes, scores, strict=True)
-                if not dropped
+                View(track, boxes[at], scores[at])
+                for at, (_, track, dropped, *_) in enumerate(rows)
+                if not dropped and not ignored[at]
             ]
             ended = [track for _, track, dropped, last, *_ in rows if last and not dropped]
             if frame and frame.number == number:
@@ -104,7 +108,7 @@ class TrackFile:
 
     def _unnamed_layout(self) -> Layout:
         """Corners, read as sizes, overhang the frame or grow as a person moves right or down."""
-        width, height = self._size
+        width, height = self._display.stored
         if self._one(
             f"min(c > a AND d > b) AND avg(c <= {width} * 1.1 AND d <= {height} * 1.1) > 0.9 AND ("
             f"avg(a + c > {width} * 1.1 OR b + d > {height} * 1.1 OR c > 1.2 * d) > 0.5"

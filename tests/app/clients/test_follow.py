@@ -2,6 +2,7 @@ import os
 import shutil
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from fractions import Fraction
 from types import SimpleNamespace
@@ -10,11 +11,12 @@ import numpy as np
 import psutil
 import pytest
 
-from app.cli.follow import read_cameras
 from app.clients.errors import SourceError, UnavailableError
 from app.clients.uploads import Upload
 from app.clients.video import live, streams
+from app.clients.video.cameras import CameraFile
 from app.clients.video.frames import Frame
+from app.clients.video.regions import Regions
 from app.clients.video.selection import View
 from models.crops import Box
 from tests.app.clients.processes import RESIGHT, Daemon, eventually, resight
@@ -24,12 +26,17 @@ from tests.harness.rtsp import PASSWORD, Cameras, write_certificate
 
 
 @pytest.fixture
-def cameras(tmp_path):
+def video(tmp_path):
     if not shutil.which("mediamtx"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("mediamtx is not installed")
     write_recording(tmp_path / "a.mp4", [0, 1], size=SIZE, crossing=60)
+    return tmp_path / "a.mp4"
+
+
+@pytest.fixture
+def cameras(tmp_path, video):
     certificate = write_certificate(tmp_path / "camera.pem", "/CN=camera")
-    with Cameras(tmp_path, tmp_path / "a.mp4", 2, certificate) as cameras:
+    with Cameras(tmp_path, video, 2, certificate) as cameras:
         yield cameras
 
 
@@ -57,25 +64,89 @@ def test_a_camera_is_followed_through_an_outage(tmp_path, cameras, url, gallery,
         assert not follower.said(PASSWORD)
 
 
-def test_a_file_names_cameras_and_one_that_fails_spares_the_rest(
+def test_a_file_of_cameras_can_be_edited_and_one_that_fails_spares_the_rest(
     tmp_path, cameras, url, gallery, door, yard
 ):
     plain, secure = cameras.addresses[0], cameras.secure[1]
-    (tmp_path / "cameras.toml").write_text(f"""
+    (file := tmp_path / "cameras.toml").write_text(f"""
         [cameras]
-        {door} = "{plain}"
+        {door} = {{ address = "{plain}", ignore = ["0,0 1,0 1,1 0,1"] }}
         {yard} = {{ address = "{secure}", certificate = "camera.pem" }}
         shed = "{plain.replace("@", "-not@")}"
         gate = {{ address = "{secure}" }}
     """)
-    with following(tmp_path, url, tmp_path / "cameras.toml") as follower:
-        eventually(lambda: {each["camera"] for each in gallery()} == {door, yard}, "both cameras")
+    with following(tmp_path, url, file) as follower:
+        eventually(lambda: len({each["track"] for each in gallery()}) > 1, "two tracks")
+        assert {each["camera"] for each in gallery()} == {yard}
+        file.write_text("[cameras")
+        follower.says("going on with the cameras as they were")
         follower.says("shed: Server returned 401")
         follower.says("gate: its certificate is not trusted")
+        file.write_text(f'[cameras]\n{door} = "{plain}"')
+        follower.says(f"{yard}: looked at")
+        eventually(lambda: door in {each["camera"] for each in gallery()}, "the other camera")
+        assert follower.said(f"{door}: connected") == 1
         assert not follower.said(PASSWORD)
 
 
-@pytest.mark.parametrize("command", [["enrol"], ["follow"], ["follow", "x", "--camera", "door"]])
+def test_a_camera_may_speak_only_udp(tmp_path, video):
+    stop = threading.Event()
+    with Cameras(tmp_path, video, udp=True) as cameras, ThreadPoolExecutor() as pool:
+        stream = streams.Stream("door", cameras.addresses[0], turns=1)
+        pool.submit(stream.run, stop)
+        frame = stream.take(timeout=60)
+        stop.set()
+    assert frame.pixels().shape[:2] == SIZE
+
+
+def test_an_edit_disturbs_only_the_cameras_that_it_changes(tmp_path, caplog):
+    def edit(*lines):
+        path.write_text("\n".join(["[cameras]", *lines]))
+        unchanged = file.streams()  # It may be half written.
+        assert unchanged == edit.streams
+        edit.streams = file.streams()
+        return edit.streams
+
+    (path := tmp_path / "a.toml").write_text('[cameras]\ndoor = "rtsp://a"\nyard = "rtsp://b"')
+    file = CameraFile(path)
+    door, yard = edit.streams = file.streams()
+    masked = 'door = { address = "rtsp://a", ignore = ["0,0 9,0 9,9"] }'
+
+    same, turned = edit(masked, 'yard = { address = "rtsp://b", rotate = 90 }')
+    assert (same, door.regions) == (door, Regions.parse(["0,0 9,0 9,9"]))
+    assert turned is not yard
+    for fault in ("yard = ", 'yard = "http://secret"', 'a = { address = "rtsp://b", rotate = 1 }'):
+        caplog.clear()
+        assert edit('door = "rtsp://a"', fault) == file.streams() == [door, turned]
+        assert door.regions.polygons
+        assert caplog.text.count("as they were") == 1
+        assert "secret" not in caplog.text
+    assert edit(masked) == [door]
+    assert edit() == []
+    path.unlink()
+    assert file.streams() == []
+
+
+@pytest.mark.parametrize(
+    "ignore",
+    [
+        '"0,0 9,0 9,9"',
+        '["0,0 9,0 9,9"]',
+        "[0, 0, 9, 0, 9, 9]",
+        "[[0, 0], [9, 0], [9, 9]]",
+        "[[0, 0, 9, 0, 9, 9]]",
+        "[[[0, 0], [9, 0], [9.0, 9]]]",
+    ],
+)
+def test_a_file_may_spell_a_polygon_as_text_or_numbers(tmp_path, ignore):
+    (tmp_path / "a.toml").write_text(f'[cameras.door]\naddress = "rtsp://a"\nignore = {ignore}')
+    (stream,) = CameraFile(tmp_path / "a.toml").streams()
+    assert stream.regions.polygons == (((0, 0), (9, 0), (9, 9)),)
+
+
+@pytest.mark.parametrize(
+    "command", [["enrol"], ["follow"], ["regions", "x"], ["follow", "x", "--camera", "door"]]
+)
 def test_a_mistaken_command_does_not_repeat_the_password(command):
     run = resight(*command, f"rtsp://viewer:{PASSWORD}@127.0.0.1:1/a")
     assert run.returncode == 1
@@ -91,12 +162,13 @@ def test_a_mistaken_command_does_not_repeat_the_password(command):
         "[cameras]\ndoor = rtsp://a:secret@b",
         '[cameras.door]\nurl = "rtsp://a:secret@b"',
         '[cameras.door]\naddress = "rtsps://a:secret@b"\ncert = "a.pem"',
+        '[cameras.door]\naddress = "rtsps://a:secret@b"\nrotate = "left"',
     ],
 )
 def test_a_bad_file_of_cameras_is_explained_and_not_quoted(tmp_path, text):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(SourceError, match=r"must hold a \[cameras\] table") as error:
-        read_cameras(str(tmp_path / "a.toml"), None)
+        CameraFile(tmp_path / "a.toml")
     assert "secret" not in str(error.value)
 
 
@@ -142,18 +214,38 @@ def test_crops_wait_for_resight_and_the_oldest_give_way(monkeypatch):
     assert sorted(received) == list(range(5, live.MOST_WAITING + 5))
 
 
-def test_a_slow_decoder_passes_over_packets_and_resumes_at_key_frames(monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(streams, "time", clock)
+@pytest.fixture
+def clock(monkeypatch):
+    """Its packets are a tenth of a second apart, and never come early."""
 
-    def packets():
+    def packets(key_frames, stall=0):
         for tick in range(1000):
-            clock.now = max(clock.now, tick / 10)
-            yield SimpleNamespace(dts=tick, time_base=Fraction(1, 10), is_keyframe=tick % 10 == 0)
+            clock.now = max(clock.now, tick / 10 + stall * (tick == 205))
+            key = tick % key_frames == 0
+            yield SimpleNamespace(dts=tick, time_base=Fraction(1, 10), is_keyframe=key)
 
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, packets=packets, warnings=set())
+    monkeypatch.setattr(streams, "time", clock)
+    return clock
+
+
+def test_a_slow_decoder_passes_over_packets_and_resumes_at_key_frames(clock):
     before = -1
-    for packet in streams.keeping_up(packets(), threading.Event()):
+    for packet in streams.keeping_up(clock.packets(10), threading.Event(), clock.warnings.add):
         assert clock.now - packet.dts / 10 < 1.2
         assert packet.is_keyframe or packet.dts == before + 1
         before, clock.now = packet.dts, clock.now + 0.3
     assert before > 970
+    (warning,) = clock.warnings
+    assert "cannot keep up" in warning
+
+
+@pytest.mark.parametrize(("network", "machine"), [(2, 0), (0, 2), (9, 0)])
+def test_a_stall_loses_no_packet_though_key_frames_are_far_apart(clock, network, machine):
+    packets, decoded = clock.packets(200, network), 0
+    for packet in streams.keeping_up(packets, threading.Event(), clock.warnings.add):
+        clock.now += 0.05 + machine * (packet.dts == 205)
+        decoded += 1
+    assert decoded == 1000
+    (warning,) = clock.warnings
+    assert "stalled" in warning

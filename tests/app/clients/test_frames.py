@@ -1,29 +1,26 @@
+import struct
 from contextlib import closing
 from datetime import UTC, datetime
-from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
 
-from app.cli.recordings import start_times
+from app.cli.recordings import list_origins
 from app.clients.errors import SourceError
 from app.clients.times import TimeReader
-from app.clients.video.recording import open_frames, time_in_name
+from app.clients.video.recording import open_frames, reading
 
 NINE = datetime(2027, 1, 31, 9, tzinfo=UTC)
 
 
-def write(path, ticks, codec="h264", rotation=(), options=None, **metadata):
+def write(path, ticks, codec="h264", options=None, **metadata):
     """Ten ticks a second. The top right corner is white, and the rest tells the tick."""
     with av.open(str(path), "w") as container:
         container.metadata.update(metadata)
         stream = container.add_stream(codec, 10, options or {})
         stream.width, stream.height = 64, 32
-        if rotation:
-            stream.set_display_rotation(*rotation)
         for tick in ticks:
             pixels = np.full((32, 64, 3), tick % 40 * 5, np.uint8)
             pixels[:8, 48:] = 255
@@ -39,19 +36,13 @@ def seconds(path):
         return [frame.seconds for frame in frames]
 
 
+def starts(*files):
+    origins, _ = list_origins(files[0].parent, files, TimeReader(), "door")
+    return {each.path: each.start for each in origins}
+
+
 def test_a_video_is_timed_by_its_own_timestamps(tmp_path):
     assert seconds(write(tmp_path / "a.mp4", [0, 1, 7])) == pytest.approx([0, 0.1, 0.7])
-
-
-@pytest.mark.parametrize("mirrored", [False, True])
-@pytest.mark.parametrize("turns", range(4))
-def test_a_video_is_turned_and_mirrored_as_a_player_would(tmp_path, turns, mirrored):
-    plain = write(tmp_path / "a.mp4", [0])
-    turned = write(tmp_path / "b.mp4", [0], rotation=(90 * turns, mirrored))
-    with closing(open_frames(plain, None)) as before, closing(open_frames(turned, None)) as after:
-        expected = np.rot90(next(iter(before)).pixels(), turns)[:, :: -1 if mirrored else 1]
-        assert np.array_equal(next(iter(after)).pixels(), expected)
-        assert after.size == expected.shape[1::-1]
 
 
 @pytest.mark.parametrize("first", [0, 36_000])
@@ -88,6 +79,36 @@ def test_the_frames_after_a_bad_packet_keep_their_numbers(tmp_path, bad, reorder
     assert [shown[number] for number in range(21, 41)] == list(range(21, 41))
 
 
+def write_dav(path, ticks, sound_from):
+    """Dahua's container, which announces no streams."""
+
+    def chunk(kind, tick, details, data):
+        length = 32 + len(details) + len(data)
+        date = 27 << 26 | 1 << 22 | 31 << 17 | 9 << 12 | tick // 10
+        head = struct.pack("<BxxxIIIHBx", kind, tick, length, date, tick * 100, len(details))
+        return b"DHAV" + head + details + data + b"dhav" + struct.pack("<I", length)
+
+    raw = write(path.with_suffix(".h264"), range(ticks), options={"bf": "0"})
+    with av.open(str(raw)) as source, path.open("wb") as file:
+        for tick, packet in enumerate(filter(lambda each: each.size, source.demux())):
+            h264 = bytes([0x80, 0, 8, 4, 0x81, 0, 8, 10])
+            file.write(chunk(0xFD if packet.is_keyframe else 0xFC, tick, h264, bytes(packet)))
+            if tick >= sound_from:
+                file.write(chunk(0xF0, tick, bytes([0x83, 1, 0x0E, 2]), bytes(800)))
+    return path
+
+
+def test_sound_may_start_late(tmp_path):
+    times = seconds(write_dav(tmp_path / "a.dav", 120, sound_from=90))
+    assert times == pytest.approx(np.arange(120) / 10)
+
+
+def test_whatever_a_decoder_raises_names_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(av, "open", lambda *_, **__: [][0])
+    with pytest.raises(SourceError, match=r"a\.mp4 cannot be read"), reading(tmp_path / "a.mp4", 1):
+        pass
+
+
 def test_a_folder_may_count_from_zero_without_padding(tmp_path):
     for number in range(11):
         Image.new("L", (4, 4), number).save(tmp_path / f"cam2_frame{number}.PNG")
@@ -111,35 +132,19 @@ def test_what_is_not_a_recording_is_refused(tmp_path, names, inside, cause):
         open_frames(tmp_path / inside, None)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "door_20270131_100000",
-        "ch01_20270131100000_20270131103000",
-        "2027-01-31 10.00.00",
-        "door 2027-01-31T09-00-00Z",
-        "20270131T110000+0200",
-        "20270131-100000-1030",
-        "Recording 2027-01-31 at 10.00.00 AM",
-    ],
-)
-def test_a_name_gives_the_start(name):
-    assert time_in_name(Path(f"{name}.mp4"), TimeReader(ZoneInfo("Europe/Berlin"))) == NINE
-
-
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_metadata_need_not_be_utf8(tmp_path, name):
     path = write(tmp_path / name, [0, 1], "mpeg4", title="Hintertuer")
     assert b"Hintertuer" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"Hintertuer", "Hintertür!".encode("latin-1")))
     assert seconds(path) == pytest.approx([0, 0.1])
-    assert start_times([path], None, TimeReader()) == {path: None}
+    assert starts(path) == {path: None}
 
 
 def test_a_start_is_never_invented(tmp_path, capsys):
     tagged = write(tmp_path / "a.mp4", [0], creation_time="2027-01-31T09:00:00Z")
     bare = write(tmp_path / "20270131.mp4", [0])
-    assert start_times([tagged, bare], None, TimeReader()) == {tagged: NINE, bare: None}
+    assert starts(tagged, bare) == {tagged: NINE, bare: None}
     assert "starts at 2027-01-31T09:00:00+00:00, by its metadata" in capsys.readouterr().err
     with pytest.raises(SourceError, match="--timezone"):
-        time_in_name(Path("20270131_100000.mp4"), TimeReader())
+        starts(tmp_path / "20270131_100000.mp4")

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from app.clients.errors import SourceError
 from app.clients.video.regions import Regions
+from tests.app.clients.processes import resight
+from tests.harness.filmed import write_recording
 
 WINDOW = "0,0 100,0 100,50 0,50"
 
@@ -34,3 +37,16 @@ def test_polygons_that_overlap_do_not_cancel():
 def test_what_is_no_polygon_is_refused(text):
     with pytest.raises(SourceError, match="polygon"):
         Regions.parse([text])
+
+
+def test_a_command_draws_the_polygons_on_the_turned_frame(tmp_path):
+    write_recording(tmp_path / "a.mp4", [0], size=(320, 128))
+    command = ["regions", tmp_path / "a.mp4", "--out", tmp_path / "a.png", "--rotate", 90]
+
+    run = resight(*command, "--ignore", "0,200 128,200 128,320 0,320")
+
+    assert (run.returncode, "128x320" in run.stdout) == (0, True)
+    red, green, _ = np.asarray(Image.open(tmp_path / "a.png"), int).T
+    assert np.median((red - green)[:, 200:]) > 50 > np.median((red - green)[:, 100:200])
+    outside = resight(*command, "--ignore", "200,0 300,0 300,100")
+    assert "polygon 1 lies outside the 128x320 picture" in outside.stderr

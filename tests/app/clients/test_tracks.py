@@ -3,9 +3,13 @@ from contextlib import closing
 import pytest
 
 from app.clients.errors import SourceError
+from app.clients.video.display import Display
 from app.clients.video.frames import Frame
+from app.clients.video.regions import Regions
 from app.clients.video.track_file import TrackFile
+from models.crops import Box
 
+DISPLAY = Display((640, 480), Box(0, 0, 640, 480), (640, 480))
 PLAIN = "1,7,11.2,21,30,60,1,-1,-1,-1\n2,7,13,21,30,60,-1,-1,-1,-1\n"
 BOXES = [(1, "7", (10, 20, 40, 80)), (2, "7", (12, 20, 42, 80))]
 CORNERS = "1,7,10,20,40,80\n2,7,12,20,42,80\n"
@@ -15,9 +19,9 @@ CORNERS = "1,7,10,20,40,80\n2,7,12,20,42,80\n"
 def read(tmp_path):
     def read(text, **options):
         (tmp_path / "gt.txt").write_bytes(text.encode())
-        with closing(TrackFile(tmp_path / "gt.txt", (640, 480), **options)) as file:
+        with closing(TrackFile(tmp_path / "gt.txt", DISPLAY, **options)) as file:
             read.summary = " ".join(file.summary())
-            steps = file.steps([Frame(number, 0, None) for number in (1, 2)])
+            steps = file.steps([Frame(number, 0, None) for number in (1, 2)], Regions())
             return [(step.frame.number, *view[:2]) for step in steps for view in step.views]
 
     return read
