@@ -16,11 +16,11 @@ RUN /opt/resight/bin/pip uninstall --yes --quiet pip setuptools \
         onnxruntime/quantization onnxruntime/tools onnxruntime/transformers
 
 FROM $BASE
-RUN useradd --uid 10001 --create-home resight \
+RUN groupadd --gid 10001 resight && useradd --uid 10001 --gid resight --create-home resight \
     && install -d -o resight -g resight /data /var/cache/resight
 COPY --from=build /opt/resight /opt/resight
 ENV PATH=/opt/resight/bin:$PATH NUMBA_CACHE_DIR=/var/cache/resight PYTHONUNBUFFERED=1
-ENV PYTHONPYCACHEPREFIX=/var/cache/resight/python
+ENV PYTHONPYCACHEPREFIX=/var/cache/resight/python HF_HOME=/var/cache/resight/hub
 ENV RESIGHT_DATA=/data RESIGHT_HOST=0.0.0.0 RESIGHT_FIRST_KEY_FILE=/data/first.key
 USER 10001
 WORKDIR /home/resight
@@ -30,6 +30,10 @@ WORKDIR /home/resight
 RUN python -c "import app.api.main, app.cli, uvicorn; from models.bundle import STARTER, Bundle; \
 from offline.datasets.drawn import draw_person; \
 Bundle.load(STARTER).embed([draw_person(0)], [None])"
+
+# A server downloads nothing, so its console's detector comes with the image, if that can be had.
+RUN python -c "from app.cli.client_options import open_detector; open_detector(None, None)" \
+    || echo "The image has no detector. Build it again, or name a file in RESIGHT_DETECTOR_FILE."
 
 VOLUME /data
 EXPOSE 8000

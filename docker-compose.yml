@@ -7,17 +7,31 @@ x-service: &service
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# The image holds the default detector. RESIGHT_DETECTOR_FILE names your own in its place.
+x-detector: &detector
+  RESIGHT_DETECTOR: ${RESIGHT_DETECTOR_FILE:+/etc/detector.onnx}
+  RESIGHT_DETECTOR_CHANNELS:
+
+x-detector-file: &detector-file
+  type: bind
+  source: ${RESIGHT_DETECTOR_FILE:-/dev/null}
+  target: /etc/detector.onnx
+  read_only: true
+  bind: { create_host_path: false }
+
 x-replica: &replica
   <<: *service
   profiles: [postgres]
   build: .
   environment:
+    <<: *detector
     RESIGHT_DATABASE: postgresql://resight@postgres/resight
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
     RESIGHT_WEBHOOK_URL:
     RESIGHT_WEBHOOK_SECRET:
   volumes:
     - first-key:/data
+    - *detector-file
   depends_on:
     postgres: { condition: service_healthy }
 
@@ -27,6 +41,7 @@ services:
     <<: *service
     build: .
     environment:
+      <<: *detector
       RESIGHT_WEBHOOK_URL:
       RESIGHT_WEBHOOK_SECRET:
     ports:
@@ -34,6 +49,7 @@ services:
       - "127.0.0.1:8000:8000"
     volumes:
       - data:/data
+      - *detector-file
 
   frigate-bridge:
     <<: *service
@@ -74,25 +90,20 @@ services:
     <<: *service
     profiles: [follow]
     build: .
-    command: [resight, follow, /etc/cameras.toml]
+    command: [resight, follow, /etc/cameras/cameras.toml]
     environment:
+      <<: *detector
       RESIGHT_URL: http://resight:8000
       RESIGHT_KEY: ${RESIGHT_FOLLOW_KEY:-}
-      # Without a file of your own, the default detector is downloaded into the volume.
-      RESIGHT_DETECTOR: ${RESIGHT_DETECTOR_FILE:+/etc/detector.onnx}
-      RESIGHT_DETECTOR_CHANNELS:
-      HF_HOME: /data
     volumes:
-      - detector:/data
+      - *detector-file
+      # A folder, since a mount of the file would go on showing what an editor has replaced.
+      # Open it to the container's group alone: sudo install -d -o $USER -g 10001 -m 2750 cameras
       - type: bind
-        source: ./cameras.toml
-        target: /etc/cameras.toml
+        source: ./cameras
+        target: /etc/cameras
         read_only: true
         bind: { create_host_path: false }
-      - type: bind
-        source: ${RESIGHT_DETECTOR_FILE:-/dev/null}
-        target: /etc/detector.onnx
-        read_only: true
     depends_on:
       resight: { condition: service_healthy }
     healthcheck: { disable: true }
@@ -161,7 +172,6 @@ configs:
 
 volumes:
   data:
-  detector:
   first-key:
   frigate-state:
   postgres:

@@ -42,4 +42,7 @@ call -H "$key" -o /dev/null "$url/v1/cameras/door/sightings" \
 call -H "$key" "$url/v1/search" -F images=@examples/yard-2.png -F camera=yard -F limit=1 |
     python3 -c "import json, sys; assert json.load(sys.stdin)['fused']['matches'][0]['sighting']['id'] == 2"
 $buildah run "$container" python -c "import app.clients.frigate.bridge, offline.evaluation.report, psycopg"
+install -d -g 10001 -m 2750 "$work/cameras"
+(umask 027 && echo '[cameras]' >"$work/cameras/cameras.toml")
+$buildah run --volume "$work/cameras:/etc/cameras:ro" "$container" cat /etc/cameras/cameras.toml
 printf '\nThe image served the example.\n'
