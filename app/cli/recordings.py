@@ -94,10 +94,9 @@ def list_origins(
                 raise SourceError(f"{file}: {error}") from None
             faults.append(Skipped(f"{file}: {error}"))
             continue
-        name = printable(max(_inside(file, path), tree.name if tree else "", key=len))[
-            -MAX_NAME_LENGTH:
-        ]
-        origins.append(Origin(file, name, its_camera, time, bool(tree or cameras[file])))
+        name = printable(max(_inside(file, path), tree.name if tree else "", key=len))
+        filed = bool(tree or cameras[file])
+        origins.append(Origin(file, name[-MAX_NAME_LENGTH:], its_camera, time, filed))
     origins.sort(key=lambda each: (each.camera, not each.start, each.start or 0))
     _say_trees([each for each in origins if trees[each.path] and each.start], trees, times)
     return origins, faults
@@ -159,10 +158,10 @@ def _say_trees(
     for camera, group in groupby(origins, attrgetter("camera")):
         own = list(group)
         recorders = some(tree.recorder for each in own if (tree := trees[each.path]))
-        starts = [_shown(each.start, times) for each in (own[0], own[-1]) if each.start]
+        first, last = (_shown(each.start, times) for each in (own[0], own[-1]) if each.start)
         say(
-            f"Camera {camera} has {len(own):,} recordings, filed as by {recorders}. "
-            "The first starts at {}, and the last at {}.".format(*starts)
+            f"Camera {camera} has {len(own):,} recordings in a tree like that of {recorders}. "
+            f"The first starts at {first}, and the last at {last}."
         )
 
 

@@ -13,9 +13,10 @@ from app.clients.client import Client
 from app.clients.errors import SourceError
 from app.clients.uploads import Item, Skipped, Warned
 from app.clients.video.frames import Frames
+from app.clients.video.history import OLD_ERASURES, History
 from app.clients.video.recording import Origin, Recording, Run, inspect, runs
 from app.clients.video.regions import Regions
-from app.clients.video.repeats import OLD_ERASURES, History, Repeats
+from app.clients.video.repeats import Repeats
 from app.clients.video.rows import format_row
 from app.clients.video.selection import Step
 from app.clients.video.track_crops import best_crops

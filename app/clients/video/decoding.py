@@ -134,7 +134,7 @@ class VideoFile:
                 return
             except av.FFmpegError:
                 self.remarks.add("it is damaged, and some frames are lost")
-        raise SourceError("the recording is too damaged to read further")
+        raise SourceError(f"{self._path} is too damaged to read further")
 
 
 def creation_time(path: Path) -> datetime | None:

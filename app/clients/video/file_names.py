@@ -36,9 +36,11 @@ _UNIX = re.compile(r"1[4-9]\d{8}(\d{3}|\.\d+)?")
 _IN_UTC = re.compile(r"(\bPXL_|(GMT|UTC)[-_ ]?)$")  # Pixel phones, Zoom and others.
 _ZONE = re.compile(
     r"(?<![A-Za-z])((?i:UTC|GMT)|([ECMPAH]|A[ECWK]|NZ)[SD]T|[CE]ES?T|MES?Z|[BIJK]ST|MSK|HKT|SGT|BRT)"
-    r"(?![A-Za-z])|\dZ(?![^\W_])|(^|\d)\s?\+\d|^-\d\d(:|$)"
+    r"(?![A-Za-z])|\dZ(?![^\W_])|(^|\d)\s?\+\d|^-\d\d:"
 )
-_HALF = re.compile(r"(?<![a-z])[ap](\.\s?)?m(?![^\W_])|午|오[전후]", re.IGNORECASE)
+_PM, _AM = (
+    re.compile(rf"(?<![a-z]){half}(\.\s?)?m(?![^\W_])|午|오[전후]", re.IGNORECASE) for half in "pa"
+)
 _LONGEST = timedelta(hours=4)  # Of a recording whose name also gives its end.
 
 
@@ -52,9 +54,7 @@ def time_in_name(stem: str, times: TimeReader) -> datetime | None:
     if any((_as_written(each, times) or written) < written for each in matches[1:]):
         return None  # The first may be the time of an export.
     before, after = stem[: found.start()], stem[found.end() :]
-    # A name that is in words may have "p.m." in any language.
-    halved = _HALF.search(f"{before} {after}") or (found["word"] and re.match(r"\s[^\W\d]", after))
-    if halved and not found["half"] and written.hour <= 12:
+    if not found["half"] and _may_have_a_half(found, written.hour, before, after):
         return None
     if zone := UTC if _IN_UTC.search(before) and not found["offset"] else _zone(found):
         local = written.replace(tzinfo=times.zone).utcoffset()
@@ -64,6 +64,8 @@ def time_in_name(stem: str, times: TimeReader) -> datetime | None:
     if hint := _ZONE.search(after) or _ZONE.search(before):
         folds = (written.replace(tzinfo=times.zone, fold=fold) for fold in (0, 1))
         return next((each.astimezone(UTC) for each in folds if each.tzname() == hint[0]), None)
+    if found["joint"] in ("T", " ") and re.match(r"-\d\d(\d\d)?(?!\d)", after):
+        return None  # It is spelt as in ISO 8601, where that would be an offset.
     return times.local(written, found[0])
 
 
@@ -91,6 +93,12 @@ def _zone(found: re.Match[str]) -> tzinfo | None:
     digits = re.sub(r"\D", "", offset)
     hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
     return timezone(timedelta(hours=hours, minutes=minutes) * (-1 if offset[0] == "-" else 1))
+
+
+def _may_have_a_half(found: re.Match[str], hour: int, before: str, after: str) -> bool:
+    """Whether a.m. or p.m. might change the hour. A name in words may say so in any language."""
+    foreign = found["word"] and re.match(r"\s[^\W\d]", after)
+    return hour <= 12 and bool(foreign or (_AM if hour == 12 else _PM).search(f"{before} {after}"))
 
 
 def _may_be_an_end(found: re.Match[str], written: datetime) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from app.clients.uploads import Item, Skipped, Upload, Warned
+from app.clients.video.history import Place
 from app.clients.video.recording import Run
-from app.clients.video.repeats import Candidate, Place, Repeats
+from app.clients.video.repeats import Candidate, Repeats
 from app.clients.video.selection import Selector, Shot, Step
 from models.crops import encode
 

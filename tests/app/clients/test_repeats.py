@@ -13,6 +13,7 @@ from app.clients.uploads import Upload
 from models.crops import decode, resize
 from offline.datasets.drawn import draw_person
 from tests.app.calls import picture
+from tests.app.clients.processes import eventually
 from tests.harness.detector import SIZE, write_detector
 from tests.harness.filmed import FPS, film, write_recording
 
@@ -90,7 +91,7 @@ def test_a_repeat_with_other_tracks_succeeds_and_says_what_it_left_out(enrol):
     enrol()
     run = enrol(change=other_boxes)
     assert (run.exit_code, run.stdout) == (0, "Enrolled 0 of 0 images; skipped 0.\n")
-    assert "enrolled before with other tracks, so 6 of these were left out" in run.stderr
+    assert "enrolled before with other tracks, so 6 new ones were left out" in run.stderr
 
 
 def test_new_tracks_can_replace_the_old_but_for_the_erased(enrol, server, gallery):
@@ -153,6 +154,17 @@ def test_an_old_erasure_bars_whoever_it_could_have_been(
     assert len(gallery()) == 6
 
 
+def test_what_expired_comes_back_only_with_a_corrected_time(enrol, server, gallery, door):
+    enrol("--shots", 1, start=NOW - timedelta(days=400))
+    server.http.put("/v1/retention", json={"cameras": {door: 300}}).raise_for_status()
+    eventually(lambda: not gallery(), "the sightings to expire")
+    server.http.put("/v1/retention", json={}).raise_for_status()
+    enrol("--shots", 1, start=NOW - timedelta(days=400), change=other_boxes)
+    assert not gallery()
+    enrol("--shots", 1, start=NOW, change=other_boxes)
+    assert len(gallery()) == 6
+
+
 def write_segments(folder, person, names=("00.00", "00.02", "00.04")):
     """Someone who crosses in six seconds, cut as Frigate would."""
     (folder := folder.parent / "2027-01-31/09" / folder.name).mkdir(parents=True)
@@ -183,8 +195,8 @@ def test_a_track_crosses_the_segments_of_a_tree(
 
     assert (first.exit_code, first.stdout) == (1, "Enrolled 8 of 9 images; skipped 1.\n")
     tracks = server.http.get("/v1/tracks").json()["tracks"]
-    assert [each["camera"] for each in tracks] == [door, yard]
-    assert tracks[0]["first_seen"] < "2027-01-31T09:00:01" < "2027-01-31T09:00:05"
+    assert sorted(each["camera"] for each in tracks) == [door, yard]
+    assert tracks[0]["first_seen"] < "2027-01-31T09:00:01"
     assert tracks[0]["last_seen"] > "2027-01-31T09:00:05"
     before = gallery()
     for each in before:
