@@ -99,6 +99,14 @@ def test_a_camera_may_speak_only_udp(tmp_path, video):
     assert frame.pixels().shape[:2] == SIZE
 
 
+def test_a_listed_cameras_picture_can_be_drawn(tmp_path, cameras):
+    entry = f'{{ address = "{cameras.addresses[0]}", rotate = 270, ignore = "0,0 9,0 9,9" }}'
+    (tmp_path / "a.toml").write_text(f'[cameras]\ndoor = {entry}\nyard = "rtsp://127.0.0.1:1"')
+    command = ["regions", tmp_path / "a.toml", "--out", tmp_path / "a.jpg"]
+    assert "door, yard; choose one with --camera" in resight(*command).stderr
+    eventually(lambda: "128x320" in resight(*command, "--camera", "door").stdout, "a picture")
+
+
 def test_an_edit_disturbs_only_the_cameras_that_it_changes(tmp_path, caplog):
     def edit(*lines):
         path.write_text("\n".join(["[cameras]", *lines]))
