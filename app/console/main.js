@@ -5,6 +5,7 @@ import { caller, can, identify, signOut } from "./lib/api.js";
 import { forgetCrops } from "./lib/crops.js";
 import { fill, h, named } from "./lib/dom.js";
 import { icon } from "./lib/icons.js";
+import { keepUp } from "./lib/live.js";
 import { alerts } from "./pages/alerts.js";
 import { gallery } from "./pages/gallery.js";
 import { person } from "./pages/person.js";
@@ -51,6 +52,7 @@ async function show() {
   fill(main, loading());
   try {
     await identify(signal);
+    await keepUp(signal);
     claim(caller.name);
     const { page: asked, params } = current();
     const name = Object.hasOwn(PAGES, asked) ? asked : tabs()[0];
@@ -84,7 +86,7 @@ function showBar(open) {
 }
 
 function upload() {
-  const begin = button("Upload", () => askToUpload([], () => {}), { kind: "primary" });
+  const begin = button("Upload", () => askToUpload(), { kind: "primary" });
   return empty("upload", "Add pictures", "This key can add to the gallery, but not see it.", begin);
 }
 
@@ -97,6 +99,11 @@ addEventListener("hashchange", ({ oldURL }) => {
   if (caller && oldURL.includes("#/search")) lastSearch = new URL(oldURL).hash;
   show();
 });
+// A held key would go on to press whatever takes the place of the button that it began on.
+addEventListener(
+  "keydown",
+  (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+);
 // Or else a picture that is dropped beside its target would replace the console.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => {

@@ -11,10 +11,15 @@ export let caller;
 
 /** A refusal, with the server's own account of it. The status is 0 if no reply came. */
 export class Problem extends Error {
-  constructor(status, detail, { keys = [], answer } = {}) {
+  constructor(status, detail, { tracks = [], answer } = {}) {
     super(detail);
-    Object.assign(this, { status, keys, answer });
+    Object.assign(this, { status, tracks, answer });
   }
+}
+
+/** For `catch`, where something that is no longer there is no failure. */
+export function unlessGone(error) {
+  if (error.status !== 404) throw error;
 }
 
 export async function identify(signal) {
@@ -32,7 +37,7 @@ export function useKey(key) {
 
 /** Reloading drops every picture, name and answer that the page holds. */
 export function signOut() {
-  sessionStorage.removeItem(KEY);
+  sessionStorage.clear();
   if (history.state) history.replaceState(null, "", location.pathname);
   location.reload();
 }
@@ -75,8 +80,8 @@ export async function call(method, route, { params = {}, json, fields, signal } 
   const content = await (isJson ? reply.json() : reply.blob()).catch(lost);
   if (reply.ok) return content;
   if (reply.status === 401 && (key || caller)) {
-    if (key) sessionStorage.setItem(REFUSED, "yes");
     signOut();
+    if (key) sessionStorage.setItem(REFUSED, "yes");
     await new Promise(() => {}); // Nothing more happens on this page.
   }
   const detail = content.detail ?? `the server replied with error ${reply.status}`;

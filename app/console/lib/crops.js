@@ -33,11 +33,15 @@ export function lazyPicture(load) {
 
 /** A sighting's picture. */
 export function crop(id) {
+  return served(`sightings/${id}/crop`);
+}
+
+export function served(route) {
   return lazyPicture(async () => {
-    if (!files.has(id)) files.set(id, get(`sightings/${id}/crop`));
+    if (!files.has(route)) files.set(route, get(route));
     if (files.size > KEPT) files.delete(files.keys().next().value);
-    const file = files.get(id);
-    file.catch(() => files.delete(id));
+    const file = files.get(route);
+    file.catch(() => files.delete(route));
     return imageOf(await file);
   });
 }

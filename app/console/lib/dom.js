@@ -1,5 +1,7 @@
 // Building elements. A string always becomes a text node, so no name can become markup.
 
+const CONTROLS = "a, button, input, select, summary";
+
 /** `h("a.big", {href}, "text")`. Properties and children that are null or false are left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -15,9 +17,32 @@ export function h(selector, ...children) {
   return element;
 }
 
-/** Replace an element's children. */
+/**
+ * Replace an element's children. Those that stay are not disturbed. If the focus goes with one,
+ * it passes to the control that has taken its place.
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(present));
+  const focused = document.activeElement;
+  const controls = () => [...element.querySelectorAll(CONTROLS)];
+  const place = element.contains(focused) ? controls().indexOf(focused) : -1;
+  const asNode = (one) => (one instanceof Node ? one : new Text(one));
+  const nodes = new Set(children.flat(Infinity).filter(present).map(asNode));
+  for (const old of [...element.childNodes]) if (!nodes.has(old)) old.remove();
+  let next = element.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextSibling;
+    else element.insertBefore(node, next);
+  }
+  if (place < 0 || document.activeElement === focused) return;
+  const heir = focused.isConnected ? focused : (controls()[place] ?? controls().at(-1));
+  heir?.focus({ preventScroll: true });
+}
+
+/** Fill an element unless it would look the same, which keeps what is selected or scrolled. */
+export function patch(element, ...children) {
+  const made = element.cloneNode();
+  fill(made, children);
+  if (!made.isEqualNode(element)) fill(element, [...made.childNodes]);
 }
 
 /** A user's name for something, kept from turning the direction of the text around it. */

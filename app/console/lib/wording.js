@@ -20,13 +20,11 @@ const PHRASES = [
     /^the name (.+) has been used for (\S+) tracks.*/,
     "$2 tracks have the name $1. Give dates, or open one and follow its Track link",
   ],
+  [/because captured_at is/, "because the time is"],
   [/^until: a watch must/, "a watch must"],
   [/^there is no answer \d+$/, "that answer is gone already"],
   [/^there is no person /, "nobody is named "],
-  [
-    /^there is already a person (.+); .*/,
-    "someone is named $1 already. To join the two, use Merge",
-  ],
+  [/^there is already a person (.+); .*/, "someone else is named $1 already"],
   [
     /^these tracks carry different persons, (.+); .*/,
     "these two are named $1 by now. If they are one person, use Merge on either's page",
@@ -42,7 +40,6 @@ const PHRASES = [
   ],
   [/^there is no sighting in visit.*/, "that visit is gone"],
   [/^(a report holds at most .*); .*/, "$1. Report on one of their visits instead"],
-  [/^answer \d+ passed on the label.*/, "a later answer rests on this one, so undo that first"],
   [/^this needs an API key with the scope.*/, "your key does not allow that"],
   [
     /^the server's log has the cause$/,

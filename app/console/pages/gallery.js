@@ -1,15 +1,16 @@
 // Gallery: tracks or sightings, the last enrolled first, under filters that the address keeps.
 
-import { link, refresh, remember } from "../lib/address.js";
+import { link, remember } from "../lib/address.js";
 import { can, get, latestOnly } from "../lib/api.js";
-import { fill, h, named } from "../lib/dom.js";
+import { fill, h, named, patch } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
+import { whenChanged } from "../lib/live.js";
 import { card, coverOf, pager } from "../parts/cards.js";
-import { askToDeleteAll } from "../parts/changes.js";
 import { button, heading, nameField, personNames, segmented } from "../parts/controls.js";
+import { askToDelete } from "../parts/deletion.js";
 import { exportButton } from "../parts/downloads.js";
-import { inWords, times, windowFields } from "../parts/filters.js";
-import { empty } from "../parts/notices.js";
+import { inWords, readCameras, times, windowFields } from "../parts/filters.js";
+import { empty, taskButton } from "../parts/notices.js";
 import { openSighting } from "../parts/sighting.js";
 import { askToUpload } from "../parts/upload.js";
 
@@ -20,7 +21,7 @@ const VIEWS = [
 ];
 
 export async function gallery(params, signal) {
-  const { cameras } = await get("cameras", {}, signal);
+  const cameras = await readCameras(signal);
   const chosen = { camera: params.getAll("camera") };
   for (const name of ["since", "until", "person", "track", "track_id"])
     chosen[name] = params.get(name) ?? "";
@@ -28,16 +29,13 @@ export async function gallery(params, signal) {
 
   const [summary, filtered, list] = [h("span", "\u00a0"), h("div.actions"), h("div")];
   const nextSignal = latestOnly(signal);
-  let request;
-  const shown = new WeakMap();
   const filters = () => ({ ...chosen, ...times(chosen) });
   const narrowed = () => Object.values(chosen).some((value) => value.length);
   const upload = () =>
-    can("enrol") &&
-    button("Upload", () => askToUpload(cameras, refresh), { kind: "primary", symbol: "upload" });
+    can("enrol") && button("Upload", () => askToUpload(), { kind: "primary", symbol: "upload" });
   const clear = () => button("Clear filters", link("gallery", { view }), { kind: "quiet" });
 
-  async function count() {
+  async function count(request) {
     const { total } = await get("sightings", { ...filters(), limit: 1 }, request);
     const deletable = can("admin") && total > 0 && (!chosen.track || chosen.camera.length > 0);
     fill(
@@ -45,7 +43,7 @@ export async function gallery(params, signal) {
       counted(total, "sighting"),
       chosen.track_id ? " of one track" : narrowed() && " with these filters",
     );
-    fill(
+    patch(
       filtered,
       narrowed() && clear(),
       can("admin") && total > 0 && exportButton(filters()),
@@ -54,20 +52,20 @@ export async function gallery(params, signal) {
   }
 
   function show() {
-    request = nextSignal();
+    const request = nextSignal();
     remember("gallery", { view, ...chosen });
     fill(summary, "\u00a0");
     fill(filtered, narrowed() && clear());
 
     let similar = [];
-    async function fetchPage(after) {
-      const asked = { ...filters(), order: "newest", limit: PAGE, after };
-      const [page] = await Promise.all([get(view, asked, request), after ?? count()]);
+    async function read(paging) {
+      const asked = { ...filters(), order: "newest", ...paging };
+      const [page] = await Promise.all([get(view, asked, request), count(request)]);
       if (chosen.person && !page[view].length) {
         const names = await personNames(chosen.person);
         similar = names.includes(chosen.person) ? [] : names;
       }
-      return { items: page[view].map(cardFor), next: page.next };
+      return page;
     }
 
     const nothing = () => {
@@ -77,35 +75,15 @@ export async function gallery(params, signal) {
       const offer = (person) => button(named(person), link("gallery", { view, ...chosen, person }));
       return empty("gallery", "Nothing passes these filters", advice, similar.map(offer));
     };
-    fill(list, pager(h("div.grid"), fetchPage, nothing, request));
+    const pages = pager(h("div.grid"), { name: view, size: PAGE, read, draw, nothing }, request);
+    whenChanged(pages.update, request, { wantsNew: pages.atTop });
+    fill(list, pages.nodes);
   }
 
-  /** After a change only the cards of its track are redrawn, so that the list keeps its place. */
-  function cardFor(item) {
+  function draw(item) {
     const sighting = view === "tracks" ? coverOf(item) : item;
-    const badge = item.sightings > 1 && `×${item.sightings}`;
-    const open = () => openSighting(sighting.id, () => redraw(sighting), { only: chosen.person });
-    const element = card(sighting, open, badge);
-    shown.set(element, sighting);
-    return element;
-  }
-
-  async function redraw({ track_id }) {
-    const own = [...list.querySelectorAll(".card")].filter(
-      (one) => shown.get(one).track_id === track_id,
-    );
-    try {
-      for (const element of own) {
-        const { id } = shown.get(element);
-        const asked = view === "tracks" ? { track_id } : { after: id - 1 };
-        const [item] = (await get(view, { ...filters(), ...asked, limit: 1 }, signal))[view];
-        element.replaceWith(...(item?.id === (asked.track_id ?? id) ? [cardFor(item)] : []));
-      }
-      if (list.querySelector(".card")) await count();
-      else refresh();
-    } catch {
-      if (!signal.aborted) show();
-    }
+    const open = () => openSighting(sighting.id, { only: chosen.person });
+    return card(sighting, open, item.sightings > 1 && `×${item.sightings}`);
   }
 
   function nameFilter(title, name, suggest) {
@@ -149,6 +127,6 @@ function deleteAll(filters) {
     "div",
     inWords(filters).map(([, words]) => h("span.pill", words)),
   );
-  const confirm = () => askToDeleteAll(filters, about, "Delete", refresh);
-  return button("Delete these", confirm, { kind: "danger", symbol: "trash" });
+  const confirm = () => askToDelete(filters, { about });
+  return taskButton("Delete these", confirm, { kind: "danger", symbol: "trash" });
 }

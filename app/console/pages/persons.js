@@ -5,6 +5,7 @@ import { get, latestOnly } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
 import { counted, exact } from "../lib/format.js";
+import { whenChanged } from "../lib/live.js";
 import { pager } from "../parts/cards.js";
 import { button, heading } from "../parts/controls.js";
 import { empty } from "../parts/notices.js";
@@ -18,12 +19,16 @@ export function persons(params, signal) {
   function show(containing) {
     const request = nextSignal();
     remember("persons", { containing });
-    async function fetchPage(after) {
-      const page = await get("persons", { containing, after, limit: PAGE }, request);
+    async function read(paging) {
+      const page = await get("persons", { containing, ...paging }, request);
       fill(summary, counted(page.total, "named person"));
-      return { items: page.persons.map(tile), next: page.next };
+      return page;
     }
-    fill(list, pager(h("div.people"), fetchPage, containing ? unmatched : nobody, request));
+    const nothing = containing ? unmatched : nobody;
+    const source = { name: "persons", size: PAGE, read, draw: tile, nothing };
+    const pages = pager(h("div.people"), source, request);
+    whenChanged(pages.update, request, { wantsNew: pages.atTop });
+    fill(list, pages.nodes);
   }
 
   const find = h("input", {

@@ -1,33 +1,35 @@
 // Review: one pair of tracks at a time, answered from the keyboard.
 
 import { link } from "../lib/address.js";
-import { call, get } from "../lib/api.js";
+import { get } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
 import { exact } from "../lib/format.js";
-import { sendAnswer } from "../parts/answers.js";
-import { button, heading } from "../parts/controls.js";
+import { whenChanged } from "../lib/live.js";
+import { sendAnswer, takeBack } from "../parts/answers.js";
+import { pager } from "../parts/cards.js";
+import { button, heading, panel } from "../parts/controls.js";
 import { complain, empty, failure, loading, toast } from "../parts/notices.js";
 
 const FETCHED = 3; // These are kept from other operators.
 const MOST_SKIPPED = 40;
-const ANSWERS_SHOWN = 12;
+const PAGE = 24;
 const GLANCE_MS = 500;
 
 /**
- * Each answer as `{pair, id}`, and each skip as `{pair}`. They outlast the page, so that
- * an answer can be undone after a look at the person it made.
+ * Each answer as `{pair}` with what was recorded, and each skip as `{pair}` alone. They outlast
+ * the page, so that an answer can be undone after a look at the person it made.
  */
 const steps = [];
 
 export function review(_, signal) {
-  const [stage, answered, advice] = [h("div"), h("div"), h("span")];
-  let [queue, busy, glance] = [[], false];
+  const [stage, asking, advice] = [h("div"), h("section.panel.question"), h("span")];
+  let [queue, busy, glance, shown] = [[], false];
   window.name ||= Math.random().toString(36).slice(2); // It is this tab's, and outlasts a reload.
 
   /** A press counts only once what it is about has been on the screen for a glance. */
   function allow(keys) {
-    answered.inert = !keys.length;
+    answered.ariaDisabled = String(!keys.length);
     for (const [key, one] of Object.entries(buttons))
       one.ariaDisabled = String(!keys.includes(key));
   }
@@ -46,28 +48,35 @@ export function review(_, signal) {
     clearTimeout(glance);
     allow([]);
     await action?.().catch(complain);
-    const listing = { order: "newest", limit: ANSWERS_SHOWN };
-    try {
-      const skipped = steps.filter(isSkip).slice(-MOST_SKIPPED);
-      if (!queue.length) {
-        const asked = { limit: FETCHED, session: window.name, skip: skipped.map(idOf) };
-        queue = (await get("review", asked, signal)).pairs;
-        const { enough_answers: reason } = await get("site", {}, signal);
-        fill(advice, reason && ` Further answers would add little: ${reason}.`);
-      }
-      const { answers } = await get("review/answers", listing, signal);
-      const again = skipped.length > 0 && button("Show the skipped pairs", () => step(unskip));
-      fill(stage, queue.length ? question(queue[0], buttons) : finished(again));
-      const change = (past) => step(() => undo({ id: past.id, pair: past }));
-      fill(answered, answers.length > 0 && pastAnswers(answers, change));
-    } catch (error) {
+    await Promise.all([showNext(), answers.update()]).catch((error) =>
       fill(
         stage,
         failure(error, () => step()),
-      );
-    }
+      ),
+    );
     busy = false;
     awaitGlance();
+  }
+
+  async function showNext() {
+    const skipped = steps.filter(isSkip).slice(-MOST_SKIPPED);
+    queue = await asNow(queue, signal);
+    if (!queue.length) {
+      const asked = { limit: FETCHED, session: window.name, skip: skipped.map(idOf) };
+      queue = (await get("review", asked, signal)).pairs;
+      const { enough_answers: reason } = await get("site", {}, signal);
+      fill(advice, reason && ` Further answers would add little: ${reason}.`);
+    }
+    shown = JSON.stringify(queue[0]);
+    const again = skipped.length > 0 && button("Show the skipped pairs", () => step(unskip));
+    if (queue.length) fill(asking, question(queue[0]), footer);
+    fill(stage, queue.length ? asking : finished(again));
+  }
+
+  /** Someone else's change holds up the operator only if it touches the pair on the screen. */
+  async function catchUp() {
+    const [pair] = await asNow(queue.slice(0, 1), signal);
+    await (pair && JSON.stringify(pair) === shown ? answers.update() : step());
   }
 
   async function answer(same) {
@@ -78,7 +87,7 @@ export function review(_, signal) {
       throw error;
     });
     if (!recorded) return skip();
-    steps.push({ pair: queue.shift(), id: recorded.id });
+    steps.push({ ...recorded, pair: queue.shift() });
     toast(same ? ["Both are now ", personLink(recorded.person)] : "Marked as different");
   }
 
@@ -94,13 +103,13 @@ export function review(_, signal) {
     const others = steps.filter((one) => (isSkip(past) ? one !== past : one.id !== past.id));
     const forget = () => steps.splice(0, steps.length, ...others);
     try {
-      if (!isSkip(past)) await call("DELETE", `review/answers/${past.id}`);
+      if (!isSkip(past)) await takeBack(past);
     } catch (error) {
       if (error.status === 404) forget();
       throw error;
     }
     forget();
-    queue = past.pair.b.length ? [past.pair] : [];
+    queue = [past.pair];
     scrollTo(0, 0);
     toast("Undone");
   }
@@ -116,6 +125,18 @@ export function review(_, signal) {
     y: act("Same person", () => answer(true), "Y", { kind: "primary", symbol: "tick" }),
     z: act("Undo", () => undo(steps.at(-1)), "Z", { symbol: "undo" }),
   };
+  const footer = h("footer", buttons.n, buttons.s, buttons.y);
+  const change = (past) =>
+    answered.ariaDisabled !== "true" && step(() => undo({ id: past.id, pair: past }));
+  const source = {
+    name: "answers",
+    size: PAGE,
+    read: (paging) => get("review/answers", { order: "newest", ...paging }, signal),
+    draw: (past) => pastAnswer(past, change),
+    nothing: () => h("p.muted", "None yet."),
+  };
+  const answers = pager(h("div.answers"), source, signal);
+  const answered = panel("Answers, latest first", answers.nodes);
   const onKey = (event) => {
     if (document.querySelector("dialog")) return;
     const target = buttons[event.key.toLowerCase()];
@@ -125,10 +146,21 @@ export function review(_, signal) {
   addEventListener("keydown", onKey, { signal });
   stage.addEventListener("settled", awaitGlance);
 
+  whenChanged(catchUp, signal, { wantsNew: () => !queue.length });
   fill(stage, loading());
   step();
   const purpose = "Your answers name people, and teach Resight your cameras.";
   return h("div.review", heading("Review", [purpose, advice], buttons.z), stage, answered);
+}
+
+/** Pairs with the names that they have by now, less those of which a side has been deleted. */
+async function asNow(pairs, signal) {
+  const id = pairs.flatMap(({ a, b }) => [...a, ...b]).map((one) => one.id);
+  const { sightings } = id.length ? await get("sightings", { id }, signal) : {};
+  const now = (side) => side.flatMap((one) => sightings.filter(({ id }) => id === one.id));
+  return pairs
+    .map((pair) => ({ ...pair, a: now(pair.a), b: now(pair.b) }))
+    .filter(({ a, b }) => a.length && b.length);
 }
 
 function isSkip({ id }) {
@@ -143,14 +175,12 @@ function personLink(name) {
   return h("a", { href: link("person", { name }) }, named(name));
 }
 
-function question({ a, b, confidence }, { n, s, y }) {
-  return h(
-    "section.panel.question",
+function question({ a, b, confidence }) {
+  return [
     h("h2", "Are these the same person?"),
     confidence && h("p.muted", "Resight is unsure whether these belong to one visit."),
     h("div.pair", side(a), side(b)),
-    h("footer", n, s, y),
-  );
+  ];
 }
 
 function side(sightings) {
@@ -172,27 +202,20 @@ function side(sightings) {
 }
 
 /** Changing an answer undoes it, and asks again. */
-function pastAnswers(answers, onChange) {
-  const one = (past) => {
-    const { a, b, same, person, key, time } = past;
-    const said = b.length ? "Same person" : "Same as a picture";
-    return h(
-      "div.answer",
-      crop(a[0].id),
-      b.length ? crop(b[0].id) : h("span.crop"),
-      h(
-        "div",
-        h("strong", same ? said : "Different"),
-        person && personLink(person),
-        h("small", key && [named(key), ", "], time && exact(time)),
-        button("Change", () => onChange(past)),
-      ),
-    );
-  };
+function pastAnswer(past, onChange) {
+  const { a, b, same, person, key, time } = past;
+  const said = b.length ? "Same person" : "Same as a picture";
   return h(
-    "section.panel",
-    h("header", h("h2", "Latest answers")),
-    h("div.answers", answers.map(one)),
+    "div.answer",
+    crop(a[0].id),
+    b.length ? crop(b[0].id) : h("span.crop"),
+    h(
+      "div",
+      h("strong", same ? said : "Different"),
+      person && personLink(person),
+      h("small", key && [named(key), ", "], time && exact(time)),
+      button("Change", () => onChange(past)),
+    ),
   );
 }
 

@@ -1,16 +1,18 @@
 // Search: a probe and its settings on one side, and what was found on the other. The address holds
 // the whole search, but for a probe's pictures, which stay in this page's memory.
 
-import { link, remember, replace } from "../lib/address.js";
-import { call, get, latestOnly } from "../lib/api.js";
+import { link, refresh, remember, replace } from "../lib/address.js";
+import { call, get, latestOnly, unlessGone } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
-import { fill, h, named } from "../lib/dom.js";
+import { fill, h, named, patch } from "../lib/dom.js";
 import { counted, exact, listed } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { whenChanged } from "../lib/live.js";
 import { methodTitle } from "../lib/wording.js";
 import { button, checkbox, field, select } from "../parts/controls.js";
-import { instantField, inWords, times, windowFields } from "../parts/filters.js";
+import { instantField, inWords, readCameras, times, windowFields } from "../parts/filters.js";
 import { follower } from "../parts/follow.js";
+import { Marks } from "../parts/marks.js";
 import { complain, complaint, empty, failure, loading, toast } from "../parts/notices.js";
 import {
   dropZone,
@@ -42,47 +44,50 @@ const OPTIONS = {
 const FIRST_RESULTS = 10;
 const MORE_RESULTS = 20;
 const MOST_RESULTS = 200;
+const MOST_CHECKED = 500;
 const PROBES_KEPT = 10;
 
 /** The last probes' pictures, under the random names by which Back finds them. */
 const probes = new Map();
 
 export async function search(params, signal) {
-  const [{ cameras }, bundle] = await Promise.all(
-    ["cameras", "bundle"].map((route) => get(route, {}, signal)),
-  );
+  const [cameras, bundle] = await Promise.all([readCameras(signal), get("bundle", {}, signal)]);
   if (!cameras.length) return emptyGallery();
   const asked = fromAddress(params, Object.keys(bundle.methods));
-  const pictures = probes.get(asked.pictures);
+  const [pictures, marks] = [probes.get(asked.pictures), new Marks(asked)];
 
   async function choose(files, camera) {
     const { pictures, unread } = await readPictures(files);
     if (signal.aborted) return;
     if (unread.length) toast(complaint(`left out what is not a picture: ${listed(unread)}`));
     if (!pictures.length) return;
-    const name = Math.random().toString(36).slice(2, 10);
-    probes.set(name, pictures);
-    if (probes.size > PROBES_KEPT) probes.delete(probes.keys().next().value);
-    const again = asked.pictures && !probes.has(asked.pictures);
-    const taken_by = camera ?? (again ? asked.taken_by : null);
-    const taken_at = again ? asked.taken_at : null;
-    const fields = toAddress({
-      ...asked,
-      sighting: null,
-      follow: null,
-      pictures: name,
-      taken_by,
-      taken_at,
-    });
-    if (again) replace("search", fields);
-    else location.hash = link("search", fields);
+    const lost = asked.pictures && !probes.has(asked.pictures);
+    if (lost && (!marks.begun || marks.areAbout(pictures))) {
+      for (const one of pictures.filter(({ sum }) => marks.boxes[sum]))
+        Object.assign(one, { box: marks.boxes[one.sum], unboxed: false });
+      keep(pictures, asked.pictures);
+      replace("search", toAddress({ ...asked, taken_by: camera ?? asked.taken_by }));
+    } else begin(pictures, { ...asked, taken_by: camera, taken_at: null });
   }
 
   receiveFiles(document.body, choose, signal);
-  const start = asked.sighting ?? (pictures ? null : asked.follow);
-  if (!start && !pictures) return invitation(choose, asked.pictures);
-  const sighting = start && (await get(`sightings/${start}`, {}, signal));
-  return workspace({ sighting, pictures }, asked, cameras, Object.keys(bundle.methods), signal);
+  const sighting =
+    asked.sighting && (await get(`sightings/${asked.sighting}`, {}, signal).catch(unlessGone));
+  if (!sighting && !pictures && !(await marks.findAnchor(signal))) return invitation(choose, asked);
+  const methods = Object.keys(bundle.methods);
+  return workspace({ sighting, pictures }, marks, asked, { cameras, methods, choose }, signal);
+}
+
+function keep(pictures, name = Math.random().toString(36).slice(2, 10)) {
+  probes.set(name, pictures);
+  if (probes.size > PROBES_KEPT) probes.delete(probes.keys().next().value);
+  return name;
+}
+
+/** Go to a new search, from which Back leads to the present one. */
+function begin(pictures, asked) {
+  const fresh = { sighting: null, follow: null, pictures: keep(pictures) };
+  location.hash = link("search", toAddress({ ...asked, ...fresh }));
 }
 
 function fromAddress(params, methods) {
@@ -107,20 +112,27 @@ function toAddress(asked) {
   return Object.fromEntries(Object.entries(asked).filter(([name, value]) => value !== usual[name]));
 }
 
-/** The probe is an enrolled `sighting`, or `pictures`. */
-function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
-  const results = h("div.results");
+/** The probe has an enrolled `sighting` or `pictures`. If it is lost, what was confirmed remains. */
+function workspace(probe, marks, asked, { cameras, methods, choose }, signal) {
+  const { pictures } = probe;
+  const [results, subject] = [h("div.results"), h("div.subject")];
   const nextSignal = latestOnly(signal);
   const set = (name) => (value) => {
     asked[name] = value;
     run();
   };
-  const following = follower({ sighting, pictures }, asked, run, signal);
-  const reboxed = () => {
-    following.stop(); // Another box may hold another person.
-    run();
-  };
+  const following = follower(probe, marks, run, signal);
   const boxing = pictures && tray(pictures, reboxed);
+  /** The sightings that the results show, as they were then. */
+  let shown = [];
+
+  /** A box around somebody else begins a search of its own. */
+  function reboxed() {
+    if (!marks.all.length || marks.areAbout(pictures)) return run();
+    const copies = pictures.map((one) => ({ ...one }));
+    for (const one of pictures) one.box = marks.boxes[one.sum];
+    begin(copies, asked);
+  }
 
   async function run() {
     const request = nextSignal();
@@ -129,16 +141,17 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     if (!results.children.length) fill(results, loading());
     results.ariaBusy = "true";
     try {
-      const { camera, methods, fusion, group_by, false_match_rate, limit } = asked;
-      const { taken_by, taken_at, timing } = asked;
-      const start = sighting
-        ? { sighting: sighting.id }
-        : { ...pictureFields(pictures), camera: taken_by, captured_at: taken_at };
-      const probe = (await following.load(request)) || start;
+      await following.load(request);
+      asked.follow = marks.anchor;
+      remember("search", toAddress(asked));
+      probe.sighting &&= await get(`sightings/${asked.sighting}`, {}, request).catch(unlessGone);
+      if (!pictures && !probe.sighting && !marks.anchor) return refresh();
+      if (!pictures) showSubject();
+      const { camera, methods, fusion, group_by, false_match_rate, timing, limit } = asked;
       const ranking = { methods, fusion, group_by, false_match_rate, timing };
-      const within = { cameras: camera, ...times(asked), limit: limit + following.spare() };
-      const fields = { ...probe, ...within, ...ranking };
-      show(following.sift(await call("POST", "search", { fields, signal: request })));
+      const within = { cameras: camera, ...times(asked), limit: limit + marks.waiting.length };
+      const fields = { ...probeFields(), ...within, ...ranking };
+      show(following.sift(await call("POST", "search", { fields, signal: request }), limit));
     } catch (error) {
       if (request.aborted) return;
       fill(results, h("div.panel", failure(error, run)));
@@ -147,10 +160,30 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     results.ariaBusy = "false";
   }
 
+  function probeFields() {
+    if (marks.anchor) return { sighting: marks.anchor, probe: "person" };
+    if (!pictures) return { sighting: probe.sighting.id };
+    return { ...pictureFields(pictures), camera: asked.taken_by, captured_at: asked.taken_at };
+  }
+
+  /** The candidates stay where they are, unless something on the screen has changed. */
+  async function catchUp() {
+    const before = shown.slice(0, MOST_CHECKED);
+    const id = [...new Set(before.map((one) => one.id))];
+    const page = id.length > 0 && (await get("sightings", { id, limit: id.length }, signal));
+    if (results.ariaBusy === "true") return true;
+    const names = new Map(page.sightings?.map((one) => [one.id, one.person]));
+    const differs = before.some((one) => names.get(one.id) !== one.person);
+    if (differs || (await following.load(nextSignal()))) await run();
+  }
+
   function show(answer) {
+    const { sighting } = probe;
     const { length } = answer.fused.matches;
-    const beside = () => (sighting ? crop(sighting.id) : boxing.first());
-    const open = (id, more) => openSighting(id, run, { beside: beside(), more });
+    const matches = [answer.fused.matches, ...Object.values(answer.methods)].flat();
+    shown = [sighting, ...matches.map((match) => match.sighting)].filter(Boolean);
+    const beside = () => (pictures ? boxing.first() : crop(sighting?.id ?? marks.anchor));
+    const open = (id, more) => openSighting(id, { beside: beside(), more });
     const extend = () => set("limit")(Math.min(length + MORE_RESULTS, MOST_RESULTS));
     const more = answer.more && length < MOST_RESULTS && h("div.end", button("Show more", extend));
     const origin = asked.follow ? null : (sighting?.camera ?? asked.taken_by);
@@ -161,24 +194,31 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     );
   }
 
-  function subject() {
-    if (sighting) {
-      const { id, camera, person, captured_at: time } = sighting;
+  function showSubject() {
+    if (probe.sighting) {
+      const { id, camera, person, captured_at: time } = probe.sighting;
       const name = person && h("span.pill", named(person));
-      return h(
-        "div.subject",
-        crop(id),
-        h("div", h("strong", named(camera)), h("small", exact(time)), name),
+      fill(subject, crop(id), h("div", h("strong", named(camera)), h("small", exact(time)), name));
+    } else if (pictures) {
+      const names = new Set([...cameras.map(({ name }) => name), asked.taken_by].filter(Boolean));
+      const choices = [["", "Unknown"], ...[...names].map((name) => [name, name])];
+      const takenBy = field("Taken by", select(choices, asked.taken_by, set("taken_by")));
+      const hint = h("small", "Pick a picture to box the person in it.");
+      fill(subject, boxing.previews, h("div", takenBy, hint));
+    } else if (asked.pictures) {
+      patch(
+        subject,
+        dropZone("The picture was not kept", "Choose it again, for the report", choose),
       );
-    }
-    const names = new Set([...cameras.map(({ name }) => name), asked.taken_by].filter(Boolean));
-    const choices = [["", "Unknown"], ...[...names].map((name) => [name, name])];
-    const takenBy = field("Taken by", select(choices, asked.taken_by, set("taken_by")));
-    return h(
-      "div.subject",
-      boxing.previews,
-      h("div", takenBy, h("small", "Pick a picture to box the person in it.")),
-    );
+    } else
+      fill(subject, h("p.muted", "The sighting that this search began from has been deleted."));
+  }
+
+  function watched() {
+    if (pictures) return { pictures, camera: asked.taken_by };
+    return probe.sighting || !marks.person
+      ? { sighting: probe.sighting?.id ?? marks.anchor }
+      : { person: marks.person };
   }
 
   const option = ([name, [title, ...choices]]) =>
@@ -192,13 +232,8 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     h(
       "section.panel.probe",
       h("header", h("h1", "Looking for"), button("New search", link("search"), { kind: "quiet" })),
-      subject(),
-      h(
-        "div.actions",
-        watchButton(() =>
-          sighting ? { sighting: sighting.id } : { pictures, camera: asked.taken_by },
-        ),
-      ),
+      subject,
+      h("div.actions", watchButton(watched)),
     ),
     fold("Where and when", wide, takenAt, windowFields(cameras, asked, run)),
     fold(
@@ -209,6 +244,8 @@ function workspace({ sighting, pictures }, asked, cameras, methods, signal) {
     ),
   );
   boxing?.stage.classList.add("panel");
+  whenChanged(catchUp, signal, { wantsNew: () => false });
+  showSubject();
   run();
   return h("div.search", aside, h("div.found", boxing?.stage, following.panel, results));
 }
@@ -257,11 +294,16 @@ function emptyGallery() {
   );
 }
 
-function invitation(choose, lost) {
+function invitation(choose, { pictures, sighting }) {
   const gallery = h("a", { href: link("gallery") }, "gallery");
-  const advice = lost
+  const advice = pictures
     ? "The picture of this search was not kept. Choose it again, and the same settings apply."
-    : ["Start from a picture, or from any sighting in the ", gallery, "."];
+    : [
+        sighting && "That sighting has been deleted. ",
+        "Start from a picture, or from any sighting in the ",
+        gallery,
+        ".",
+      ];
   return h(
     "div.invitation",
     h("h1", "Where else did this person appear?"),

@@ -2,7 +2,7 @@
 
 import { link } from "../lib/address.js";
 import { can, get } from "../lib/api.js";
-import { fill, h, named } from "../lib/dom.js";
+import { fill, h, named, patch } from "../lib/dom.js";
 import { counted, number, seconds } from "../lib/format.js";
 import { methodTitle } from "../lib/wording.js";
 import { facts, heading, panel } from "../parts/controls.js";
@@ -46,18 +46,13 @@ export function status(_, signal) {
   async function read() {
     const one = async ([name, source]) => [name, await source(signal)];
     const now = Object.fromEntries(await Promise.all(Object.entries(SOURCES).map(one)));
-    for (const [make, place] of places) {
-      const made = h("div.place-for", make(now, refresh));
-      // A panel that is the same stays, with whatever is selected or scrolled in it.
-      if (!made.isEqualNode(place)) fill(place, [...made.childNodes]);
-    }
+    for (const [make, place] of places) patch(place, make(now, refresh));
     answered = Date.now();
   }
 
   function report(fault) {
     const age = fault && answered && `. These figures are from ${seconds(answered)}`;
-    const notice = h("div.trouble", fault && complaint(fault + (age || "")));
-    if (!notice.isEqualNode(trouble)) fill(trouble, [...notice.childNodes]);
+    patch(trouble, fault && complaint(fault + (age || "")));
     fill(health, fault ? "Not answering" : "Answering");
     health.className = `health ${fault ? "down" : "up"}`;
     body.classList.toggle("stale", Boolean(fault));

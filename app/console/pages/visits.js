@@ -1,17 +1,19 @@
 // Visits: how many came and when, how they moved, and each visit's tracks.
 
-import { link, refresh, remember } from "../lib/address.js";
+import { link, remember } from "../lib/address.js";
 import { call, can, get, latestOnly } from "../lib/api.js";
-import { fill, h, named } from "../lib/dom.js";
-import { clock, counted, date, number, timezone } from "../lib/format.js";
+import { fill, h, named, patch } from "../lib/dom.js";
+import { clock, counted, date, number, period, timezone } from "../lib/format.js";
+import { whenChanged } from "../lib/live.js";
 import { pager, trackCard } from "../parts/cards.js";
 import { button, heading } from "../parts/controls.js";
 import { downloadButton, reportButton } from "../parts/downloads.js";
-import { times, windowFields } from "../parts/filters.js";
+import { readCameras, times, windowFields } from "../parts/filters.js";
 import { empty, failure, loading } from "../parts/notices.js";
 import { openSighting } from "../parts/sighting.js";
 
 const PAGE = 24;
+const LATEST_FIRST = { sort: "time", order: "newest" };
 const MOST_CARDS = 30;
 const MOST_MOVES = 50;
 const MOST_LABELS = 6;
@@ -19,40 +21,30 @@ const HOUR_MS = 3_600_000;
 const MOST_HOURS = 72;
 
 export async function visits(params, signal) {
-  const [{ cameras }, { sightings }] = await Promise.all([
-    get("cameras", {}, signal),
-    get("sightings", { order: "newest", limit: 1 }, signal),
-  ]);
-  if (!sightings.length) {
+  const cameras = await readCameras(signal);
+  if (!cameras.length) {
     const advice = "Resight links tracks into visits as your cameras enrol them.";
     return empty("visits", "No visits yet", advice);
   }
-  const latestDay = new Date(new Date(sightings[0].captured_at).setHours(0, 0, 0, 0));
   const chosen = {
     camera: params.getAll("camera"),
-    since: params.get("since") ?? (params.has("all") ? "" : latestDay.toISOString()),
+    since: params.get("since") ?? (params.has("all") ? "" : await latestDay(signal)),
     until: params.get("until") ?? "",
   };
   const [summary, figures, list] = [h("span", "\u00a0"), h("div.status"), h("div")];
   const nextSignal = latestOnly(signal);
   const filters = () => ({ ...chosen, ...times(chosen) });
 
-  async function show() {
+  function show() {
     const request = nextSignal();
     remember("visits", { ...chosen, all: chosen.since ? null : 1 });
-    const fetchPage = async (after) => {
-      const page = await get(
-        "visits",
-        { ...filters(), order: "newest", limit: PAGE, after },
-        request,
-      );
-      return { items: page.visits.map(visit), next: page.next };
-    };
+    const read = (paging) => get("visits", { ...filters(), ...LATEST_FIRST, ...paging }, request);
     const nothing = () => empty("visits", "No visits here", "Try other cameras or times.");
-    fill(list, pager(h("div.visits"), fetchPage, nothing, request));
-    fill(summary, "\u00a0");
-    fill(figures, loading());
-    try {
+    const source = { name: "visits", size: PAGE, read, draw: visit, nothing };
+    const pages = pager(h("div.visits"), source, request);
+
+    /** Resolve to whether tracks are still being linked, which will change the visits again. */
+    async function count() {
       const flows = await get("flows", { ...filters(), timezone }, request);
       const { visits: total, tracks } = flows;
       fill(
@@ -61,13 +53,26 @@ export async function visits(params, signal) {
         range(total),
         ` in ${counted(tracks, "track")}`,
       );
-      fill(
+      patch(
         figures,
         tracks > 0 && [h("div.halves", byHour(flows.hours), moves(flows.moves)), caveat(flows)],
       );
-    } catch (error) {
-      if (!request.aborted) fill(figures, h("div.panel", failure(error, show)));
+      return flows.linking;
     }
+
+    async function update() {
+      const linking = await count();
+      await pages.update();
+      return linking;
+    }
+
+    whenChanged(update, request, { wantsNew: pages.atTop, due: true });
+    fill(list, pages.nodes);
+    fill(summary, "\u00a0");
+    fill(figures, loading());
+    count().catch(
+      (error) => request.aborted || fill(figures, h("div.panel", failure(error, show))),
+    );
   }
 
   const csv = () => call("GET", "flows/export", { params: { ...filters(), timezone } });
@@ -79,6 +84,15 @@ export async function visits(params, signal) {
     figures,
     list,
   ];
+}
+
+/** When the day of the latest sighting began. A camera whose clock is ahead has no say. */
+async function latestDay(signal) {
+  const asked = { ...LATEST_FIRST, until: new Date().toISOString(), limit: 1 };
+  const [latest] = (await get("visits", asked, signal)).visits;
+  return latest
+    ? new Date(new Date(latest.tracks.at(-1).first_seen).setHours(0, 0, 0, 0)).toISOString()
+    : "";
 }
 
 function range({ low, high }) {
@@ -158,7 +172,14 @@ function moves(all) {
 
 function visit({ id, tracks }) {
   const [{ cover, first_seen }] = tracks;
-  const card = (track) => trackCard(track, () => openSighting(track.cover, refresh), true);
+  const card = (track) => trackCard(track, () => openSighting(track.cover), true);
+  const last = Math.max(...tracks.map((track) => Date.parse(track.last_seen)));
+  const cards = h("div.passes", tracks.slice(0, MOST_CARDS).map(card));
+  const showAll = ({ currentTarget }) => {
+    fill(cards, [...cards.children], tracks.slice(MOST_CARDS).map(card));
+    cards.children[MOST_CARDS].focus();
+    currentTarget.remove();
+  };
   return h(
     "section.panel.visit",
     h(
@@ -166,7 +187,7 @@ function visit({ id, tracks }) {
       h(
         "div",
         h("h2", `Visit ${id}`),
-        h("small", `${counted(tracks.length, "track")} from ${clock(first_seen)}`),
+        h("small", `${counted(tracks.length, "track")} · ${period(first_seen, last)}`),
       ),
       h(
         "div.actions",
@@ -174,6 +195,8 @@ function visit({ id, tracks }) {
         reportButton(() => ({ visit: id })),
       ),
     ),
-    h("div.passes", tracks.slice(0, MOST_CARDS).map(card)),
+    cards,
+    tracks.length > MOST_CARDS &&
+      button(`Show all ${counted(tracks.length, "track")}`, showAll, { kind: "quiet" }),
   );
 }

@@ -1,4 +1,4 @@
-// Saying whether two tracks are one person.
+// Saying whether two tracks are one person, and taking that back.
 
 import { call } from "../lib/api.js";
 import { h, named } from "../lib/dom.js";
@@ -13,6 +13,11 @@ export async function sendAnswer(json) {
     if (!error.answer) throw error;
     return (await overrules(error.answer)) && sendAnswer({ ...json, replaces: error.answer.id });
   }
+}
+
+/** Leave things as they were before an answer, so one that only repeated another stays. */
+export async function takeBack({ id, new: isNew = true }) {
+  if (isNew) await call("DELETE", `review/answers/${id}`);
 }
 
 function overrules({ same, key, time }) {

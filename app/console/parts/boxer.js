@@ -19,7 +19,11 @@ export function boxer(image, box, onBox, people) {
   const outline = h("div.outline", [...handles.keys()]);
   const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
   const offered = new Map();
-  let start;
+  let [start, given] = [null, box];
+
+  function give() {
+    if (String(box) !== String(given)) onBox((given = box));
+  }
 
   function tidy(corners) {
     const [a, b, c, d] = corners.map((value, side) => Math.round(clamp(value, 0, size[side % 2])));
@@ -78,7 +82,7 @@ export function boxer(image, box, onBox, people) {
   function offer(boxes) {
     const area = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
     for (const [position, one] of boxes.entries()) {
-      const onclick = ({ detail }) => detail || (draw((box = one)), onBox(box));
+      const onclick = ({ detail }) => detail || (draw((box = one)), give());
       const style = { inset: inset(one), zIndex: boxes.filter((b) => area(b) > area(one)).length };
       const ariaLabel = `Person ${position + 1}`;
       offered.set(h("button.person", { type: "button", ariaLabel, style, onclick }), one);
@@ -93,9 +97,9 @@ export function boxer(image, box, onBox, people) {
   }
 
   function onpointerup(event) {
-    const corners = start && dragged(event);
-    if (corners && String(corners) !== String(box)) onBox((box = corners));
+    box = (start && dragged(event)) || box;
     onpointercancel();
+    give();
   }
 
   function onpointercancel() {
@@ -105,7 +109,7 @@ export function boxer(image, box, onBox, people) {
 
   function onkeydown(event) {
     const by = ARROWS[event.key]?.map((step, axis) => (step * size[axis]) / KEY_STEPS);
-    if (event.key === "Enter" && box && event.target === stage) onBox(box);
+    if (event.key === "Enter" && event.target === stage) give();
     if (!by) return;
     event.preventDefault();
     const from = box ?? placed(size.map((side) => side / 2));
@@ -128,6 +132,7 @@ export function boxer(image, box, onBox, people) {
     image,
     outline,
   );
+  stage.addEventListener("focusout", give); // The box that is shown is the one that counts.
   draw(box);
   people.then(offer);
   return stage;

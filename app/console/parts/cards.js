@@ -1,12 +1,12 @@
 // Cards, each a picture with where and when it was taken, and long lists of them.
 
 import { crop } from "../lib/crops.js";
-import { fill, h, named } from "../lib/dom.js";
+import { fill, h, named, patch } from "../lib/dom.js";
 import { date, seconds } from "../lib/format.js";
 import { button } from "./controls.js";
 import { failure, loading } from "./notices.js";
 
-const SHOWN_AT_MOST = 1200;
+const SHOWN_AT_MOST = 1000; // One request can read them all again.
 
 /** `badge` goes in the picture's top corner. */
 export function card({ id, camera, person, captured_at: time }, onclick, badge) {
@@ -38,31 +38,55 @@ export function trackCard(track, onclick, withName = false) {
 
 /**
  * A list that fetches its next page as its end nears the screen, and never grows past a bound.
- * `fetchPage(after)` resolves to `{items, next}`. `nothing()` stands in for an empty list.
+ * `read(paging)` resolves to a page of the API, whose items are under `name`. `nothing()` stands
+ * in for an empty list.
+ *
+ * `update()` reads again what is shown, and draws only the items that differ. It takes in new
+ * sightings only `atTop()`, so that a user who has scrolled keeps their place.
  */
-export function pager(list, fetchPage, nothing, signal) {
-  const end = h("div.end");
-  let after;
+export function pager(list, { name, size, read, draw, nothing }, signal) {
+  const end = h("div.end", loading());
+  let [items, drawn, reading] = [[], new Map(), Promise.resolve()];
+  let start, next, newest;
+  const atTop = () => list.getBoundingClientRect().top >= 0;
+  const inTurn = (work) => (reading = reading.then(work, work));
 
-  async function extend() {
+  async function load(kept, paging) {
+    const page = await read(paging);
+    if (signal.aborted) return;
+    [items, next] = [[...kept, ...page[name]], page.next];
+    if (!kept.length) newest = page.max_id;
+    const keyed = items.map((item) => [JSON.stringify(item), item]);
+    drawn = new Map(keyed.map(([key, item]) => [key, drawn.get(key) ?? draw(item)]));
+    fill(list, [...drawn.values()]);
     nearEnd.disconnect();
-    fill(end, loading());
-    try {
-      const { items, next } = await fetchPage(after);
-      if (signal.aborted) return;
-      list.append(...items);
-      after = next;
-      if (next === null) fill(end, !list.children.length && nothing());
-      else if (list.children.length < SHOWN_AT_MOST) nearEnd.observe(end);
-      else fill(end, button("Next page", turn));
-    } catch (error) {
-      if (!signal.aborted) fill(end, failure(error, extend));
+    if (next === null) patch(end, !items.length && nothing());
+    else if (items.length + size > SHOWN_AT_MOST) patch(end, button("Next page", turn));
+    else {
+      patch(end, loading());
+      nearEnd.observe(end);
     }
   }
 
+  function extend() {
+    nearEnd.disconnect();
+    inTurn(() => next !== null && load(items, { after: next, limit: size })).catch(
+      (error) => signal.aborted || fill(end, failure(error, extend)),
+    );
+  }
+
   function turn() {
+    [items, start] = [[], next];
     fill(list);
+    fill(end, loading());
     extend();
+  }
+
+  function update() {
+    return inTurn(() => {
+      const limit = Math.max(items.length, size);
+      return load([], { after: start, limit, max_id: atTop() ? null : newest });
+    });
   }
 
   const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && extend(), {
@@ -70,5 +94,5 @@ export function pager(list, fetchPage, nothing, signal) {
   });
   signal.addEventListener("abort", () => nearEnd.disconnect());
   extend();
-  return [list, end];
+  return { nodes: [list, end], update, atTop };
 }

@@ -20,8 +20,9 @@ export function openDialog(title, ...content) {
   return dialog;
 }
 
+/** The top one goes first, so that each hands the focus back to where it came from. */
 export function closeDialogs() {
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  for (const dialog of [...document.querySelectorAll("dialog")].reverse()) dialog.close();
 }
 
 /** A form that hands its values to `submit`. If that throws, it stays open and shows the cause. */
@@ -32,6 +33,7 @@ export function ask(title, content, { verb, kind = "primary", submit }) {
   const confirm = h(`button.button.${kind}`, { onclick: (event) => event.detail < 2 }, verb);
   const onsubmit = async (event) => {
     event.preventDefault();
+    const focused = document.activeElement;
     confirm.disabled = fields.inert = true;
     fill(cause);
     try {
@@ -42,6 +44,7 @@ export function ask(title, content, { verb, kind = "primary", submit }) {
       else toast(complaint(error.message));
     }
     confirm.disabled = fields.inert = false;
+    if (dialog.open) focused.focus();
   };
   const form = h("form", { onsubmit }, fields, h("footer", cause, cancel, confirm));
   const dialog = openDialog(title, form);

@@ -3,27 +3,19 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { timezone } from "../lib/format.js";
-import { button } from "./controls.js";
-import { complain, toast } from "./notices.js";
+import { taskButton, toast } from "./notices.js";
 
 const KEPT_MS = 60_000;
 
 /** `fetchFile` resolves to the file. */
 export function downloadButton(text, name, fetchFile, look = { symbol: "download" }) {
   async function save() {
-    made.disabled = true;
-    try {
-      const href = URL.createObjectURL(await fetchFile());
-      h("a", { href, download: name }).click();
-      setTimeout(() => URL.revokeObjectURL(href), KEPT_MS);
-      toast(`Saved ${name} to your downloads`);
-    } catch (error) {
-      complain(error);
-    }
-    made.disabled = false;
+    const href = URL.createObjectURL(await fetchFile());
+    h("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), KEPT_MS);
+    toast(`Saved ${name} to your downloads`);
   }
-  const made = button(text, save, look);
-  return made;
+  return taskButton(text, save, look);
 }
 
 /** `subject()` gives a person or a visit, and any probe. */

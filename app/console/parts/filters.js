@@ -1,12 +1,23 @@
 // Choosing cameras and a span of time. The fields write to `{camera, since, until}`, so that what
 // they show is always what applies.
 
-import { fill, h, named } from "../lib/dom.js";
+import { refresh } from "../lib/address.js";
+import { get } from "../lib/api.js";
+import { fill, h, named, patch } from "../lib/dom.js";
 import { counted, exact, number } from "../lib/format.js";
+import { whenChanged } from "../lib/live.js";
 import { field } from "./controls.js";
 
 const UNFINISHED = "unfinished";
 const ENDS = { since: "From", until: "Until" };
+
+/** The page is shown afresh when the gallery gets its first camera, or loses its last. */
+export async function readCameras(signal) {
+  const read = async () => (await get("cameras", {}, signal)).cameras;
+  const cameras = await read();
+  whenChanged(async () => !(await read()).length !== !cameras.length && refresh(), signal);
+  return cameras;
+}
 
 export function windowFields(cameras, chosen, onChange) {
   const ends = Object.keys(ENDS).map((end) => timeField(end, chosen, onChange));
@@ -100,14 +111,19 @@ function cameraMenu(cameras, chosen, onChange) {
     describe();
     onChange();
   };
-  const counts = new Map(cameras.map(({ name, sightings }) => [name, sightings]));
-  const option = (name) => {
-    const checked = chosen.camera.includes(name);
-    const box = h("input", { type: "checkbox", value: name, checked });
-    return h("label", box, named(name), h("small", number(counts.get(name) ?? 0)));
-  };
-  const options = [...new Set([...counts.keys(), ...chosen.camera])].map(option);
-  const menu = h("details.menu", { onchange }, summary, h("div.options", options));
+  const options = h("div.options");
+  function offer({ cameras: all }) {
+    const counts = new Map(all.map(({ name, sightings }) => [name, sightings]));
+    const option = (name) => {
+      const checked = chosen.camera.includes(name);
+      const box = h("input", { type: "checkbox", value: name, checked });
+      return h("label", box, named(name), h("small", number(counts.get(name) ?? 0)));
+    };
+    patch(options, [...new Set([...counts.keys(), ...chosen.camera])].map(option));
+  }
+  const ontoggle = () => menu.open && get("cameras").then(offer, () => {});
+  const menu = h("details.menu", { onchange, ontoggle }, summary, options);
+  offer({ cameras });
   describe();
   return h("div.field", { role: "group", ariaLabel: "Cameras" }, h("span", "Cameras"), menu);
 }

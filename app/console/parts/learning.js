@@ -3,21 +3,16 @@
 import { call, can } from "../lib/api.js";
 import { h, named } from "../lib/dom.js";
 import { counted, duration, exact, listed, number } from "../lib/format.js";
-import { button, facts, panel } from "./controls.js";
+import { facts, panel } from "./controls.js";
 import { siteMap } from "./map.js";
-import { complain, complaint } from "./notices.js";
+import { complaint, taskButton } from "./notices.js";
 
 const LISTED_WALKS = 50;
 
 /** A button that makes one request, and then has the page read everything again. */
 export function action(text, method, route, refresh, kind) {
-  const send = async ({ currentTarget: pressed }) => {
-    pressed.disabled = true;
-    await call(method, route).catch(complain);
-    pressed.disabled = false;
-    refresh();
-  };
-  return can("admin") && button(text, send, { kind });
+  const send = () => call(method, route).finally(refresh);
+  return can("admin") && taskButton(text, send, { kind });
 }
 
 export function walksPanel({ site, listed: { cameras } }) {
@@ -80,7 +75,7 @@ export function sitePanel({ site }, refresh) {
 
 export function trainingPanel({ training, progress: { active, pending } }, refresh) {
   if (!training) return null;
-  const { state, progress, error, bundle, report } = training;
+  const { state, progress, error, bundle, report, ended_at: ended } = training;
   const route = "bundle/training";
   const train = (text, kind) => action(text, "POST", route, refresh, kind);
   const whole = (...content) => panel("Train on confirmed people", content);
@@ -98,7 +93,11 @@ export function trainingPanel({ training, progress: { active, pending } }, refre
   if (state !== "done") {
     const about =
       "A bundle that is trained on the people named here, or confirmed in Review, usually suits these cameras better. You see a comparison before anything changes.";
-    return whole(h("p.muted", about), error && complaint(error), actions(train("Train")));
+    return whole(
+      h("p.muted", about),
+      error && complaint(`the training failed on ${exact(ended)}: ${error}`),
+      actions(train("Train"), error && action("Dismiss", "DELETE", route, refresh, "quiet")),
+    );
   }
   const [conclusion, ...detail] = report.summary;
   const percent = ({ current, new: trained }) =>

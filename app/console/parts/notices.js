@@ -29,6 +29,18 @@ export function complain(error) {
   toast(complaint(error.message));
 }
 
+/** A button that rests until `work` has ended, and tells if it fails. It keeps the focus. */
+export function taskButton(text, work, look) {
+  async function press() {
+    if (made.ariaDisabled) return;
+    made.ariaDisabled = "true";
+    await work().catch(complain);
+    made.ariaDisabled = null;
+  }
+  const made = button(text, press, look);
+  return made;
+}
+
 /** A passing message. It takes the place of the last. */
 export function toast(...content) {
   const note = h("div.toast", content);

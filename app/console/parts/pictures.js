@@ -1,5 +1,6 @@
 // Getting pictures from the user: by choosing, dropping or pasting them, or from the demo's samples.
-// A picture is `{file, box, unboxed}`. `unboxed` marks a frame in which nobody is marked yet.
+// A picture is `{file, sum, box, unboxed}`. `sum` tells files apart, and `unboxed` marks a frame in
+// which nobody is marked yet.
 
 import { call, get } from "../lib/api.js";
 import { imageOf, lazyPicture } from "../lib/crops.js";
@@ -18,10 +19,21 @@ export async function readPictures(files) {
   const [pictures, unread] = [[], []];
   for (const file of files) {
     const image = await imageOf(file).catch(() => null);
-    if (image) pictures.push({ file, box: null, unboxed: isFrame(image) });
+    if (image)
+      pictures.push({ file, sum: await checksum(file), box: null, unboxed: isFrame(image) });
     else unread.push(file.name);
   }
   return { pictures, unread };
+}
+
+/** Browsers have no SHA on plain HTTP. */
+async function checksum(file) {
+  let [a, b] = [1, file.size];
+  for (const byte of new Uint8Array(await file.arrayBuffer())) {
+    a = Math.imul(a ^ byte, 0x01000193);
+    b = Math.imul(b ^ (b >>> 15) ^ byte, 0x5bd1e995);
+  }
+  return [a, b].map((half) => (half >>> 0).toString(16).padStart(8, "0")).join("");
 }
 
 /** People stand upright, so a crop is narrow. A phone's upright photograph is less so, and large. */
@@ -88,6 +100,7 @@ export function tray(pictures, onChange) {
       onChange();
     };
     const finish = (act) => () => {
+      previews.children[pictures.indexOf(picture)].focus({ preventScroll: true });
       act?.();
       pick(pictures.find((one) => one.unboxed));
       if (act) onChange();

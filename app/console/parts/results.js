@@ -116,7 +116,7 @@ export function rankings({ fused, methods }, groupBy, onOpen, footer, marks) {
       h(
         "header",
         h("h2", "Candidates, closest first"),
-        h("small.keys", h("kbd", "Y"), " or ", h("kbd", "N"), " answers for the first"),
+        h("small.keys", h("kbd", "Y"), " or ", h("kbd", "N"), " answers for the one outlined"),
         first.note,
       ),
       h("div.grid", cards(first)),

@@ -5,24 +5,25 @@ import { can, get } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { h, named } from "../lib/dom.js";
 import { exact, number } from "../lib/format.js";
-import { askForName, askToDeleteOne } from "./changes.js";
 import { button, facts } from "./controls.js";
+import { askToDeleteOne } from "./deletion.js";
 import { closeDialogs, openDialog } from "./dialogs.js";
-import { complain } from "./notices.js";
+import { askForName, askToRename } from "./naming.js";
+import { complain, taskButton } from "./notices.js";
 import { watchButton } from "./watch.js";
 
 const CONDITIONS = { grey: "Grey or infrared", tiny: "Very small", blank: "Blank" };
 
 /**
- * `onChange` follows a labelling or deletion. `only` is the person to whom the page keeps, and so
- * must any change. `beside` is a picture to compare with.
+ * `only` is the person to whom the page keeps, and so must any change. `beside` is a picture to
+ * compare with. If it is `confirmed` as its person, a new name is for all of that person.
  */
-export async function openSighting(id, onChange, { only, beside, more = [] } = {}) {
+export async function openSighting(id, { only, confirmed, beside, more = [] } = {}) {
   const sighting = await get(`sightings/${id}`).catch(complain);
   if (!sighting) return;
   const { camera, track, track_id, person, condition, recording, offset } = sighting;
   const inGallery = (text, filters) => h("a", { href: link("gallery", filters) }, named(text));
-  const change = (ask) => () => ask(sighting, only, onChange);
+  const change = (ask) => () => ask(sighting, only);
   closeDialogs();
   openDialog(
     `Sighting ${id}`,
@@ -49,8 +50,10 @@ export async function openSighting(id, onChange, { only, beside, more = [] } = {
     h(
       "footer",
       can("admin") && [
-        button("Delete", change(askToDeleteOne), { kind: "danger", symbol: "trash" }),
-        button("Name", change(askForName), { symbol: "edit" }),
+        taskButton("Delete", change(askToDeleteOne), { kind: "danger", symbol: "trash" }),
+        confirmed && person
+          ? button("Rename", () => askToRename(person), { symbol: "edit" })
+          : taskButton("Name", change(askForName), { symbol: "edit" }),
       ],
       watchButton({ sighting: id }),
       button("Search from this", link("search", { sighting: id }), {

@@ -37,15 +37,15 @@ export function timeline(tracks, onPick) {
     if (time > start && time < start + length) ticks.push(time);
   }
   const at = (time) => ({ style: { left: percent(time - start) } });
-  const label = (time, position) => {
-    const newDay = !position || date(time) !== date(ticks[position - 1]);
-    return h(
+  // A narrow axis shows every other label, so over several days each must have its date.
+  const oneDay = date(start) === date(start + length);
+  const label = (time, position) =>
+    h(
       "small",
       at(time),
       step < DAY_MINUTES && h("span", clock(time)),
-      newDay && h("span", date(time)),
+      (!position || !oneDay) && h("span", date(time)),
     );
-  };
   const lane = ([camera, own]) => [
     h("strong", named(camera)),
     h(

@@ -1,7 +1,7 @@
 // Enrolling pictures from a dialog. Each is sent under a key made from its bytes and its box, so
 // that no retry, lost reply or second choice of the same files stores it twice.
 
-import { call, can, path } from "../lib/api.js";
+import { call, can, get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 import { button, field, nameField, personNames } from "./controls.js";
@@ -12,28 +12,43 @@ import { dropZone, pictureFields, readPictures, receiveFiles, samples, tray } fr
 const SENT_AT_ONCE = 16;
 const NOTES_SHOWN = 20;
 
-export function askToUpload(cameras, onStored) {
+export function askToUpload() {
   const [chosen, progress] = [h("div.chosen"), h("progress", { hidden: true })];
-  /** Resolves to the pictures that were chosen last, and the names of the other files. */
-  let reading = readPictures([]);
-  /** Of the last attempt: how many pictures there were, how many are stored, and what went amiss. */
+  /** The pictures that have been chosen, and the names of the other files. */
+  const [pictures, unread] = [[], []];
+  let reading = Promise.resolve();
+  /** Of the last attempt: how many files there were, how many it stored, and what went amiss. */
   let outcome;
+  /** The keys that an attempt may have stored, by camera. To the user, they were not there before. */
+  const sent = new Set();
 
-  async function choose(files, camera) {
+  function choose(files, camera) {
     if (!progress.hidden) return;
     if (camera) dialog.querySelector("[name=camera]").value = camera;
-    const mine = (reading = readPictures(files));
-    const { pictures, unread } = await mine;
-    if (reading !== mine) return;
-    const title = h("p");
+    reading = reading.then(async () => {
+      const read = await readPictures(files);
+      pictures.push(...read.pictures);
+      unread.push(...read.unread);
+      showChosen();
+    });
+  }
+
+  function showChosen() {
+    const title = h("span");
     const count = () => fill(title, counted(pictures.length, "picture"));
     const { previews, stage } = tray(pictures, count);
+    const clear = () => {
+      pictures.length = unread.length = 0;
+      fill(chosen);
+      dialog.querySelector("[type=file]").focus();
+    };
     count();
-    fill(chosen, title, notes(unread.map(notAPicture)), previews, stage);
+    const header = h("header", title, button("Clear", clear, { kind: "quiet" }));
+    fill(chosen, header, notes(unread.map(notAPicture)), previews, stage);
   }
 
   async function submit({ camera, time, ...labels }) {
-    const { pictures, unread } = await reading;
+    await reading;
     const frame = pictures.find((one) => one.unboxed);
     if (!pictures.length) throw new Error("choose at least one picture");
     if (frame) throw new Error(`mark the person in “${frame.file.name}”, or use all of it`);
@@ -42,13 +57,14 @@ export function askToUpload(cameras, onStored) {
     outcome = { total: pictures.length + unread.length, stored: 0, notes: unread.map(notAPicture) };
     Object.assign(progress, { hidden: false, max: pictures.length, value: 0 });
     try {
-      const waiting = await keyed(pictures, outcome.notes);
+      const waiting = keyed(pictures, outcome.notes);
       while (waiting.length && dialog.open) {
-        await send(camera, waiting.splice(0, SENT_AT_ONCE), labels, outcome);
+        await send(camera, waiting.splice(0, SENT_AT_ONCE), labels, outcome, sent);
         progress.value = pictures.length - waiting.length;
       }
       if (waiting.length) outcome.notes.unshift("the upload was stopped before its end");
     } catch (error) {
+      if (error.tracks?.length) throw offerAnotherTrack(error.tracks[0]);
       outcome.notes.unshift(error.message, "the last pictures sent may have been stored as well");
       if (dialog.open) throw new Error(`${error.message}. Trying again stores nothing twice`);
     } finally {
@@ -57,11 +73,18 @@ export function askToUpload(cameras, onStored) {
     }
   }
 
+  function offerAnotherTrack(barred) {
+    const other = barred.replace(/(?:-(\d+))?$/, (_, used) => `-${Number(used ?? 1) + 1}`);
+    dialog.querySelector("[name=track]").value = other;
+    const cause = `the track “${barred}” was erased around this time, so its name is barred`;
+    outcome.notes.unshift(cause);
+    return new Error(`${cause}. If this is somebody else, upload again as “${other}”`);
+  }
+
   function report() {
     if (!outcome || !progress.hidden) return;
     const { total, stored, notes: amiss } = outcome;
     outcome = null;
-    onStored();
     if (!amiss.length) return toast(`Stored ${counted(stored, "picture")}`);
     const footer = h(
       "footer",
@@ -71,7 +94,8 @@ export function askToUpload(cameras, onStored) {
     const summary = openDialog(title, h("div.fields", notes(amiss), footer));
   }
 
-  const suggest = async () => cameras.map(({ name }) => name);
+  const suggest =
+    can("search") && (async () => (await get("cameras")).cameras.map(({ name }) => name));
   const optional = { placeholder: "Optional" };
   const dialog = ask(
     "Upload pictures",
@@ -100,23 +124,34 @@ export function askToUpload(cameras, onStored) {
 }
 
 /** The server stores all of a batch or none, so one that it refuses is sent again in halves. */
-async function send(camera, batch, labels, outcome) {
+async function send(camera, batch, labels, outcome, sent) {
   const fields = { ...pictureFields(batch), key: batch.map(({ key }) => key), ...labels };
+  const names = batch.map(({ key }) => `${camera}/${key}`);
   try {
-    const { sightings } = await call("POST", path`cameras/${camera}/sightings`, { fields });
-    outcome.stored += batch.length;
+    const { sightings, repeated, warnings } = await call(
+      "POST",
+      path`cameras/${camera}/sightings`,
+      { fields },
+    );
     for (const [row, sighting] of sightings.entries()) {
       const note = (text) => outcome.notes.push(`“${batch[row].file.name}” ${text}`);
-      if (sighting.condition === "blank") note("is blank, so no search will find it");
+      const old = repeated.includes(sighting.id) && !sent.has(names[row]);
+      if (!old) sent.add(names[row]);
+      outcome.stored += !old;
       if (differs(sighting, labels)) note("was there already, and keeps its name, track and time");
+      else if (old) note("was there already");
+      else if (sighting.condition === "blank") note("is blank, so no search will find it");
     }
+    const aboutAll = (text) => !/^image \d/.test(text) && !outcome.notes.includes(text);
+    outcome.notes.unshift(...warnings.filter(aboutAll));
   } catch (error) {
-    const cause = refusalOfAFile(error);
+    if (error.status === 0) for (const name of names) sent.add(name);
+    const cause = !error.tracks?.length && refusalOfAFile(error);
     if (!cause) throw error;
     if (batch.length === 1)
       return outcome.notes.push(`“${batch[0].file.name}” is left out: ${cause}`);
-    await send(camera, batch.splice(0, batch.length / 2), labels, outcome);
-    await send(camera, batch, labels, outcome);
+    await send(camera, batch.splice(0, batch.length / 2), labels, outcome, sent);
+    await send(camera, batch, labels, outcome, sent);
   }
 }
 
@@ -139,24 +174,14 @@ function differs(sighting, { captured_at: time, ...names }) {
   return moved || Object.entries(names).some(other);
 }
 
-async function keyed(pictures, amiss) {
+function keyed(pictures, amiss) {
   const unique = new Map();
   for (const picture of pictures) {
-    const key = ["console", await checksum(picture.file), ...(picture.box ?? [])].join("-");
+    const key = ["console", picture.sum, ...(picture.box ?? [])].join("-");
     if (unique.has(key)) amiss.push(`“${picture.file.name}” is left out: it is a copy of another`);
     else unique.set(key, { ...picture, key });
   }
   return [...unique.values()];
-}
-
-/** Browsers have no SHA on plain HTTP. A collision is harmless: the server compares the crops. */
-async function checksum(file) {
-  let [a, b] = [1, file.size];
-  for (const byte of new Uint8Array(await file.arrayBuffer())) {
-    a = Math.imul(a ^ byte, 0x01000193);
-    b = Math.imul(b ^ (b >>> 15) ^ byte, 0x5bd1e995);
-  }
-  return [a, b].map((half) => (half >>> 0).toString(16).padStart(8, "0")).join("");
 }
 
 function notAPicture(name) {

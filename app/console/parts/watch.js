@@ -1,12 +1,13 @@
-// Starting a watch.
+// Starting a watch, and showing one.
 
 import { link, refresh } from "../lib/address.js";
 import { call, get } from "../lib/api.js";
+import { crop, served } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { button, checkbox, field, nameField, select } from "./controls.js";
+import { checkbox, field, nameField, select } from "./controls.js";
 import { ask } from "./dialogs.js";
-import { complain } from "./notices.js";
+import { taskButton } from "./notices.js";
 import { pictureFields } from "./pictures.js";
 
 const RATES = [0.05, 0.01, 0.001, 0.0001, 0.00001];
@@ -17,8 +18,17 @@ const MOST_PICTURES = 4;
 
 /** `subject` is `{person}`, `{sighting}` or `{pictures, camera}`, or a function that gives one. */
 export function watchButton(subject) {
-  const begin = () => askToWatch(subject.call ? subject() : subject).catch(complain);
-  return button("Watch", begin, { symbol: "alerts" });
+  const begin = () => askToWatch(subject.call ? subject() : subject);
+  return taskButton("Watch", begin, { symbol: "alerts" });
+}
+
+export function watchTitle({ id, person, note }) {
+  return named([person, note].filter(Boolean).join(" · ") || `Watch ${id}`);
+}
+
+export function watchPicture({ id, sighting, pictures }) {
+  if (sighting) return crop(sighting);
+  return pictures ? served(`watches/${id}/picture`) : h("span.crop.wiped");
 }
 
 /** How often false alerts will come, in the unit that gives a number worth reading. */

@@ -12,11 +12,16 @@ PERSON = '<img src=x onerror="alert(1)">/../?a=1&b#%41'
 CAMERA = "</option><script>alert(2)</script>"
 TRACK = "<b>'t"
 START = 1_798_761_600  # 09:00 on 1 January 2027, in the tests' time zone.
+DAY = 86_400
 FRAME = encode(np.hstack([draw_person(person, 0, 5) for person in range(4)]))
 
 
 def names(api):
     return [one["person"] for one in listed(api)]
+
+
+def answers(api):
+    return [one["same"] for one in api.get("/v1/review/answers").json()["answers"]]
 
 
 def go(page, name, /, **params):
@@ -31,6 +36,20 @@ def strike(page, key):
     """Press one of Review's keys, once it is offered."""
     expect(page.locator(f"[aria-keyshortcuts={key.upper()}]")).to_be_enabled()
     page.keyboard.press(key)
+
+
+def mark(page, key):
+    """Press one of a search's keys, and let the candidates settle before and after."""
+    settled = page.locator(".results[aria-busy=false] .verdict")
+    expect(settled).to_be_visible()
+    with page.expect_response("**/v1/search*"):
+        page.keyboard.press(key)
+    expect(settled).to_be_visible()
+
+
+def come_back(page):
+    """Return to the tab, which spares the wait until it next asks what has changed."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def set_time(page, end, date, time=""):

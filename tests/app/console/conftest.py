@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from itertools import count
 from urllib.parse import quote
 
 import pytest
@@ -13,6 +14,7 @@ from tests.app.console.acts import CAMERA, PERSON, START, TRACK
 from tests.harness.server import Server
 
 PATIENCE_MS = 30_000
+PASSES = count()  # An erased track's name is barred, so no two tests may share one.
 
 
 @pytest.fixture(scope="package")
@@ -54,7 +56,9 @@ def server(browser, tmp_path_factory, tiny_bundle):
 
 @pytest.fixture
 def api(server):
-    """The shared server, with an empty gallery."""
+    """The shared server, with an empty gallery and no watch."""
+    for watch in server.client.get("/v1/watches").json()["watches"]:
+        server.client.delete(f"/v1/watches/{watch['id']}?erase=true").raise_for_status()
     for camera in server.client.get("/v1/cameras").json()["cameras"]:
         server.client.delete(f"/v1/cameras/{quote(camera['name'], safe='')}").raise_for_status()
     return server.client
@@ -67,7 +71,8 @@ def site(api):
         for person, label in enumerate([PERSON, "visitor-2", ""]):
             images = [picture(person, camera, shot) for shot in range(2)]
             time = START + 3600 * camera + person
-            enrol(api, images, name, person=label, track=f"{TRACK}{person}", captured_at=time)
+            track = f"{TRACK}{person}-{next(PASSES)}"
+            enrol(api, images, name, person=label, track=track, captured_at=time)
     return api
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.app.calls import encode, enrol, kept_crop, listed, picture
+from tests.app.calls import encode, enrol, kept_crop, listed, picture, post
 from tests.app.console.acts import (
+    DAY,
     FRAME,
     START,
     choose,
@@ -18,7 +19,6 @@ from tests.app.console.acts import (
     submit,
 )
 
-DAY = 86_400
 UPLOADS = "**/v1/cameras/*/sightings*"
 
 
@@ -80,7 +80,7 @@ def test_a_deletion_takes_only_what_was_counted(page, api):
     expect(page.get_by_role("dialog")).to_contain_text("Erase 4 sightings?")
     api.patch(f"/v1/sightings/{old['id']}", json={"person": "ann"})
     submit(page, "Erase")
-    expect(page.get_by_role("alert")).to_contain_text("than were counted")
+    expect(page.get_by_role("alert")).to_contain_text("nothing was deleted")
     press(page, "Cancel")
     page.locator(".card", has_text="door").click()
     press(page, "Delete")
@@ -89,6 +89,81 @@ def test_a_deletion_takes_only_what_was_counted(page, api):
     submit(page, "Delete")
     closed(page)
     assert [one["camera"] for one in listed(api)] == ["yard", "door"]
+
+
+def test_an_erasure_takes_the_tracks_that_it_showed_and_says_how_many(page, api):
+    older, first, second = (
+        enrol(api, crops(2, 2 * number), camera, track=f"erased-{number}", person=person)[0]
+        for number, (camera, person) in enumerate([("yard", ""), ("door", "ann"), ("hall", "ann")])
+    )
+
+    def name(sighting, person):
+        where = {"track_id": sighting["track_id"]}
+        api.patch("/v1/sightings", params=where, json={"person": person}).raise_for_status()
+
+    dialog = page.get_by_role("dialog")
+    go(page, "person", name="ann")
+    press(page, "Erase")
+    expect(dialog).to_contain_text("Erase 4 sightings?")
+    name(first, None)
+    name(older, "ann")
+    submit(page, "Erase")
+    expect(dialog.get_by_role("alert")).to_contain_text("nothing was deleted")
+    expect(dialog.get_by_title("yard")).to_be_visible()
+    expect(dialog.get_by_role("button", name="Erase")).to_be_focused()
+    name(second, None)
+    submit(page, "Erase")
+    expect(dialog).to_contain_text("Erase 2 sightings?")
+    assert len(listed(api)) == 6
+    submit(page, "Erase")
+    expect(page.locator(".toast")).to_have_text("Deleted 2 sightings.")
+    assert [one["camera"] for one in listed(api)] == ["door", "door", "hall", "hall"]
+
+
+def test_a_deletion_warns_of_watches_and_offers_those_that_hold_a_picture(page, site):
+    def watch(*images, **fields):
+        return post(site, "/v1/watches", images, **fields).raise_for_status().json()["id"]
+
+    def notes():
+        return [one["note"] for one in site.get("/v1/watches").json()["watches"]]
+
+    watch(sighting=listed(site)[-1]["id"], note="track")
+    for note in ("theirs", "a twin's"):
+        watch(picture(1), note=note)
+    dialog = page.locator("dialog:has(form)")
+    go(page, "gallery")
+    page.locator(".card").first.click()
+    press(page, "Delete")
+    page.get_by_label("Delete all 2 sightings").check()
+    expect(dialog).to_contain_text("This ends 1 watch, and deletes the alerts.")
+    press(page, "Cancel")
+
+    go(page, "person", name="visitor-2")
+    press(page, "Erase")
+    expect(dialog.locator(".affected img")).to_have_count(2)
+    dialog.get_by_label("theirs").check()
+    submit(page, "Erase")
+    expect(page.locator(".toast")).to_have_text("Deleted 4 sightings and 1 picture watch.")
+    assert notes() == ["track", "a twin's"]
+
+    go(page, "alerts")
+    press(page.locator(".watch", has_text="twin"), "End")
+    page.get_by_label("Delete it too").check()
+    submit(page, "End watch")
+    expect(page.locator(".watch")).to_have_count(1)
+    assert notes() == ["track"]
+
+
+def test_naming_a_track_of_a_made_up_person_names_them_all(page, api):
+    a, b = (enrol(api, [picture(1)], camera)[0]["id"] for camera in ("door", "yard"))
+    api.post("/v1/review/answers", json={"a": a, "b": b, "same": True})
+    go(page, "gallery")
+    for name, expected in {"ann": ["ann", "ann"], "bob": ["bob", "ann"]}.items():
+        page.locator(".card").first.click()
+        press(page, "Name")
+        submit(page, "Save", person=name)
+        expect(page.locator(".card .tag")).to_have_text(expected)
+        expect(page.locator(".card").first).to_be_focused()
 
 
 def test_a_persons_page_leaves_anothers_part_of_a_track(page, api):
@@ -135,7 +210,7 @@ def test_review_answers_and_undoes_only_what_was_seen(page, api):
     expect(same).to_be_enabled()
     # The second tap lands just as the next pair appears.
     same.evaluate("""(button) => new Promise((done) => {
-        const shown = document.querySelector(".question").parentElement;
+        const shown = document.querySelector(".question");
         const watcher = new MutationObserver(() => {
             watcher.disconnect();
             setTimeout(() => done(button.click()));
@@ -152,7 +227,7 @@ def test_review_answers_and_undoes_only_what_was_seen(page, api):
     api.patch(f"/v1/persons/{given}", json={"name": "Ann"})
     strike(page, "z")
     expect(page.locator(".answer")).to_have_count(0)
-    assert names(api).count("Ann") == 2
+    assert names(api).count("Ann") == 1
 
 
 def test_an_upload_leaves_out_what_is_no_picture_and_stores_nothing_twice(page, api):
@@ -174,8 +249,45 @@ def test_an_upload_leaves_out_what_is_no_picture_and_stores_nothing_twice(page, 
     page.reload()
     begin_upload(page, *pictures[:2])
     submit(page, "Upload", camera="door", person="ann")
-    expect(page.get_by_role("alert").first).to_contain_text("was there already")
+    expect(page.get_by_role("alert").first).to_contain_text("keeps its name")
     assert names(api) == [None] * 20
+
+
+def test_an_upload_adds_up_choices_and_tells_what_became_of_them(page, api):
+    (erased,) = enrol(api, crops(1, 400), track="barred")
+    api.delete(f"/v1/sightings/{erased['id']}").raise_for_status()
+    begin_upload(page, *crops(1, 401))
+    choose(page, *crops(2, 402))
+    expect(page.locator(".chosen")).to_contain_text("3 pictures")
+    submit(page, "Upload", camera="door", track="barred")
+    expect(page.locator(".cause")).to_contain_text("its name is barred")
+    submit(page, "Upload")
+    expect(page.locator(".toast")).to_have_text("Stored 3 pictures")
+    assert [one["track"] for one in listed(api)] == ["barred-2"] * 3
+
+    begin_upload(page, *crops(2, 403))
+    submit(page, "Upload", camera="door")
+    expect(page.get_by_role("dialog", name="Stored 1 of 2")).to_contain_text("was there already")
+    press(page, "OK")
+
+    api.put("/v1/retention", json={"days": 30}).raise_for_status()
+    try:
+        begin_upload(page, *crops(1, 405))
+        submit(page, "Upload", camera="door", time="2001-01-01T09:00")
+        expect(page.get_by_role("dialog", name="Stored 1 of 1")).to_contain_text("Retention will")
+    finally:
+        api.put("/v1/retention", json={})
+
+
+def test_a_box_that_was_moved_by_keyboard_is_the_one_that_is_stored(page, api):
+    begin_upload(page, FRAME)
+    drag_box(page, (0.25, 0.25), (0.5, 0.75))
+    page.keyboard.press("Shift+ArrowRight")
+    press(page, "Done")
+    expect(page.locator(".tray button")).to_be_focused()
+    submit(page, "Upload", camera="keyboard")
+    closed(page)
+    assert [kept_crop(api, one).size for one in listed(api)] == [(69, 64)]
 
 
 def test_an_upload_outlasts_a_stray_click_and_owns_up_when_stopped(page, api):

@@ -10,7 +10,7 @@ from app.store import keys
 from app.store.opening import open_database
 from tests.app.calls import enrol, picture
 from tests.app.clients.processes import Daemon
-from tests.app.console.acts import choose, drag_box, go, press, submit
+from tests.app.console.acts import choose, drag_box, go, mark, press, submit
 from tests.harness.server import Server
 
 
@@ -35,6 +35,7 @@ def test_a_key_is_asked_for_and_decides_what_is_offered(visit, tmp_path, tiny_bu
         enrol(server.client, [picture(1)])
         with database.write() as connection:
             secrets = {scope: keys.create(connection, f"<b>{scope}", [scope]) for scope in Scope}
+        page.clock.install()
         go(page, "gallery")
         sign_in(page, "resight_wrong")
         expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
@@ -67,7 +68,7 @@ def test_a_key_is_asked_for_and_decides_what_is_offered(visit, tmp_path, tiny_bu
         expect(page.locator(".fused .card img")).to_have_count(2)
         with database.write() as connection:
             keys.revoke(connection, "<b>admin")
-        page.locator(".fused .card").first.click()
+        page.clock.fast_forward("00:10")  # Nobody touches the tab.
         expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
         assert page.evaluate("sessionStorage.length + localStorage.length") == 0
 
@@ -95,6 +96,12 @@ def test_the_demo_gives_verdicts_and_leaves_nothing_behind(visit, tmp_path):
             go(page, "search")
             press(page, "A stranger")
             expect(page.locator(".verdict h2")).to_have_text("No match stands out")
+            page.go_back()
+            press(page, "A visitor")
+            for _ in range(2):
+                mark(page, "y")
+            expect(page.locator(".followed").get_by_role("link")).to_have_text("visitor-2")
+            expect(page.get_by_role("alert")).to_have_count(0)
             page.go_back()
             press(page, "A whole frame")
             drag_box(page, (0.06, 0.13), (0.27, 0.9))

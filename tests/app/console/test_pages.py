@@ -9,6 +9,7 @@ from offline.datasets.drawn import draw_person
 from tests.app.calls import enrol, kept_crop, listed, picture
 from tests.app.console.acts import (
     CAMERA,
+    DAY,
     FRAME,
     PERSON,
     START,
@@ -218,7 +219,8 @@ def test_renaming_merging_splitting_and_erasing_a_person(page, site):
     expect(page.locator(".timeline strong")).to_have_text(["door", CAMERA])
     press(page, "Rename")
     submit(page, "Rename", name="visitor-2")
-    expect(page.get_by_role("alert")).to_contain_text("use Merge")
+    expect(page.get_by_role("alert")).to_contain_text("already")
+    expect(page.get_by_label("merge them")).to_be_visible()
     submit(page, "Rename", name="<s>")
     expect(title).to_have_text("<s>")
 
@@ -319,3 +321,20 @@ def test_every_page_fits_a_phone_in_the_dark(visit, server, site):
             expect(page.get_by_role("link", name="Status")).to_be_in_viewport()
             assert page.evaluate("document.documentElement.scrollWidth") <= 340, name
         expect(page.locator("body")).to_have_css("background-color", "rgb(15, 17, 22)")
+
+
+def test_a_phone_shows_each_day_of_a_timeline_and_all_of_an_uploads_time(visit, server, api):
+    for days in (0, 2.3):
+        enrol(api, [picture(1)], person="ann", captured_at=START - 3600 * 6 + days * DAY)
+    with visit(server.url, viewport={"width": 340, "height": 700}, has_touch=True) as page:
+        go(page, "person", name="ann")
+        labels = page.locator(".axis small:visible")
+        expect(labels).to_contain_text(["Jan 1", "Jan 2"])
+        assert all("Jan" in one for one in labels.all_inner_texts())
+        go(page, "gallery")
+        press(page, "Upload")
+        time = page.get_by_label("Time", exact=True)
+        time.fill("2027-12-28T22:58")
+        given = time.bounding_box()["width"]
+        time.evaluate("({ style }) => (style.width = 'max-content')")
+        assert given >= time.bounding_box()["width"]

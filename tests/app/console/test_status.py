@@ -26,6 +26,9 @@ def test_training_is_begun_compared_and_switched_to_by_buttons(page, site):
     panel = page.get_by_role("region", name="Train on confirmed people")
     panel.get_by_role("button", name="Train").click()
     expect(panel.get_by_role("alert")).to_contain_text("at least 4 people")
+    panel.get_by_role("button", name="Dismiss").click()
+    expect(panel.get_by_role("alert")).to_have_count(0)
+    expect(panel.get_by_role("button", name="Train")).to_be_focused()
 
     report = {"people": 9, "crops": 18, "conclusion": "unclear", "rank1": None, "map": None}
     done = {"state": "done", "bundle": "next", "report": report | {"summary": ["No telling."]}}
