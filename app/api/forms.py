@@ -25,6 +25,7 @@ from models.boxes import parse_box
 from models.crops import Box
 
 _Value = TypeVar("_Value")
+_Next = TypeVar("_Next")
 
 
 def _normalise(text: str) -> str:
@@ -161,8 +162,8 @@ class Paging(Strict):
         return Cursor(self.after, self.limit + 1, newest_first=self.order == "newest")
 
     def split(
-        self, found: list[_Value], id: Callable[[_Value], int]
-    ) -> tuple[list[_Value], int | None]:
+        self, found: list[_Value], id: Callable[[_Value], _Next]
+    ) -> tuple[list[_Value], _Next | None]:
         """From what the cursor found, the page and its `next`."""
         page = found[: self.limit]
         return page, id(page[-1]) if len(found) > self.limit else None

@@ -20,6 +20,7 @@ from app.store.selection import Selection
 from models.site.verdicts import catches
 
 _COMPARED = 1000  # The latest tracks of a deletion.
+_RESEMBLING = 0.2  # Of strangers. A picture that is missed costs more than one shown in vain.
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ def resembling(gallery: Gallery, selection: Selection) -> list[Record]:
     if latest:
         watched = prepare(gallery, view, running, {})
         shares = watched.shares(view.scorer, read_many_tracks(gallery, view, latest).tracks)
-        found.update(watched.watches[(shares <= alert_rates.HIGHEST_RATE).any(1)].tolist())
+        found.update(watched.watches[(shares <= _RESEMBLING).any(1)].tolist())
     return [one for one in own if one.id in found]
 
 

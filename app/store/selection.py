@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Select, func, type_coerce
+from sqlalchemy import BigInteger, ColumnElement, Select, func, tuple_, type_coerce
 
 from app.store.tables import microseconds, sightings
 
@@ -81,14 +81,17 @@ class Cursor(NamedTuple):
     Such pages cost the same however deep they lie, and skip nothing as rows come and go.
     """
 
-    after: int
+    after: int | tuple[int, ...]
+    """A list that is in order of several columns has a value for each."""
     limit: int
     newest_first: bool = False
 
     def apply(
-        self, query: Select[*tuple[Any, ...]], id: ColumnElement[int]
+        self, query: Select[*tuple[Any, ...]], *columns: ColumnElement[int]
     ) -> Select[*tuple[Any, ...]]:
         """Narrow a query to the page."""
         if self.after:
-            query = query.where(id < self.after if self.newest_first else id > self.after)
-        return query.order_by(id.desc() if self.newest_first else id).limit(self.limit)
+            place = tuple_(*columns) if columns[1:] else columns[0]
+            query = query.where(place < self.after if self.newest_first else place > self.after)
+        order = (one.desc() if self.newest_first else one for one in columns)
+        return query.order_by(*order).limit(self.limit)

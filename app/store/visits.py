@@ -12,11 +12,9 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
-    Tuple,
     delete,
     func,
     insert,
-    literal,
     or_,
     select,
     tuple_,
@@ -116,21 +114,15 @@ def mates(connection: Connection, id: int, most: int) -> list[int]:
 
 
 def page(
-    connection: Connection,
-    selection: Selection,
-    cursor: Cursor,
-    after: Sequence[int],
-    *,
-    many: bool,
-    by_time: bool,
+    connection: Connection, selection: Selection, cursor: Cursor, *, many: bool, by_time: bool
 ) -> list[tuple[Sequence[int], Visit]]:
-    """One page of the selected sightings, by visit, each with the place of its first sighting.
+    """One page of the selected sightings, by visit, each after the place of its first sighting.
 
-    A place is an id or, `by_time`, a microsecond and an id. The page begins `after` one, if any.
+    A place is an id or, `by_time`, a microsecond and an id.
     """
 
-    def place(table: FromClause) -> Tuple:
-        return tuple_(*[type_coerce(table.c.captured_at, BigInteger)] * by_time, table.c.id)
+    def place(table: FromClause) -> list[ColumnElement[int]]:
+        return [*[type_coerce(table.c.captured_at, BigInteger)] * by_time, table.c.id]
 
     head = (
         select(sightings).where(*selection.conditions(in_id_order=many and not by_time)).subquery()
@@ -139,7 +131,7 @@ def page(
     number = func.coalesce(ours.c.likely, head.c.track_id)
 
     def earlier(track: ColumnElement[int]) -> ColumnElement[int]:
-        same = sightings.c.track_id == track, place(sightings) < place(head)
+        same = sightings.c.track_id == track, tuple_(*place(sightings)) < tuple_(*place(head))
         query = select(sightings.c.id).where(*same, *selection.conditions(indexed=False))
         return query.correlate_except(sightings).limit(1).scalar_subquery()
 
@@ -149,12 +141,8 @@ def page(
         .select_from(head.outerjoin(ours, ours.c.id == head.c.track_id))
         .where(earlier(head.c.track_id).is_(None), earlier(ours.c.likely).is_(None))
         .where(mate.correlate_except(others).limit(1).scalar_subquery().is_(None))
-        .order_by(*(one.desc() if cursor.newest_first else one for one in place(head)))
     )
-    if after:
-        start = tuple_(*(literal(one, BigInteger) for one in after))
-        query = query.where(place(head) < start if cursor.newest_first else place(head) > start)
-    found = [(own, id) for id, *own in connection.execute(query.limit(cursor.limit))]
+    found = [(own, id) for id, *own in connection.execute(cursor.apply(query, *place(head)))]
     listed = {id: Visit(id=id, tracks=[]) for _, id in found}
     visit_of = members(connection, listed)
     for some in _batches([*visit_of]):

@@ -17,7 +17,7 @@ from app.limits import MAX_PROBE_CROPS, Scope
 from app.schemas import Action, Count, Flows, VisitPage
 from app.spreadsheets import csv_lines
 from app.store import sightings, visits
-from app.store.selection import Selection
+from app.store.selection import Cursor, Selection
 from models.crops import Crop
 
 router = guarded_router("/v1", "visits")
@@ -38,6 +38,12 @@ class VisitListing(Listing):
         if self.after and isinstance(self.after, str) != (self.sort == "time"):
             raise ValueError("after: give the `next` of a page with the same sort")
         return self
+
+    def cursor(self) -> Cursor:
+        after = (
+            tuple(map(int, self.after.split("@"))) if isinstance(self.after, str) else self.after
+        )
+        return super().cursor()._replace(after=after)
 
 
 class Local(Period):
@@ -78,12 +84,9 @@ def list_visits(listing: Annotated[VisitListing, Query()], call: CurrentCall) ->
     selection = listing.selection()
     with call.gallery.database.read() as connection:
         many, last = sightings.are_many(connection, selection), sightings.last_id(connection)
-        after = [int(part) for part in str(listing.after).split("@")] if listing.after else []
-        by_time, cursor = listing.sort == "time", listing.cursor()._replace(after=0)
-        found = visits.page(connection, selection, cursor, after, many=many, by_time=by_time)
-    page, more = found[: listing.limit], found[listing.limit :]
-    place = page[-1][0] if more else [None]
-    next = "@".join(map(str, place)) if place[1:] else place[0]
+        by_time = listing.sort == "time"
+        found = visits.page(connection, selection, listing.cursor(), many=many, by_time=by_time)
+    page, next = listing.split(found, lambda one: "{}@{}".format(*one[0]) if by_time else one[0][0])
     call.gallery.disclose(Action.LIST, call.key, [t.cover for _, one in page for t in one.tracks])
     return VisitPage(visits=[one for _, one in page], max_id=listing.capped(last), next=next)
 
