@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 
 from app.errors import AnsweredError, ConflictError, NotFoundError
 from app.gallery.gallery import Gallery
-from app.gallery.visits import reconcile
+from app.gallery.visits import reconcile_sightings
 from app.schemas import Action, Recorded, Sighting, Standing
-from app.store import answers, names, persons, sightings, tracks, unsettled
+from app.store import answers, names, persons, sightings, tracks
 from app.store.database import Connection
 from app.store.selection import Selection
-from models.parallel import batches
 
 _Answer = Mapping[str, Any]
-_AT_ONCE = 10_000
 
 
 class _Change(NamedTuple):
@@ -26,11 +24,7 @@ class _Change(NamedTuple):
 
     def log(self, action: Action, ids: Collection[int]) -> None:
         """Visits obey at once, and are linked again later, when the answer helps with the rest."""
-        changed = sorted(set(ids))
-        for some in batches(len(changed), _AT_ONCE):
-            own = {track for track, _ in sightings.labels(self.connection, changed[some]).values()}
-            unsettled.note_visits(self.connection, own)
-            reconcile(self.connection, own)
+        reconcile_sightings(self.connection, changed := sorted(set(ids)))
         self.gallery.audit(self.connection, action, self.key, changed)
 
 
@@ -89,7 +83,8 @@ def _apply(change: _Change, answer: _Answer) -> Recorded:
         for one in answers.between(connection, first, second, same=same)
         if one.key == answer["key"] and {one.a_track, one.b_track} == set(both)
     ]
-    id = earlier[0] if earlier else answers.add(connection, answer)
+    founding = first.id == second.id and not carried
+    id = earlier[0] if earlier else answers.add(connection, {**answer, "founding": founding})
     person, named = names.join(connection, id, both, carried) if same else (None, [])
     change.log(Action.CONFIRM if same else Action.REJECT, [first.id, second.id, *named])
     return Recorded(id=id, person=person, new=not earlier)
@@ -121,9 +116,14 @@ def _overrule(
 
 
 def _withdraw(change: _Change, id: int) -> _Answer:
-    old, changed = answers.remove(change.connection, id), []
-    if old.same and old.a_person and old.a_person == old.b_person:
-        changed = names.part(change.connection, old.a_person, [old.a_track, old.b_track])
+    connection = change.connection
+    old, changed = answers.remove(connection, id), []
+    if old.founding and old.a_person and not answers.confirmations(connection, [old.a_track]):
+        # Whatever its name has become was meant for the person in the picture.
+        changed = sightings.ids(connection, Selection(track_id=old.a_track, person=old.a_person))
+        sightings.set_person(connection, changed, None, change.key)
+    elif old.same and old.a_person and old.a_person == old.b_person:
+        changed = names.part(connection, old.a_person, [old.a_track, old.b_track])
     change.log(Action.UNDO, [old.a, old.b, *changed])
     return answers.shelved(old)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from app.errors import ConflictError, NotFoundError
 from app.gallery.gallery import Gallery
-from app.gallery.visits import reconcile
+from app.gallery.visits import reconcile_sightings
 from app.gallery.watches import describe, orphan, resembling
 from app.monitoring import stage
 from app.schemas import Action, Erasure
@@ -81,9 +81,7 @@ def rename(gallery: Gallery, old: str, new: str, merge: bool, key: str | None) -
         if taken and old != new and not merge:
             raise ConflictError(f"there is already a person {new!r}; to join the two, ask to merge")
         if old != new:
-            ids = names.rename(connection, old, new, key)
-            for some in batches(len(ids), LABELLED_AT_ONCE):
-                _log_labels(gallery, connection, ids[some], key)
+            _log_labels(gallery, connection, names.rename(connection, old, new, key), key)
     gallery.changed()
     gallery.database.scrub()
 
@@ -92,7 +90,7 @@ def _log_labels(
     gallery: Gallery, connection: Connection, ids: Sequence[int], key: str | None
 ) -> None:
     if ids:
-        reconcile(connection, {track for track, _ in sightings.labels(connection, ids).values()})
+        reconcile_sightings(connection, ids)
         gallery.audit(connection, Action.LABEL, key, ids)
 
 

@@ -1,12 +1,12 @@
 """The operator's say over visits, and the counts that follow from visits."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, tzinfo
 
 import numpy as np
 
 from app.schemas import Count, Flows, HourCount, MoveCount
-from app.store import answers, sites, tracks, unsettled, visits
+from app.store import answers, sightings, sites, tracks, unsettled, visits
 from app.store.database import Connection, microseconds
 from app.store.selection import Selection
 from models.arrays import Ints
@@ -50,6 +50,14 @@ def reconcile(connection: Connection, track_ids: Collection[int]) -> None:
         numbers = visits.with_mates(connection, visits.of_persons(connection, names, span) | {*ids})
         known, times = owners(connection, numbers), visits.spans(connection, numbers)
         visits.set_numbers(connection, obey(numbers, times, known, rejections(connection, known)))
+
+
+def reconcile_sightings(connection: Connection, ids: Sequence[int]) -> None:
+    """The same for the tracks of some sightings, which are also to be linked again later."""
+    for some in batches(len(ids), 10_000):
+        own = {track for track, _ in sightings.labels(connection, ids[some]).values()}
+        unsettled.note_visits(connection, own)
+        reconcile(connection, own)
 
 
 def flows(connection: Connection, within: Selection, zone: tzinfo | None) -> Flows:

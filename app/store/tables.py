@@ -189,6 +189,7 @@ answers = Table(
     Column("key", Text),
     Column("time", Instant),  # Null in rows from before there were any.
     Column("indirect", Boolean, nullable=False),  # Another track of the person stands in for one.
+    Column("founding", Boolean),  # It met a picture, and made up the track's name.
     Column("overruled", JSON),  # The answers that undoing it brings back.
     Index("answers_by_a", "a"),
     Index("answers_by_b", "b"),

@@ -87,6 +87,15 @@ def test_an_undo_parts_two_tracks_whatever_they_are_now_called(client, how):
     assert [(one["camera"], one["person"]) for one in listed(client)] == [("yard", None)] * 3
 
 
+def test_undoing_a_pictures_confirmation_takes_back_only_a_name_that_began_with_it(client):
+    for sighting in (1, 2):
+        lone(client, 1, person="bob" if sighting == 2 else "")
+        recorded = client.post("/v1/review/answers", json={"a": sighting, "same": True}).json()
+        rename(client, recorded["person"], "ann")
+        undo(client, recorded)
+    assert labels(client) == [None, "ann"]
+
+
 @both_stores
 def test_a_made_up_name_gives_way_and_comes_back_with_its_watch(client):
     a, b, c, d, ann = lone(client, 5, person=["", "", "", "", "ann"])

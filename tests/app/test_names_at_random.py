@@ -62,7 +62,7 @@ class Operator:
     def __init__(self, client, seed):
         self.client, self.random, self.model = client, random.Random(seed), Model()
         self.names, self.answers, self.sizes, self.erased = {}, {}, {}, []
-        self.numbers = count()
+        self.numbers, self.from_pictures = count(), set()
 
     def step(self):
         acts = [self.confirm] * 5 + [self.undo] * 3 + [self.arrive, self.late_crop, self.reject]
@@ -143,6 +143,8 @@ class Operator:
         assert reply.status_code == (409 if two_people else 201)
         if not two_people:
             self.model.links[reply.json()["id"]] = self.model.nodes[a], self.model.nodes[b or a]
+            if not (b or self.names[a]):
+                self.from_pictures.add(reply.json()["id"])
         return reply
 
     def reject(self):
@@ -158,6 +160,12 @@ class Operator:
             return
         id = id or self.random.choice(sorted(self.answers))
         assert self.client.delete(f"/v1/review/answers/{id}").status_code == 204
+        track = self.answers[id][1]
+        if (
+            id in self.from_pictures
+            and sum(s and track in ends for s, *ends in self.answers.values()) == 1
+        ):
+            self.model.begin(track)
         self.compare(self.answers[id][1:] if self.model.links.pop(id, None) else ())
 
     def second_thoughts(self):

@@ -91,7 +91,7 @@ def test_tracks_and_persons_are_the_sightings_grouped(mixed):
 
 @both_stores
 def test_renaming_merging_and_splitting(client, monkeypatch):
-    monkeypatch.setattr(changes, "LABELLED_AT_ONCE", 2)
+    monkeypatch.setattr(changes, "LABELLED_AT_ONCE", 1)
     enrol(client, [picture(1)] * 4, person=["a/1", "a/1", "a/1", "b"], track=[1, 1, 2, 3])
 
     def names():
@@ -110,7 +110,7 @@ def test_renaming_merging_and_splitting(client, monkeypatch):
     assert names() == [None, None, "c", "c"]
     entries = client.get("/v1/audit").json()["entries"]
     changed = [entry["sightings"] for entry in entries if entry["action"] == "label"]
-    assert changed == [[1, 2], [3], [4], [1, 2]]
+    assert changed == [[1, 2, 3], [4], [1], [2]]
 
 
 @on_sqlite

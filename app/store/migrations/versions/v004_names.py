@@ -23,6 +23,7 @@ def upgrade() -> None:
         ("sightings", sa.Column("named_at", sa.BigInteger)),
         ("tracks", sa.Column("given", _NAME)),
         ("answers", sa.Column("indirect", sa.Boolean, nullable=False, server_default=sa.false())),
+        ("answers", sa.Column("founding", sa.Boolean)),
         ("answers", sa.Column("overruled", sa.JSON)),
         ("trainings", sa.Column("ended_at", sa.BigInteger)),
         ("sightings", sa.Column("source", sa.Text)),
@@ -34,6 +35,12 @@ def upgrade() -> None:
         op.add_column(table, column)
     _find_given_names()
     _find_made_up_names()
+    op.execute("""
+        UPDATE answers SET founding = TRUE WHERE a = b AND EXISTS (
+            SELECT 1 FROM answer_labels JOIN sightings USING (id)
+            JOIN made_up_names ON name = person
+            WHERE sightings.id = answers.a AND answer = answers.id)
+    """)
     op.drop_table("answer_labels")
     op.drop_index("audit_of_labels")
     _find_sources()
