@@ -84,7 +84,7 @@ def _apply(change: _Change, answer: _Answer) -> Recorded:
         if one.key == answer["key"] and {one.a_track, one.b_track} == set(both)
     ]
     founding = first.id == second.id and not carried
-    id = earlier[0] if earlier else answers.add(connection, {**answer, "founding": founding})
+    id = earlier[0] if earlier else answers.add(connection, {"founding": founding, **answer})
     person, named = names.join(connection, id, both, carried) if same else (None, [])
     change.log(Action.CONFIRM if same else Action.REJECT, [first.id, second.id, *named])
     return Recorded(id=id, person=person, new=not earlier)
@@ -136,4 +136,5 @@ def _take_out(change: _Change, a: Sighting, b: Sighting) -> list[_Answer]:
     answers.redirect_rejections(change.connection, ids, a.id, joined)
     change.log(Action.LABEL, ids)
     joining = [answers.shelved(one) for one in withdrawn if one.a_track != one.b_track]
-    return [*joining] or [{"a": a.id, "b": b.id, "same": True, "key": change.key}]
+    pictures = [answers.shelved(one) for one in withdrawn if one.a_track == one.b_track]
+    return [*(joining or [{"a": a.id, "b": b.id, "same": True, "key": change.key}]), *pictures]

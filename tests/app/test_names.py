@@ -158,6 +158,18 @@ def test_a_rejection_can_take_a_track_out_of_its_person_until_it_is_undone(clien
     assert {one["id"] for one in confirmed} <= {one["id"] for one in standing(client)}
 
 
+def test_a_track_that_is_put_back_has_its_pictures_confirmation_again(client):
+    a, b = lone(client, 2)
+    client.post("/v1/review/answers", json={"a": a[0], "same": True})
+    answer(client, a, b)
+    before = standing(client)
+    undo(client, send(client, b, a, same=False, part=True).json())
+    assert standing(client) == before
+    for one in before[::-1]:
+        undo(client, one)
+    assert labels(client) == [None, None]
+
+
 def test_rejections_go_on_holding_for_a_person_whose_first_track_is_taken_out(client):
     first, b, before, since = lone(client, 4)
     answer(client, first, before, same=False)
