@@ -23,8 +23,12 @@ const GLANCE_MS = 500;
 const steps = [];
 
 export function review(_, signal) {
-  const [stage, asking, advice] = [h("div"), h("section.panel.question"), h("span")];
-  let [queue, busy, glance, shown] = [[], false];
+  const [stage, asking, advice] = [
+    h("div", { tabIndex: -1 }),
+    h("section.panel.question"),
+    h("span"),
+  ];
+  let [queue, busy, glance] = [[], false];
   window.name ||= Math.random().toString(36).slice(2); // It is this tab's, and outlasts a reload.
 
   /** A press counts only once what it is about has been on the screen for a glance. */
@@ -67,7 +71,6 @@ export function review(_, signal) {
       const { enough_answers: reason } = await get("site", {}, signal);
       fill(advice, reason && ` Further answers would add little: ${reason}.`);
     }
-    shown = JSON.stringify(queue[0]);
     const again = skipped.length > 0 && button("Show the skipped pairs", () => step(unskip));
     if (queue.length) fill(asking, question(queue[0]), footer);
     fill(stage, queue.length ? asking : finished(again));
@@ -75,8 +78,9 @@ export function review(_, signal) {
 
   /** Someone else's change holds up the operator only if it touches the pair on the screen. */
   async function catchUp() {
+    const before = JSON.stringify(queue[0]);
     const [pair] = await asNow(queue.slice(0, 1), signal);
-    await (pair && JSON.stringify(pair) === shown ? answers.update() : step());
+    await (pair && JSON.stringify(pair) === before ? answers.update() : step());
   }
 
   async function answer(same) {
@@ -111,6 +115,7 @@ export function review(_, signal) {
     forget();
     queue = [past.pair];
     scrollTo(0, 0);
+    stage.focus({ preventScroll: true });
     toast("Undone");
   }
 

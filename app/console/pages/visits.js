@@ -3,7 +3,7 @@
 import { link, remember } from "../lib/address.js";
 import { call, can, get, latestOnly } from "../lib/api.js";
 import { fill, h, named, patch } from "../lib/dom.js";
-import { clock, counted, date, number, period, timezone } from "../lib/format.js";
+import { clock, counted, date, number, timezone } from "../lib/format.js";
 import { whenChanged } from "../lib/live.js";
 import { pager, trackCard } from "../parts/cards.js";
 import { button, heading } from "../parts/controls.js";
@@ -173,7 +173,6 @@ function moves(all) {
 function visit({ id, tracks }) {
   const [{ cover, first_seen }] = tracks;
   const card = (track) => trackCard(track, () => openSighting(track.cover), true);
-  const last = Math.max(...tracks.map((track) => Date.parse(track.last_seen)));
   const cards = h("div.passes", tracks.slice(0, MOST_CARDS).map(card));
   const showAll = ({ currentTarget }) => {
     fill(cards, [...cards.children], tracks.slice(MOST_CARDS).map(card));
@@ -187,7 +186,7 @@ function visit({ id, tracks }) {
       h(
         "div",
         h("h2", `Visit ${id}`),
-        h("small", `${counted(tracks.length, "track")} · ${period(first_seen, last)}`),
+        h("small", `${counted(tracks.length, "track")} from ${clock(first_seen)}`),
       ),
       h(
         "div.actions",

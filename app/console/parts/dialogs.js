@@ -44,11 +44,13 @@ export function ask(title, content, { verb, kind = "primary", submit }) {
       else toast(complaint(error.message));
     }
     confirm.disabled = fields.inert = false;
-    if (dialog.open) focused.focus();
+    if (dialog.open) focused.focus({ preventScroll: true });
   };
   const form = h("form", { onsubmit }, fields, h("footer", cause, cancel, confirm));
   const dialog = openDialog(title, form);
   dialog.closedBy = "closerequest"; // A click beside it must not lose what was typed or begun.
-  (dialog.querySelector("input:not([type=checkbox])") ?? cancel).focus();
+  const input = dialog.querySelector("input:not([type=checkbox])");
+  (input ?? cancel).focus({ preventScroll: true });
+  input?.select();
   return dialog;
 }

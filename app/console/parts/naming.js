@@ -78,7 +78,7 @@ export function askToRename(old) {
   });
   const name = nameField("New name", { name: "name", value: old, required: true });
   name.oninput = () => ([merge.hidden, merge.control.checked] = [true, false]);
-  const dialog = ask(["Rename ", named(old)], [name, merge], {
+  ask(["Rename ", named(old)], [name, merge], {
     verb: "Rename",
     async submit(values) {
       await rename(old, values.name, Boolean(values.merge)).catch((error) => {
@@ -88,5 +88,4 @@ export function askToRename(old) {
       closeDialogs();
     },
   });
-  dialog.querySelector("input").select();
 }
