@@ -40,9 +40,7 @@ function tell() {
     const now = one.wantsNew() ? revision : { ...one.seen, edits: revision.edits };
     if (!one.due && now.edits === one.seen.edits && now.last_id === one.seen.last_id) continue;
     Object.assign(one, { seen: now, due: false });
-    one
-      .update()
-      .catch(() => true)
-      .then((again) => (one.due ||= again === true));
+    const asksAgain = one.update().catch(() => true);
+    asksAgain.then((again) => (one.due ||= again === true));
   }
 }

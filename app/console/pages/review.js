@@ -23,11 +23,8 @@ const GLANCE_MS = 500;
 const steps = [];
 
 export function review(_, signal) {
-  const [stage, asking, advice] = [
-    h("div", { tabIndex: -1 }),
-    h("section.panel.question"),
-    h("span"),
-  ];
+  const stage = h("div", { tabIndex: -1 });
+  const [asking, advice] = [h("section.panel.question"), h("span")];
   let [queue, busy, glance] = [[], false];
   window.name ||= Math.random().toString(36).slice(2); // It is this tab's, and outlasts a reload.
 
@@ -52,11 +49,9 @@ export function review(_, signal) {
     clearTimeout(glance);
     allow([]);
     await action?.().catch(complain);
+    const again = () => step();
     await Promise.all([showNext(), answers.update()]).catch((error) =>
-      fill(
-        stage,
-        failure(error, () => step()),
-      ),
+      fill(stage, failure(error, again)),
     );
     busy = false;
     awaitGlance();

@@ -126,7 +126,7 @@ function workspace(probe, marks, asked, { cameras, methods, choose }, signal) {
   /** The sightings that the results show, as they were then. */
   let shown = [];
 
-  /** A box around somebody else begins a search of its own. */
+  /** A box around somebody else begins a search of its own, and this one gets its box back. */
   function reboxed() {
     if (!marks.all.length || marks.areAbout(pictures)) return run();
     const copies = pictures.map((one) => ({ ...one }));
@@ -205,20 +205,16 @@ function workspace(probe, marks, asked, { cameras, methods, choose }, signal) {
       const takenBy = field("Taken by", select(choices, asked.taken_by, set("taken_by")));
       const hint = h("small", "Pick a picture to box the person in it.");
       fill(subject, boxing.previews, h("div", takenBy, hint));
-    } else if (asked.pictures) {
-      patch(
-        subject,
-        dropZone("The picture was not kept", "Choose it again, for the report", choose),
-      );
-    } else
-      fill(subject, h("p.muted", "The sighting that this search began from has been deleted."));
+    } else {
+      const again = dropZone("The picture was not kept", "Choose it again, for the report", choose);
+      const deleted = h("p.muted", "The sighting that this search began from has been deleted.");
+      patch(subject, asked.pictures ? again : deleted);
+    }
   }
 
   function watched() {
     if (pictures) return { pictures, camera: asked.taken_by };
-    return probe.sighting || !marks.person
-      ? { sighting: probe.sighting?.id ?? marks.anchor }
-      : { person: marks.person };
+    return probe.sighting ? { sighting: probe.sighting.id } : { person: marks.person };
   }
 
   const option = ([name, [title, ...choices]]) =>
@@ -296,14 +292,10 @@ function emptyGallery() {
 
 function invitation(choose, { pictures, sighting }) {
   const gallery = h("a", { href: link("gallery") }, "gallery");
+  const deleted = sighting && "That sighting has been deleted. ";
   const advice = pictures
     ? "The picture of this search was not kept. Choose it again, and the same settings apply."
-    : [
-        sighting && "That sighting has been deleted. ",
-        "Start from a picture, or from any sighting in the ",
-        gallery,
-        ".",
-      ];
+    : [deleted, "Start from a picture, or from any sighting in the ", gallery, "."];
   return h(
     "div.invitation",
     h("h1", "Where else did this person appear?"),

@@ -32,7 +32,7 @@ export async function visits(params, signal) {
     until: params.get("until") ?? "",
   };
   const [summary, figures, list] = [h("span", "\u00a0"), h("div.status"), h("div")];
-  const nextSignal = latestOnly(signal);
+  const [nextSignal, unfolded] = [latestOnly(signal), new Set()];
   const filters = () => ({ ...chosen, ...times(chosen) });
 
   function show() {
@@ -40,8 +40,12 @@ export async function visits(params, signal) {
     remember("visits", { ...chosen, all: chosen.since ? null : 1 });
     const read = (paging) => get("visits", { ...filters(), ...LATEST_FIRST, ...paging }, request);
     const nothing = () => empty("visits", "No visits here", "Try other cameras or times.");
-    const source = { name: "visits", size: PAGE, read, draw: visit, nothing };
-    const pages = pager(h("div.visits"), source, request);
+    const draw = (one) => visit(one, unfolded);
+    const pages = pager(
+      h("div.visits"),
+      { name: "visits", size: PAGE, read, draw, nothing },
+      request,
+    );
 
     /** Resolve to whether tracks are still being linked, which will change the visits again. */
     async function count() {
@@ -90,9 +94,8 @@ export async function visits(params, signal) {
 async function latestDay(signal) {
   const asked = { ...LATEST_FIRST, until: new Date().toISOString(), limit: 1 };
   const [latest] = (await get("visits", asked, signal)).visits;
-  return latest
-    ? new Date(new Date(latest.tracks.at(-1).first_seen).setHours(0, 0, 0, 0)).toISOString()
-    : "";
+  if (!latest) return "";
+  return new Date(new Date(latest.tracks.at(-1).first_seen).setHours(0, 0, 0, 0)).toISOString();
 }
 
 function range({ low, high }) {
@@ -170,11 +173,14 @@ function moves(all) {
   );
 }
 
-function visit({ id, tracks }) {
+/** `unfolded` has the ids of the visits whose every track has been asked for. */
+function visit({ id, tracks }, unfolded) {
   const [{ cover, first_seen }] = tracks;
   const card = (track) => trackCard(track, () => openSighting(track.cover), true);
-  const cards = h("div.passes", tracks.slice(0, MOST_CARDS).map(card));
+  const shown = unfolded.has(id) ? tracks : tracks.slice(0, MOST_CARDS);
+  const cards = h("div.passes", shown.map(card));
   const showAll = ({ currentTarget }) => {
+    unfolded.add(id);
     fill(cards, [...cards.children], tracks.slice(MOST_CARDS).map(card));
     cards.children[MOST_CARDS].focus();
     currentTarget.remove();
@@ -195,7 +201,7 @@ function visit({ id, tracks }) {
       ),
     ),
     cards,
-    tracks.length > MOST_CARDS &&
+    tracks.length > shown.length &&
       button(`Show all ${counted(tracks.length, "track")}`, showAll, { kind: "quiet" }),
   );
 }

@@ -10,14 +10,18 @@ const LEAST_OVERLAP = 0.5;
 
 export class Marks {
   #key;
-  #byPicture;
+  #probe;
 
   /** Pass the search's settings. Its `follow` counts only where the tab knows no better. */
   constructor({ sighting, pictures, follow }) {
-    this.#byPicture = !sighting;
+    this.#probe = sighting;
     this.#key = `resight-marks-${sighting ?? pictures}`;
     const kept = JSON.parse(sessionStorage.getItem(this.#key));
-    Object.assign(this, { all: [], boxes: {}, anchor: follow, person: null }, kept);
+    Object.assign(
+      this,
+      { all: [], boxes: {}, anchor: pictures ? follow : null, person: null },
+      kept,
+    );
     if (sighting) this.anchor ??= follow;
   }
 
@@ -36,7 +40,7 @@ export class Marks {
     let found = await get(`sightings/${this.anchor}`, {}, signal).catch(unlessGone);
     if (!found && this.person)
       [found] = (await get("sightings", { person: this.person, limit: 1 }, signal)).sightings;
-    if (this.#byPicture && !found?.person) found = null; // Its confirmation has been undone.
+    if (!found?.person && found?.id !== this.#probe) found = null; // It is confirmed no longer.
     if (found) [this.anchor, this.person] = [found.id, found.person];
     else this.#unanchor();
     this.#save();
@@ -79,7 +83,7 @@ export class Marks {
     if (other) {
       mark.anchor = this.anchor;
       mark.answer = await sendAnswer({ a: other.cover, b: id, same: false, part: true });
-      this.anchor = other.cover;
+      if (this.anchor !== this.#probe) this.anchor = other.cover;
     } else await this.#withdrawAll();
     this.all.push(mark);
     this.#save();

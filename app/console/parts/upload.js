@@ -19,7 +19,7 @@ export function askToUpload() {
   let reading = Promise.resolve();
   /** Of the last attempt: how many files there were, how many it stored, and what went amiss. */
   let outcome;
-  /** The keys that an attempt may have stored, by camera. To the user, they were not there before. */
+  /** What an earlier attempt may have stored. To the user, it was not there already. */
   const sent = new Set();
 
   function choose(files, camera) {
@@ -128,11 +128,8 @@ async function send(camera, batch, labels, outcome, sent) {
   const fields = { ...pictureFields(batch), key: batch.map(({ key }) => key), ...labels };
   const names = batch.map(({ key }) => `${camera}/${key}`);
   try {
-    const { sightings, repeated, warnings } = await call(
-      "POST",
-      path`cameras/${camera}/sightings`,
-      { fields },
-    );
+    const route = path`cameras/${camera}/sightings`;
+    const { sightings, repeated, warnings } = await call("POST", route, { fields });
     for (const [row, sighting] of sightings.entries()) {
       const note = (text) => outcome.notes.push(`“${batch[row].file.name}” ${text}`);
       const old = repeated.includes(sighting.id) && !sent.has(names[row]);

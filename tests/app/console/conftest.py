@@ -56,7 +56,8 @@ def server(browser, tmp_path_factory, tiny_bundle):
 
 @pytest.fixture
 def api(server):
-    """The shared server, with an empty gallery and no watch."""
+    """The shared server, with an empty gallery, and no watch or retention."""
+    server.client.put("/v1/retention", json={}).raise_for_status()
     for watch in server.client.get("/v1/watches").json()["watches"]:
         server.client.delete(f"/v1/watches/{watch['id']}?erase=true").raise_for_status()
     for camera in server.client.get("/v1/cameras").json()["cameras"]:

@@ -1,11 +1,13 @@
 """Starting watches, seeing alerts come, and picking a person whom the detector found."""
 
+import time
+
 import numpy as np
 from playwright.sync_api import expect
 
 from offline.datasets.drawn import HEIGHT, WIDTH, draw_person
-from tests.app.calls import encode, enrol, picture
-from tests.app.console.acts import CAMERA, PERSON, choose, go, press, submit
+from tests.app.calls import encode, enrol, eventually, listed, picture
+from tests.app.console.acts import CAMERA, DAY, PERSON, choose, come_back, go, press, submit
 from tests.harness.detector import write_detector
 from tests.harness.server import Server
 
@@ -45,6 +47,19 @@ def test_a_chosen_rate_is_kept_and_what_it_catches_is_put_in_words(page, site):
     expect(page.locator(".watch")).to_contain_text("Likely to catch about 7 passes in 10")
     (made,) = site.get("/v1/watches?running=true").json()["watches"]
     assert (made["automatic"], made["false_alert_rate"]) == (False, 0.01)
+
+
+def test_a_watch_says_that_its_subject_will_expire_and_then_that_it_has(page, api):
+    enrol(api, [picture(1)], person="ann", captured_at=time.time() - 1.5 * DAY)
+    api.put("/v1/retention", json={"days": 2})
+    go(page, "person", name="ann")
+    press(page, "Watch")
+    submit(page, "Start watching")
+    expect(page.locator(".watch")).to_contain_text("when its subject expires")
+    api.put("/v1/retention", json={"days": 1})
+    eventually(lambda: not listed(api))
+    come_back(page)
+    expect(page.locator(".ended .watch")).to_contain_text("Its subject expired")
 
 
 def test_a_person_is_picked_from_a_frame_and_watched(visit, tmp_path, tiny_bundle):

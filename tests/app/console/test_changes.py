@@ -271,12 +271,9 @@ def test_an_upload_adds_up_choices_and_tells_what_became_of_them(page, api):
     press(page, "OK")
 
     api.put("/v1/retention", json={"days": 30}).raise_for_status()
-    try:
-        begin_upload(page, *crops(1, 405))
-        submit(page, "Upload", camera="door", time="2001-01-01T09:00")
-        expect(page.get_by_role("dialog", name="Stored 1 of 1")).to_contain_text("Retention will")
-    finally:
-        api.put("/v1/retention", json={})
+    begin_upload(page, *crops(1, 405))
+    submit(page, "Upload", camera="door", time="2001-01-01T09:00")
+    expect(page.get_by_role("dialog", name="Stored 1 of 1")).to_contain_text("Retention will")
 
 
 def test_a_box_that_was_moved_by_keyboard_is_the_one_that_is_stored(page, api):

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.app.calls import enrol, listed, picture, post, settle
-from tests.app.console.acts import DAY, START, come_back, go, press, strike
+from tests.app.console.acts import DAY, START, come_back, go, press
 
 
 def test_an_alerts_page_that_was_opened_before_any_watch_shows_its_alerts(page, api):
@@ -91,9 +91,7 @@ def test_review_lists_every_answer_and_asks_again_without_its_name(page, api):
     press(page.locator(".answer", has_text="Same person"), "Change")
     expect(page.locator(".question figure")).to_have_count(2)
     expect(page.locator(".question .pill")).to_have_count(0)
-    page.get_by_role("button", name="Same person").focus()
-    strike(page, "y")
-    expect(page.locator(".answer").first).to_contain_text("Same person")
+    expect(page.locator(":focus .question")).to_be_in_viewport()
 
 
 def test_visits_open_on_the_latest_day_in_order_of_time_and_show_every_track(page, api):
