@@ -1,9 +1,10 @@
-// Deleting. The confirmation shows what would go, and the server deletes exactly that or nothing.
+// Deleting. The confirmation shows what would go, and the server deletes that or nothing.
+// A track of someone who is still in view goes with the crops that it gains meanwhile.
 
 import { call, get, unlessGone } from "../lib/api.js";
 import { crop } from "../lib/crops.js";
 import { fill, h, named } from "../lib/dom.js";
-import { counted, exact } from "../lib/format.js";
+import { counted, exact, number } from "../lib/format.js";
 import { checkbox } from "./controls.js";
 import { ask, closeDialogs } from "./dialogs.js";
 import { readTrack } from "./naming.js";
@@ -17,7 +18,7 @@ export async function askToDeleteOne(sighting, only) {
   const track = await readTrack(sighting, only);
   const wider = track.total > 1 && {
     words: ["Delete ", track.words],
-    filters: { track_id: sighting.track_id, person: only, max_id: track.max_id },
+    filters: { track_id: sighting.track_id, person: only },
   };
   await askToDelete({ id: sighting.id }, { wider });
 }
@@ -28,7 +29,7 @@ export async function askToDeleteOne(sighting, only) {
  */
 export async function askToDelete(filters, { verb = "Delete", about, wider, onDeleted }) {
   const countAll = () => Promise.all([filters, wider?.filters].filter(Boolean).map(count));
-  let [counts, deleted] = [await countAll(), false];
+  let [counts, outcome] = [await countAll(), null];
   if (!counts[0].total) throw new Error("that has been deleted already");
 
   const [title, preview] = [h("span"), h("div.fields")];
@@ -58,20 +59,15 @@ export async function askToDelete(filters, { verb = "Delete", about, wider, onDe
   }
 
   async function submit({ undo }) {
-    const { asked, max_id, digest, total } = shown();
-    const params = { ...asked, max_id, digest, undo };
-    if (!deleted) await call("DELETE", "sightings", { params }).catch(countAgain);
-    deleted = true; // If a watch fails to go, trying again goes on from there.
+    // If a watch fails to go, trying again goes on from there.
+    outcome ??= await remove(shown(), undo).catch(countAgain);
     const watches = ticked();
     for (const id of watches)
       await call("DELETE", `watches/${id}`, { params: { erase: true } }).catch(unlessGone);
-    const later = { ...asked, max_id: null, limit: 1 };
-    const { total: kept } = await get("sightings", later).catch(() => ({}));
     closeDialogs();
     toast(
-      `Deleted ${counted(total, "sighting")}`,
-      watches.length > 0 && ` and ${counted(watches.length, "picture watch", "es")}`,
-      kept > 0 ? `. Kept ${counted(kept, "sighting")} that came after the count.` : ".",
+      outcome,
+      watches.length > 0 && ` Erased ${counted(watches.length, "picture watch", "es")}.`,
     );
     onDeleted?.();
   }
@@ -87,6 +83,22 @@ async function count(asked) {
   const doomed = await get("erasure", asked);
   const listing = { ...asked, max_id: doomed.max_id, order: "newest", limit: TRACKS_SHOWN };
   return { ...doomed, asked, page: await get("tracks", listing) };
+}
+
+/** Resolve to what was done, in words. */
+async function remove({ asked, max_id, digest, total }, undo) {
+  const tally = (upTo) => get("sightings", { ...asked, max_id: upTo, limit: 1 });
+  const before = await tally();
+  await call("DELETE", "sightings", {
+    params: { ...asked, max_id, digest, undo, latecomers: true },
+  });
+  const { total: kept } = await tally(before.max_id).catch(() => ({}));
+  const late = before.total - kept - total;
+  return [
+    `Deleted ${counted(total, "sighting")}`,
+    late > 0 ? `, and ${number(late)} that joined their tracks meanwhile.` : ".",
+    kept > 0 && ` Kept ${counted(kept, "sighting")} that came after the count.`,
+  ];
 }
 
 function trackStrip({ tracks, next }) {

@@ -48,7 +48,7 @@ export async function askForName(sighting, only) {
   });
 }
 
-/** A sighting's track, or a person's part of it. The filters `counted` reach no further. */
+/** A sighting's track, or a person's part of it. The filters `counted` reach no other track. */
 export async function readTrack({ track_id, person: own }, person) {
   const page = await get("sightings", { track_id, person, limit: NAMES_READ });
   const others = new Set(page.sightings.map((one) => one.person));
@@ -62,7 +62,7 @@ export async function readTrack({ track_id, person: own }, person) {
     ...page,
     words,
     uniform: !others.size && page.next === null,
-    counted: { track_id, person, max_id: page.max_id, max_total: page.total },
+    counted: { track_id, person, max_id: page.max_id, max_total: page.total, latecomers: true },
   };
 }
 

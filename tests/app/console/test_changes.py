@@ -65,7 +65,7 @@ def test_time_and_name_filters_apply_as_they_are_shown(page, api):
     expect(cards).to_have_count(2)
 
 
-def test_a_deletion_takes_only_what_was_counted(page, api):
+def test_a_deletion_takes_only_the_tracks_that_were_counted(page, api):
     (old,) = enrol(api, [picture(0)], "yard")
     enrol(api, [picture(1)], person="ann")
     go(page, "gallery", camera="door")
@@ -87,8 +87,8 @@ def test_a_deletion_takes_only_what_was_counted(page, api):
     page.get_by_label("Delete all 4 sightings").check()
     enrol(api, [picture(3)], person="ann", track="late")
     submit(page, "Delete")
-    closed(page)
-    assert [one["camera"] for one in listed(api)] == ["yard", "door"]
+    expect(page.locator(".toast")).to_contain_text("Deleted 4 sightings, and 1 that joined")
+    assert [one["camera"] for one in listed(api)] == ["yard"]
 
 
 def test_an_erasure_takes_the_tracks_that_it_showed_and_says_how_many(page, api):
@@ -143,7 +143,7 @@ def test_a_deletion_warns_of_watches_and_offers_those_that_hold_a_picture(page, 
     expect(dialog.locator(".affected img")).to_have_count(2)
     dialog.get_by_label("theirs").check()
     submit(page, "Erase")
-    expect(page.locator(".toast")).to_have_text("Deleted 4 sightings and 1 picture watch.")
+    expect(page.locator(".toast")).to_have_text("Deleted 4 sightings. Erased 1 picture watch.")
     assert notes() == ["track", "a twin's"]
 
     go(page, "alerts")
@@ -194,9 +194,11 @@ def test_a_track_is_told_from_another_with_the_same_number(page, api):
     go(page, "gallery")
     page.locator(".card").first.click()
     press(page, "Name")
+    expect(page.get_by_label("Name all 2 sightings")).to_be_checked()
+    enrol(api, crops(1, 10), track="7", captured_at=START + 8 * DAY)
     submit(page, "Save", person="ann")
     expect(page.locator(".card .tag")).to_have_text(["ann"])
-    assert names(api) == [None, None, "ann", "ann"]
+    assert names(api) == [None, None, "ann", "ann", "ann"]
 
 
 def test_review_answers_and_undoes_only_what_was_seen(page, api):
