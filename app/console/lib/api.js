@@ -81,7 +81,7 @@ export async function call(method, route, { params = {}, json, fields, signal } 
   if (reply.ok) return content;
   if (reply.status === 401 && (key || caller)) {
     signOut();
-    if (key) sessionStorage.setItem(REFUSED, "yes");
+    if (key || caller.name) sessionStorage.setItem(REFUSED, "yes");
     await new Promise(() => {}); // Nothing more happens on this page.
   }
   const detail = content.detail ?? `the server replied with error ${reply.status}`;

@@ -2,7 +2,9 @@
 
 from playwright.sync_api import expect
 
-from tests.app.console.acts import CAMERA, go
+from tests.app.calls import enrol, eventually, picture, settle
+from tests.app.console.acts import CAMERA, go, press
+from tests.harness.server import Server
 
 
 def test_status_maps_the_walks_and_says_how_many_people_were_met(page, site):
@@ -39,6 +41,23 @@ def test_training_is_begun_compared_and_switched_to_by_buttons(page, site):
         panel.get_by_role("button", name="Switch to it").click()
     assert sent.value.method == "POST"
     site.delete("/v1/bundle/training").raise_for_status()
+
+
+def test_a_discarded_bundle_is_not_offered_for_going_back(visit, tmp_path):
+    with Server(tmp_path / "data", light=True) as server, visit(server.url) as page:
+        api = server.client
+        for view, camera in enumerate(["door", "yard"]):
+            enrol(api, [picture(n, view) for n in range(8)], camera, person=list(range(8)))
+        api.post("/v1/bundle/training").raise_for_status()
+        eventually(lambda: api.get("/v1/bundle/training").json()["state"] != "running")
+        for route in ("training/switch", "revert"):
+            api.post(f"/v1/bundle/{route}").raise_for_status()
+            settle(api)
+        go(page, "status")
+        back = page.get_by_role("button", name="Go back")
+        expect(back).to_be_visible()
+        press(page, "Discard")
+        expect(back).to_have_count(0)
 
 
 def test_a_bundle_that_saw_no_labels_shows_no_accuracy_or_people(page, site):
