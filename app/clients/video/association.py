@@ -23,9 +23,9 @@ from models.arrays import Bools, Floats
 from models.crops import Box
 from models.detector import CONFIDENT, Found
 
-# Standard deviations in body heights: of a box's centre, of a newcomer's speed, of what a second
-# does to a speed, and of a box's height.
-_PLACE, _SPEED, _TURNING, _SIZE = 0.06, 0.6, 0.18, 0.12
+# Standard deviations in body heights: of a box's centre, of a newcomer's speed, who may be
+# running, of what a second does to a speed, and of a box's height.
+_PLACE, _SPEED, _TURNING, _SIZE = 0.06, 2, 0.18, 0.12
 _AXES = np.array([1, 2])  # A step towards the camera moves a box less than a step across.
 _FREEDOM = 6  # Errors follow Student's t, since a box jumps when its person is partly hidden.
 
@@ -53,9 +53,13 @@ class _Track:
 
     It has no number until it has moved, which a poster never does. A tripod's box may wander, so
     what does not stand out from the background must move far.
+
+    Attributes:
+        resumes: Whether it began where a person was lost. Then it need only stay there.
     """
 
-    def __init__(self, box: Floats, now: float) -> None:
+    def __init__(self, box: Floats, now: float, *, resumes: bool) -> None:
+        self.resumes, self.promise = resumes, 0.0
         self.first_box = self.box = box
         self.began = self.seen = now
         self.look = Look()
@@ -138,6 +142,7 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._background = Background()
         self._numbers = count(1)
+        self._found: Found | None = None
         self._before, self._slow_steps = -np.inf, -1
 
     def update(self, frame: Frame, found: Found | None, ignored: Regions = Regions()) -> Step:
@@ -145,12 +150,15 @@ class Tracker:
         now = frame.seconds
         self._slow_steps = self._slow_steps + 1 if now - self._before > _BRIEFLY else 0
         ended = self.end(now)
+        if found is None and any(each.number and each.seen < self._before for each in self._tracks):
+            found = self._found  # Whoever was lost may be in a box that has had no track yet.
         if found is None:
             still = [track for track in self._tracks if track.seen == self._before]
             for track in still:
                 track.move(track.box, now)
-            views = [_view(track, 0) for track in still if track.number]
+            views = self._views(still)
         else:
+            self._found = found
             views = self._follow(_Scene(frame, found, self._background, ignored))
         self._before = now
         spans = {each.number: (each.began, each.seen) for each in self._tracks if each.number}
@@ -170,34 +178,44 @@ class Tracker:
         links |= self._link(scene, [each for each in self._tracks if not each.number], free, None)
         # One without a number gets no second chance, or it would put its successor in doubt.
         self._tracks = [each for each in self._tracks if each.number or each in links.values()]
-        lost = [
-            track.expected(scene.now)
-            for track in known
-            if track not in links.values() and scene.now - track.seen < _BRIEFLY
-        ]
-        holds_two = covered(np.reshape(lost, (-1, 4)), scene.boxes).max(0, initial=0) > _HIDDEN
-        views = []
+        lost = [track for track in known if track not in links.values()]
+        hidden = [each.expected(scene.now) for each in lost if scene.now - each.seen < _BRIEFLY]
+        holds_two = _holding(scene.boxes, hidden)
+        resumes = _holding(scene.boxes, [each.box for each in lost])
+        seen = []
         for at in np.flatnonzero(scene.wanted).tolist():
             confident = scene.scores[at] >= CONFIDENT and not holds_two[at]
             if track := links.get(at):
                 track.move(scene.boxes[at], scene.now)
             elif confident and scene.behind[at] < _HIDDEN:
-                self._tracks.append(track := _Track(scene.boxes[at], scene.now))
+                track = _Track(scene.boxes[at], scene.now, resumes=resumes[at])
+                self._tracks.append(track)
             else:
                 continue
             track.alone = scene.shared[at] < _ALONE and not holds_two[at]
             if confident and (scene.shared[at] < _CLEAR or not track.number):
                 track.look.learn(scene.colours[at], crop_of(scene.pixels, track.box))
                 track.views += scene.shown[at] > _STANDS_OUT
-            if not holds_two[at] and (track.number or self._is_person(track)):
-                track.number = track.number or str(next(self._numbers))
-                typical = (scene.colours[at] @ track.look.colours) ** 4
-                views.append(_view(track, scene.promises[at] * typical))
-        return views
+            typical = (scene.colours[at] @ track.look.colours) ** 4
+            track.promise = 0 if holds_two[at] else float(scene.promises[at] * typical)
+            if not holds_two[at]:
+                seen.append(track)
+        return self._views(seen)
+
+    def _views(self, tracks: list[_Track]) -> list[View]:
+        """Number those that have turned out to be people."""
+        for track in tracks:
+            if not track.number and track.promise and self._is_person(track):
+                track.number = str(next(self._numbers))
+        return [
+            View(each.number, Box(*each.box.astype(int).tolist()), each.promise)
+            for each in tracks
+            if each.number
+        ]
 
     def _is_person(self, track: _Track) -> bool:
         """In a time-lapse, nobody can be seen to move. One long step is only a gap."""
-        if self._slow_steps > 1:
+        if self._slow_steps > 1 or (track.resumes and track.seen - track.began > _BRIEFLY):
             return track.views > 0
         return track.moved() > (_LEAST_MOVE if track.views >= _LEAST_VIEWS else _FAR)
 
@@ -259,8 +277,9 @@ def _odds_of(distances: Floats) -> Floats:
     return np.asarray(np.minimum((_ALIKE - distances) / _PER_ODDS, _MOST_FOR_LOOKS))
 
 
-def _view(track: _Track, promise: float) -> View:
-    return View(track.number, Box(*track.box.astype(int).tolist()), float(promise))
+def _holding(boxes: Floats, others: list[Floats]) -> Bools:
+    """Whether each of (n, 4) boxes covers much of one of the others."""
+    return np.asarray(covered(np.reshape(others, (-1, 4)), boxes).max(0, initial=0) > _HIDDEN)
 
 
 def _centre(boxes: Floats) -> Floats:

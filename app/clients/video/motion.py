@@ -13,6 +13,8 @@ from models.detector import Found
 
 _CELLS = 480  # Along a frame's longer side. In 4K, a person 100 pixels tall covers about 40.
 _NOISE, _LEAST_CHANGED = 12, 6  # Grey levels, and cells.
+_OVER_NOISE = 2.5  # A change is this many times the median, which a dark picture's grain raises.
+_EXPOSURE = 0.02, 0.3  # Log ratios of brightness that are taken for the camera's own doing.
 _MARGIN, _LEAST_MARGIN = 0.15, 4  # Around what moved: a share of its height, and cells.
 _PART = 0.7  # A box this far inside a still person's is the part of them that a region holds.
 _MOST_REGIONS, _DENSE = 16, 0.6  # Past this many, or this share of their bounds, one is better.
@@ -44,16 +46,14 @@ class Motion:
         step = max(-(-max(height, width) // _CELLS), 2)
         size = max(width // step, 1), max(height // step, 1)
         sampled = cv2.resize(frame, (2 * size[0], 2 * size[1]))
-        sharp = cv2.resize(sampled, size, interpolation=cv2.INTER_AREA)
-        # Compression makes sharp edges flicker.
-        small = np.asarray(cv2.GaussianBlur(sharp, (3, 3), 0), np.uint8)
+        small = np.asarray(cv2.resize(sampled, size, interpolation=cv2.INTER_AREA), np.uint8)
         if self._before.shape != small.shape:
             self._before, whole = small, Box(0, 0, width, height)
             return Change(np.array([whole], float), [whole])
         if self._ignored[0] != (key := (ignored, width, height)):
             self._ignored = key, ignored.mask(width, height)[::step, ::step][: size[1], : size[0]]
-        same = cv2.inRange(cv2.absdiff(small, self._before), (0,) * 3, (_NOISE,) * 3)
-        if not len(spots := _spots(~np.asarray(same, np.uint8), self._ignored[1])):
+        changed, counted = self._changed(small)
+        if not len(spots := _spots(changed, counted & ~self._ignored[1])):
             return None
         known = self._known.boxes
         stirred = known[covered(known, spots * float(step)).sum(1) > 0] / step
@@ -62,6 +62,26 @@ class Motion:
             self._before[y1:y2, x1:x2] = small[y1:y2, x1:x2]
         pixels = (regions * np.tile([width / size[0], height / size[1]], 2)).round().astype(int)
         return Change(spots * float(step), list(map(Box._make, pixels.tolist())))
+
+    def _changed(self, small: Crop) -> tuple[Crop, Bools]:
+        """Mark the cells that differ by more than exposure and noise, which most cells show.
+
+        Returns:
+            Those, and those that count. A thin line is rain, or an edge that flickers.
+        """
+        some = np.s_[::8, ::8]
+        gain = float(np.median((small[some] + 1.0) / (self._before[some] + 1.0)))
+        if _EXPOSURE[0] < abs(np.log(gain)) < _EXPOSURE[1]:
+            self._before = np.asarray(cv2.convertScaleAbs(self._before, alpha=gain), np.uint8)
+        apart = np.asarray(cv2.absdiff(small, self._before))
+        apart[[0, -1]] = apart[:, [0, -1]] = 0  # The median repeats these outwards.
+        thick = cv2.medianBlur(apart, 5)
+        noise = float(np.clip(_OVER_NOISE * np.median(thick[some]), _NOISE, 2 * _NOISE))
+        changed, thickly = (
+            ~np.asarray(cv2.inRange(each, (0,) * 3, (noise,) * 3), np.uint8)
+            for each in (cv2.GaussianBlur(apart, (3, 3), 0), thick)
+        )
+        return changed, thickly > 0
 
     def merge(self, change: Change, found: Found) -> Found:
         """Add to those found in a change's regions whoever was known before and has kept still."""
@@ -75,9 +95,8 @@ class Motion:
         return self._known
 
 
-def _spots(changed: Crop, ignored: Bools) -> Ints:
-    """Bound each group of changed cells that has enough of them outside the ignored ones."""
-    counted = (changed > 0) & ~ignored
+def _spots(changed: Crop, counted: Bools) -> Ints:
+    """Bound each group of changed cells that has enough of them that count."""
     boxes = _bounds(cv2.dilate(changed, np.ones((5, 3), np.uint8)))
     counts = [np.count_nonzero(counted[y1:y2, x1:x2]) for x1, y1, x2, y2 in boxes.tolist()]
     return boxes[np.array(counts) >= _LEAST_CHANGED]

@@ -8,6 +8,7 @@ import pytest
 
 from app.clients.video.association import Tracker, assign
 from app.clients.video.frames import Frame
+from app.clients.video.motion import Motion
 from app.clients.video.recording import open_frames
 from app.clients.video.regions import Regions
 from app.clients.video.tracking import track_recording
@@ -89,6 +90,18 @@ def test_a_walk_is_one_track(fps):
     assert colours_by_track([[(RED, x)] for x in range(10, 590, 100 // fps)], fps) == [{RED}]
 
 
+@pytest.mark.parametrize(("fps", "heights_a_second"), [(4, 2.5), (4, 4), (2, 2.5)])
+def test_a_runner_is_one_track(fps, heights_a_second):
+    run = [[(RED, x)] for x in range(10, 590, int(120 * heights_a_second / fps))]
+    assert colours_by_track(run, fps) == [{RED}]
+
+
+def test_someone_who_stays_after_a_split_gets_a_track_with_crops_from_all_along_it():
+    steps, calls = recorded([[], *[[(RED, x)] for x in range(10, 300, 20)], *[[(BLUE, 290)]] * 200])
+    assert (ended(steps), len(calls)) == (["1", "2"], 17)
+    assert all(step.views[0].promise > 0 for step in steps[30:])
+
+
 def test_a_track_begins_before_it_has_moved_enough_to_get_its_number():
     steps, _ = recorded([[(RED, x)] for x in [10] * 8 + [*range(10, 210, 25)]])
     assert not any(step.views for step in steps[:8])
@@ -163,6 +176,33 @@ def test_the_detector_rests_while_nothing_moves_and_a_track_outlasts_the_rest():
     steps, calls = recorded([[(RED, x)] for x in places], fps=25)
     assert len(calls) <= (len(places) - 250) / 6 + 3
     assert ended(steps) == ["1"]
+
+
+def rain(pixels, random):
+    for x, y in random.integers(0, (640, 200), (40, 2)):
+        pixels[y : y + 20, x] = 255
+    return pixels
+
+
+def grain(pixels, random):
+    return pixels + random.normal(0, 11, (100, 320, 3)).repeat(2, 0).repeat(2, 1)
+
+
+def exposure(pixels, random):
+    return pixels * random.uniform(0.88, 1.12)
+
+
+@pytest.mark.parametrize("disturb", [rain, grain, exposure])
+def test_weather_and_exposure_are_no_motion_but_a_person_in_them_is(disturb):
+    motion, random = Motion(), np.random.default_rng(0)
+
+    def change(people):
+        pixels = disturb(drawing(people)[0], random).clip(0, 255).astype(np.uint8)
+        return motion.change(pixels, Regions())
+
+    looked = [box for _ in range(40) if (moved := change([])) for box in moved.regions]
+    assert sum((x2 - x1) * (y2 - y1) for x1, y1, x2, y2 in looked) < 2 * 640 * 200
+    assert any(250 < x1 < 300 < 340 < x2 < 390 for x1, _, x2, _ in change([(RED, 300)]).regions)
 
 
 def test_someone_who_stands_still_is_not_looked_at_and_keeps_their_track():
