@@ -4,10 +4,8 @@ import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -74,9 +72,10 @@ class Detector:
 
     def _open(self, file: Path) -> None:
         """Let the network take pictures of any size, if its graph allows that."""
-        model = _onnx_schema().ModelProto()
+        import onnx  # A server has it only with the video extra.
+
         try:
-            model.ParseFromString(file.read_bytes())
+            model = onnx.load_model_from_string(file.read_bytes())
             weights = {each.name for each in model.graph.initializer}
             (image,) = (each for each in model.graph.input if each.name not in weights)
             _, _, rows, columns = image.type.tensor_type.shape.dim
@@ -89,6 +88,7 @@ class Detector:
             )
         self._input = image.name
         self._size = rows.dim_value or _USUAL_SIDE, columns.dim_value or _USUAL_SIDE
+        dynamic = not (rows.dim_value or columns.dim_value)
         rows.dim_param, columns.dim_param = "rows", "columns"
         del model.graph.value_info[:]
         for output in model.graph.output:
@@ -99,11 +99,13 @@ class Detector:
             raise DetectorError("it is an RT-DETR, not a YOLO")
         person = re.search(r"(\d+): '(person|pedestrian|human)'", notes.get("names", ""), re.I)
         self._person = int(person[1]) if person else 0
-        self._fixed = True
+        layouts: set[_Layout] = set()
         with suppress(DetectorError):
-            self._layout, self._fixed = self._probe(SMALLEST_SIDE, 2 * SMALLEST_SIDE), False
-        if self._fixed:
-            self._layout = self._probe(*self._size)
+            layouts = {self._probe(SMALLEST_SIDE, n * SMALLEST_SIDE) for n in (1, 2)}
+        # A row for each cell shows that the graph follows the picture's size. A list of boxes does
+        # not, and they could be in the pixels of the size that it was exported for.
+        self._fixed = len(layouts) != 1 or (layouts == {"end to end"} and not dynamic)
+        self._layout = self._probe(*self._size) if self._fixed else layouts.pop()
 
     def _probe(self, height: int, width: int) -> _Layout:
         """Tell the output's layout from what a blank picture gives."""
@@ -166,14 +168,6 @@ class Detector:
 
     def _run(self, image: Floats) -> Floats:
         return np.asarray(self._session.run(None, {self._input: image[None]})[0][0])
-
-
-def _onnx_schema() -> Any:
-    """ONNX's file format alone, since the rest of its package takes half a second to import."""
-    spec: Any = find_spec("onnx")
-    spec = PathFinder.find_spec("onnx_ml_pb2", spec.submodule_search_locations)
-    spec.loader.exec_module(schema := module_from_spec(spec))
-    return schema
 
 
 def _cells(height: int, width: int) -> Floats:

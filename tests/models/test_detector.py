@@ -81,6 +81,19 @@ def test_regions_share_one_small_call_and_keep_their_pixels(tmp_path, monkeypatc
     assert sizes == [(3, 224, 128)]
 
 
+def test_a_graph_that_scales_its_own_input_gets_only_the_size_that_it_declares(tmp_path):
+    model = onnx.load(write_detector(tmp_path / "a.onnx", "end to end"))
+    size = onnx.numpy_helper.from_array(np.array([1, 3, 128, 320]), "size")
+    model.graph.initializer.append(size)
+    model.graph.node[0].input[0] = "scaled"
+    model.graph.node.insert(
+        0, onnx.helper.make_node("Resize", ["images", "", "", "size"], ["scaled"])
+    )
+    onnx.save(model, tmp_path / "a.onnx")
+    found = Detector(tmp_path / "a.onnx")(frame(0), regions=[Box(40, 0, 200, 128)])
+    assert found.boxes == pytest.approx(np.array([[80, 0, 144, 128]]), abs=1)
+
+
 @pytest.mark.parametrize("size", [None, (640, 640), (128, 320)])
 def test_any_regions_fit_a_mosaic_without_overlapping(size):
     random = np.random.default_rng(0)
