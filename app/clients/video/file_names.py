@@ -27,8 +27,9 @@ _CLOCK = r"""(?x:
     (?: (?P<zulu>[Zz]) (?![^\W_])
       | [-_\s]? \(? (?P<named>(?i:UTC|GMT)) (?![^\W\d_])
         (?P<shift> [+-](1[0-4]|0?\d) ([-_.:]?[034][05])? )? (?![+-]?\d)
-      | (?P<offset> \s?\+(0\d|1[0-4]) ([-_.:]?[034][05])?
-                  | -(0[1-9]|1[0-2])[-_.:]?00 | -0[239][-_.:]?30 ) (?![-_.:]?\d\d\b|\d)
+      | (?P<offset> [_\s]?\+(0\d|1[0-4]) ([-_.:]?[034][05])?
+                  | [_\s]?- ( (0[1-9]|1[0-2])[-_.:]?00 | 0[239][-_.:]?30 )
+        ) (?![-_.:]?\d\d\b|\d)
     )?
 )"""
 _TIMES = [re.compile(rf"(?<!\d){day}{_JOINT}{_CLOCK}") for day in _DAYS]
@@ -36,7 +37,8 @@ _UNIX = re.compile(r"1[4-9]\d{8}(\d{3}|\.\d+)?")
 _IN_UTC = re.compile(r"(\bPXL_|(GMT|UTC)[-_ ]?)$")  # Pixel phones, Zoom and others.
 _ZONE = re.compile(
     r"(?<![A-Za-z])((?i:UTC|GMT)|([ECMPAH]|A[ECWK]|NZ)[SD]T|[CE]ES?T|MES?Z|[BIJK]ST|MSK|HKT|SGT|BRT)"
-    r"(?![A-Za-z])|\dZ(?![^\W_])|(^|\d)\s?\+\d|^-\d\d:"
+    r"(?![A-Za-z])|\dZ(?![^\W_])|(^|\d)[_\s]?\+\d|^-\d\d:|^[_\s]-\d|^[pm]\d{4}(?!\d)"
+    r"|^[\W_]*(Africa|America|Asia|Australia|Europe)[-_][A-Z]"
 )
 _PM, _AM = (
     re.compile(rf"(?<![a-z]){half}(\.\s?)?m(?![^\W_])|午|오[전후]", re.IGNORECASE) for half in "pa"
@@ -88,7 +90,7 @@ def _as_written(found: re.Match[str], times: TimeReader) -> datetime | None:
 
 
 def _zone(found: re.Match[str]) -> tzinfo | None:
-    if not (offset := (found["shift"] or found["offset"] or "").strip()):
+    if not (offset := (found["shift"] or found["offset"] or "").strip(" _")):
         return UTC if found["zulu"] or found["named"] else None
     digits = re.sub(r"\D", "", offset)
     hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
