@@ -161,6 +161,7 @@ def enrol(
                 path,
                 origins,
                 faults,
+                times,
                 fps,
                 turns,
                 regions,

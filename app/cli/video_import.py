@@ -1,7 +1,8 @@
 """From recordings to what is enrolled: tracking them, run by run."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from rich.progress import Progress
 from app.cli.importing import say, some
 from app.clients.client import Client
 from app.clients.errors import SourceError
+from app.clients.times import TimeReader
 from app.clients.uploads import Item, Skipped, Warned
+from app.clients.video.file_names import time_in_name
 from app.clients.video.frames import Frames
 from app.clients.video.history import OLD_ERASURES, History
 from app.clients.video.recording import Origin, Recording, Run, inspect, runs
@@ -20,9 +23,11 @@ from app.clients.video.repeats import Repeats
 from app.clients.video.rows import format_row
 from app.clients.video.selection import Step
 from app.clients.video.track_crops import best_crops
+from app.clients.video.trees import beside, read_tree
 
 Tracker = Callable[[Frames, Regions], Iterator[Step]]
 
+_BESIDE = 300  # Seconds on either side of an import, in which earlier tracks are looked for.
 _ADVICE = (
     "If there are people, see the picture with `resight regions`. If it lies on its side or "
     "upside down, give --rotate. If it is a time-lapse, give --fps, as in 0.2 for a frame taken "
@@ -43,6 +48,7 @@ class VideoImport:
     path: Path
     origins: Sequence[Origin]
     faults: Sequence[Skipped]
+    times: TimeReader
     fps: float | None
     turns: int
     regions: Regions
@@ -60,13 +66,17 @@ class VideoImport:
             yield from faults
             if not recordings:
                 continue
-            history = History(self.client, recordings, vouched=self.vouched)
+            before, after = self._beside(recordings[0], -1)[::-1], self._beside(recordings[-1], 1)
+            history = History(self.client, [*before, *recordings, *after], vouched=self.vouched)
             if doubted := [each.origin.name for each in recordings if history.doubts(each)]:
                 say(f"Nobody new will be enrolled from {some(doubted)}: {OLD_ERASURES}.")
-            for run in runs(recordings, self.fps):
-                yield from best_crops(
-                    run, self._steps(run, bars, empty), self.shots, Repeats(run, history)
-                )
+            own, nobody = runs(recordings, self.fps), list[str]()
+            for run in own:
+                repeats = Repeats(run, history, before * (run is own[0]), after * (run is own[-1]))
+                yield from best_crops(run, self._steps(run, bars, nobody), self.shots, repeats)
+            # A recorder keeps much that shows nobody, and one camera's files all lie the same way.
+            if len(nobody) == len(own) or not recordings[0].origin.filed:
+                empty += nobody
         if empty:
             yield Warned(f"nobody was found in {some(empty)}. {_ADVICE}")
 
@@ -87,6 +97,21 @@ class VideoImport:
         for size in {each.display.size for each in recordings}:
             self.regions.check(*size)
         return recordings, faults
+
+    def _beside(self, recording: Recording, way: int) -> list[Recording]:
+        """The few minutes of a recording's run that come before or after it, nearest first."""
+        origin, found = recording.origin, [recording]
+        with suppress(SourceError):
+            for path in beside(origin.path)[way > 0] if origin.start else ():
+                tree = read_tree(path, path)
+                start = (tree and tree.start(self.times)) or time_in_name(path.stem, self.times)
+                if not start or sum(each.duration for each in found[1:]) >= _BESIDE:
+                    break
+                other = inspect(replace(origin, path=path, start=start), self.fps, self.turns)
+                if not Recording.is_followed_by(*[found[-1], other][::way]):
+                    break
+                found.append(other)
+        return found[1:]
 
     def _steps(self, run: Run, bars: Progress, empty: list[str]) -> Iterator[Step]:
         """Track a run, show how far that has come, and add its name to `empty` if it is."""

@@ -41,7 +41,8 @@ class History:
 
     def __init__(self, client: Client, recordings: Sequence[Recording], *, vouched: bool) -> None:
         self._client, self._camera = client, recordings[0].origin.camera
-        since = None if vouched else min(map(_existed, recordings)) - timedelta(seconds=MARGIN)
+        earliest = min(each.existed for each in recordings)
+        since = None if vouched else earliest - timedelta(seconds=MARGIN)
         known = client.footage(self._camera, sorted({each.digest for each in recordings}), since)
         self._marked, spans = set(() if vouched else known.doubtful), sorted(known.spans)
         self._firsts = [first for first, _ in spans]
@@ -63,7 +64,7 @@ class History:
     def doubts(self, recording: Recording) -> bool:
         """Sightings without a time got that of their enrolment, when their file existed."""
         was_untimed = recording.origin.filed or not recording.origin.start
-        old = bool(was_untimed and self._latest and _existed(recording) <= self._latest)
+        old = bool(was_untimed and self._latest and recording.existed <= self._latest)
         return old or recording.digest in self._marked
 
     def doubts_time(self, upload: Upload) -> bool:
@@ -85,9 +86,3 @@ def _is_corrected(crop: FootageCrop, recording: Recording) -> bool:
     return (
         not -1 <= (crop.expired - recording.origin.start).total_seconds() <= recording.duration + 1
     )
-
-
-def _existed(recording: Recording) -> datetime:
-    """The earliest that is known of it. Copying a file can reset the time it was modified."""
-    modified = datetime.fromtimestamp(recording.origin.path.stat().st_mtime, UTC)
-    return min(modified, recording.origin.start or modified)

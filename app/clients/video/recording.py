@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -71,7 +71,11 @@ class Origin:
 
 @dataclass(frozen=True)
 class Recording:
-    """One file or folder of frames, with what `StoredFrames` says of it."""
+    """One file or folder of frames, with what `StoredFrames` says of it.
+
+    Attributes:
+        existed: The earliest that is known of it. Copying a file can reset its time.
+    """
 
     origin: Origin
     digest: str
@@ -79,6 +83,7 @@ class Recording:
     length: int
     duration: float
     rate: float
+    existed: datetime
 
     def is_followed_by(self, other: "Recording") -> bool:
         start, then = self.origin.start, other.origin.start
@@ -90,7 +95,9 @@ class Recording:
 
 def inspect(origin: Origin, fps: float | None, turns: int) -> Recording:
     with reading(origin.path, fps, turns) as it:
-        return Recording(origin, it.digest(), it.display, it.length, it.duration, it.rate)
+        modified = datetime.fromtimestamp(origin.path.stat().st_mtime, UTC)
+        existed = min(modified, origin.start or modified)
+        return Recording(origin, it.digest(), it.display, it.length, it.duration, it.rate, existed)
 
 
 class Run:

@@ -7,10 +7,10 @@ track is enrolled only if it cannot show anybody whom an earlier one showed.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ import numpy as np
 from app.clients.enrolment import ERASED
 from app.clients.uploads import Item, Skipped, Upload, Warned
 from app.clients.video.history import MARGIN, OLD_ERASURES, History, Place
-from app.clients.video.recording import Run
+from app.clients.video.recording import Recording, Run
 from app.schemas import FootageCrop
 from models.crops import Box
 
@@ -58,22 +58,31 @@ class _Earlier:
 
 
 class Repeats:
-    """Decides what becomes of each track of a run. A position counts frames through the run."""
+    """Decides what becomes of each track of a run. A position counts frames through the run.
 
-    def __init__(self, run: Run, history: History) -> None:
+    Args:
+        before: With `after`, the files on either side, which hold the only crops of some tracks.
+    """
+
+    def __init__(
+        self, run: Run, history: History, before: Sequence[Recording], after: Sequence[Recording]
+    ) -> None:
         self._run, self._history, self._rate = run, history, run.recordings[0].rate
         self._starts = [0, *accumulate(each.length for each in run.recordings[:-1])]
         self._doubted = {each.digest for each in run.recordings if history.doubts(each)}
         tracks: defaultdict[int, _Earlier] = defaultdict(_Earlier)
-        for recording, start in zip(run.recordings, self._starts, strict=True):
+        start = -sum(each.length for each in before)
+        for recording in (*before, *run.recordings, *after):
             for place, ends, crop in history.crops(recording):
                 track, position = tracks[crop.track_id], start + place.frame
-                before, after, *_ = *ends, 0, 0
+                since, until, *_ = *ends, 0, 0
                 track.crops[place], track.positions[place] = crop, position
-                track.first = min(track.first, position - before)
-                track.last = max(track.last, position + after)
+                track.first = min(track.first, position - since)
+                track.last = max(track.last, position + until)
                 track.whole &= bool(ends)
-        self._earlier = list(tracks.values())
+            start += recording.length
+        end = self._starts[-1] + run.recordings[-1].length if after else inf
+        self._earlier = [each for each in tracks.values() if each.last > 0 and each.first <= end]
         self._reaches = np.reshape(list(map(self._reach, self._earlier)), (-1, 2))
         self._unseen = {place for each in self._earlier for place in each.crops}
         pairs = ((at, place) for each in self._earlier for place, at in each.positions.items())
@@ -122,8 +131,8 @@ class Repeats:
         yield from self._release()
         if self._left_out:
             yield Warned(
-                f"{self._run.recordings[0].origin.name} was enrolled before with other tracks, so "
-                f"{self._left_out:,} new ones were left out; --undo takes the earlier ones back"
+                f"{self._run.recordings[0].origin.name} was enrolled before with other tracks or "
+                f"--shots, so {self._left_out:,} were left out; --undo takes the earlier ones back"
             )
 
     def _release(self) -> Iterator[Item]:

@@ -1,11 +1,14 @@
 """The folders in which recorders keep their recordings, which tell the camera and the time."""
 
+import glob
 import re
+from bisect import bisect_left
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from app.clients.times import TimeReader
+from app.clients.video.recording import is_video
 
 _FIELDS = {
     "CAMERA": r"(?P<camera>[^/]+)",
@@ -86,6 +89,27 @@ def read_tree(file: Path, root: Path) -> Filed | None:
         label = re.sub(r"/?\d{4}-\d\d-\d\d/", " ", fields.get("label") or "").strip("/ ")
         return Filed(recorder, found[0], camera or label or None, fixed, written)
     return None
+
+
+def beside(file: Path) -> tuple[list[Path], list[Path]]:
+    """The same camera's files before and after one, nearest first, as far as the next folder."""
+    file = file.parent.resolve() / file.name
+
+    def camera(path: Path) -> str | None:
+        filed = read_tree(path, Path(path.anchor))
+        return filed.camera if filed else re.sub(r"\d", "0", path.name)
+
+    tree = read_tree(file, file)
+    above = file.parents[tree.name.count("/") if tree else 0]
+    shape = re.sub(r"\d|[AP](?=M$)", "?", glob.escape(str(file.parent.relative_to(above))))
+    own, alike = camera(file), [above] if above == file.parent else above.glob(shape)
+    folders = sorted(each for each in alike if camera(each / file.name) == own)
+    at = bisect_left(folders, file.parent)
+    near = (each for folder in folders[max(at - 1, 0) : at + 2] for each in folder.glob("*"))
+    files = sorted(each for each in near if is_video(each.name) and camera(each) == own)
+    return [each for each in reversed(files) if each < file], [
+        each for each in files if each > file
+    ]
 
 
 def _written(fields: dict[str, str | None], *, in_utc: bool) -> datetime | None:

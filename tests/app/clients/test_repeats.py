@@ -91,7 +91,7 @@ def test_a_repeat_with_other_tracks_succeeds_and_says_what_it_left_out(enrol):
     enrol()
     run = enrol(change=other_boxes)
     assert (run.exit_code, run.stdout) == (0, "Enrolled 0 of 0 images; skipped 0.\n")
-    assert "enrolled before with other tracks, so 6 new ones were left out" in run.stderr
+    assert "enrolled before with other tracks or --shots, so 6 were left out" in run.stderr
 
 
 def test_new_tracks_can_replace_the_old_but_for_the_erased(enrol, server, gallery):
@@ -165,12 +165,13 @@ def test_what_expired_comes_back_only_with_a_corrected_time(enrol, server, galle
     assert len(gallery()) == 6
 
 
-def write_segments(folder, person, names=("00.00", "00.02", "00.04")):
-    """Someone who crosses in six seconds, cut as Frigate would."""
-    (folder := folder.parent / "2027-01-31/09" / folder.name).mkdir(parents=True)
+def write_segments(camera, person, start=NINE, layout="%Y-%m-%d/%H/{}/%M.%S.mp4"):
+    """Someone who crosses in six seconds, cut as Frigate would. Returns the last file's folder."""
     frames = film([person], 0, SIZE, 6 * FPS)
-    for name in names:
-        with av.open(str(folder / f"{name}.mp4"), "w") as container:
+    for seconds in (0, 2, 4):
+        file = camera.parent / f"{start + timedelta(seconds=seconds):{layout}}".format(camera.name)
+        (folder := file.parent).mkdir(parents=True, exist_ok=True)
+        with av.open(str(file), "w") as container:
             stream = container.add_stream("h264", FPS, {"preset": "veryfast"})
             stream.codec_context.width, stream.codec_context.height = SIZE
             for _ in range(2 * FPS):
@@ -211,6 +212,51 @@ def test_a_track_crosses_the_segments_of_a_tree(
     (front / "00.00.mp4").unlink()
     run(front, *detector)
     assert gallery() == before
+
+
+@pytest.mark.parametrize(
+    ("layout", "erased"),
+    [
+        ("%Y-%m-%d/%H/{}/%M.%S.mp4", False),
+        ("%Y-%m-%d/%H/{}/%M.%S.mp4", True),
+        ("%Y%m%dT%H%M%SZ.mp4", True),
+    ],
+)
+def test_a_segment_alone_is_known_by_the_crops_of_its_neighbours(
+    tmp_path, run, detector, server, gallery, door, layout, erased
+):
+    write_segments(tmp_path / "tree" / door, 4, NINE - timedelta(hours=9, seconds=2), layout)
+    options = "--camera", door, "--shots", 1, *detector
+    run(tmp_path / "tree", *options)
+    (only,) = gallery()
+    if erased:
+        server.http.delete(f"/v1/sightings/{only['id']}").raise_for_status()
+    for file in (tmp_path / "tree").rglob("*.mp4"):
+        assert "nobody" not in run(file, *options).stderr
+    assert len(gallery()) == (not erased)
+
+
+def test_a_tree_can_grow_and_lose_files_during_an_import(
+    tmp_path, run, detector, gallery, door, monkeypatch
+):
+    def after_a_clean_up(*arguments):
+        (folder / "00.00.mp4").unlink(missing_ok=True)
+        return footage(*arguments)
+
+    folder, footage = write_segments(tmp_path / "tree" / door, 5), Client.footage
+    monkeypatch.setattr(Client, "footage", after_a_clean_up)
+    first = run(tmp_path / "tree", *detector)
+    assert (first.exit_code, first.stdout) == (1, "Enrolled 4 of 5 images; skipped 1.\n")
+    write_segments(tmp_path / "tree" / door, 6, NINE + timedelta(seconds=20))
+    assert run(folder / "00.20.mp4", *detector, "--shots", 1).exit_code == 0
+    assert len(gallery()) == 5
+
+
+def test_a_tree_gets_no_advice_for_files_that_show_nobody(tmp_path, run, detector, door):
+    folder = write_segments(tmp_path / "tree" / door, 5)
+    write_recording(folder / "30.00.mp4", [1], size=SIZE, crossing=1)
+    assert "nobody" not in run(tmp_path / "tree", *detector).stderr
+    assert "nobody was found" in run(folder / "30.00.mp4", *detector).stderr
 
 
 @pytest.mark.parametrize("erased", [False, True])
