@@ -8,7 +8,7 @@ from starlette.formparsers import MultiPartParser
 
 from app.api import responses
 from app.api.access import SameSiteOnly
-from app.api.capacity import BodyLimit
+from app.api.capacity import BodyLimit, allow_many_connections
 from app.api.feed import Feed
 from app.api.routes import (
     bundle,
@@ -55,6 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     The application holds the gallery until its lifespan ends.
     """
+    allow_many_connections()
     opened = ExitStack()
     service = opened.enter_context(open_service(settings))
     feed = Feed(service.gallery)

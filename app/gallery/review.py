@@ -18,7 +18,7 @@ _Pairs = Collection[tuple[int, int]]
 
 SHOWN = 4
 RESERVED = 10
-"""A session keeps only so many pairs from the others, however many it asks for."""
+"""A session that asks for more pairs keeps only so many from the others, and at most half."""
 DOUBTS = 100
 DRAWS, ANCHORS, NEIGHBOURS = 4, 12, 6
 """A large gallery is sampled at so many places, for so many unlabelled tracks and their nearest."""
@@ -37,8 +37,9 @@ def next_pairs(
             pairs = _choose(view, limit, taken, skipped)
         if not (session and may_answer):
             return pairs
+        kept = pairs if limit <= RESERVED else pairs[: min(RESERVED, len(pairs) // 2)]
         with gallery.database.write() as connection:
-            shown = {side[0].track_id for pair in pairs[:RESERVED] for side in (pair.a, pair.b)}
+            shown = {side[0].track_id for pair in kept for side in (pair.a, pair.b)}
             if answers.lease(connection, session, shown):
                 return pairs
 

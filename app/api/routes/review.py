@@ -21,7 +21,7 @@ class Wanted(Strict):
     limit: int = Field(10, ge=1, le=MAX_REVIEW_PAIRS)
     session: Name | None = Field(
         None,
-        description="Any text. With an admin key, the first ten pairs are yours for two minutes.",
+        description="Any text. With an admin key, up to ten pairs are yours for two minutes.",
     )
     skip: list[Annotated[str, Field(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")]] = Field(
         [], max_length=MAX_LIMIT, description="Pairs of track ids to leave out.", examples=[["5-9"]]
