@@ -109,7 +109,8 @@ def _pause(reply: httpx.Response) -> float:
     asked = reply.headers.get("Retry-After", "")
     seconds = float(asked) if asked.isdecimal() else RETRIES[0] * (reply.status_code in _OVERLOADED)
     with suppress(ValueError, OverflowError):
-        seconds = parsedate_to_datetime(asked).timestamp() - datetime.now(UTC).timestamp()
+        date = parsedate_to_datetime(asked)  # The oldest form names no zone, and is in UTC too.
+        seconds = (date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
     return min(max(seconds, 0), RETRIES[-1])
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 from pydantic import ValidationError
@@ -93,6 +94,28 @@ def test_a_receiver_is_left_alone_for_as_long_as_it_asks(settings, as_date):
         settle(client)
         assert (deliveries(client), len(calls)) == (["retrying", "pending"], 1)
         assert waits(client)[0] > 3000
+
+
+def test_a_date_with_no_zone_is_in_utc(monkeypatch):
+    reply = httpx.Response(
+        503, headers={"Retry-After": time.asctime(time.gmtime(time.time() + 600))}
+    )
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "EAST-9")
+        time.tzset()
+        pause = webhook._pause(reply)
+    time.tzset()
+    assert 0 < pause <= 600
+
+
+def test_a_redirect_is_not_followed(settings):
+    with (
+        receiver(200) as (elsewhere, led),
+        receiver(307, headers={"Location": elsewhere}) as (url, _),
+        alerting(settings, url) as client,
+    ):
+        settle(client)
+        assert (deliveries(client), led) == (["retrying"], [])
 
 
 def test_retries_are_spread_out(settings, monkeypatch):
