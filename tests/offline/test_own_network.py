@@ -115,7 +115,7 @@ def test_a_network_is_taken_from_a_revision_on_the_hub(tmp_path, monkeypatch):
     options += ["--mean", *MEAN, "--std", *STD, "--out", tmp_path / "added"]
 
     missing = "hf:lab/stripes@v1/onnx/a.onnx"
-    assert resight("add-network", missing, *options).stderr.startswith(f"Error: {missing}: ")
+    assert f"{missing} could not be downloaded" in resight("add-network", missing, *options).stderr
     assert resight("add-network", "hf:lab/stripes@v2/onnx/a.onnx", *options).returncode == 0
     assert (tmp_path / "added" / "own-own.onnx").stat().st_size > 128 * 64 * 4
 
