@@ -282,6 +282,9 @@ class Watch(BaseModel):
     track_id: int | None = Field(examples=[None])
     sighting: int | None = Field(description="One of that person or track.", examples=[17])
     pictures: int = Field(description="How many it holds. They are wiped when it ends.")
+    shows_erased: bool = Field(
+        description="Whether they matched a person who has been erased. Ending it then erases it."
+    )
     note: str | None
     cameras: list[str] = Field(description="None stands for all.")
     false_alert_rate: float = Field(description="The one in force now.", examples=[0.001])

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.responses import JSONResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
 
 from app import errors
@@ -47,6 +47,12 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 PRIVATE = {"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"}
 """No cache may outlive a deletion, and no other site may show the file."""
+
+
+def deleted(watches: int) -> Response:
+    """The reply to a deletion, which has no body in which to tell of the watches that it ended."""
+    headers = {"Resight-Watches-Ended": str(watches)} if watches else {}
+    return Response(status_code=HTTPStatus.NO_CONTENT, headers=headers)
 
 
 def download(parts: Iterator[bytes], media_type: str, name: str) -> StreamingResponse:

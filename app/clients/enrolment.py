@@ -79,7 +79,7 @@ def _confirm(upload: Upload, sighting: Sighting) -> Outcome:
     for label in ("person", "track", "captured_at"):
         wanted, kept = getattr(upload, label), getattr(sighting, label)
         if wanted not in (None, kept):
-            has = f"no {label}" if kept is None else f"the {label} {kept}"
-            cause = f"it is already sighting {sighting.id}, with {has}; see --undo"
+            has = f"without that {label}" if kept is None else f"with the {label} {kept}"
+            cause = f"it is already sighting {sighting.id}, {has}; see --undo"
             return Skipped(f"{upload.origin}: {cause}")
     return sighting

@@ -60,6 +60,10 @@ def label(
         raise NotFoundError(f"there is no sighting with {selection}")
     if not labels:
         return
+    old, new = selection.person, labels.get("person")
+    if old and new and len(labels) == 1 and selection == Selection(person=old):
+        rename(gallery, old, new, True, key)  # In parts, it would split the person first.
+        return
     for part in parts:
         with gallery.change() as (connection, matcher, _):
             ids = part(connection)
@@ -117,30 +121,38 @@ def erase(
     key: str | None,
     reason: Reason = Reason.ERASED,
     counted: Counted = _UNCOUNTED,
-) -> None:
-    """Delete the selected sightings from every file. There must be at least one."""
+) -> int:
+    """Delete the selected sightings from every file, and say how many watches lost their subject.
+
+    There must be at least one sighting.
+    """
     with gallery.database.read() as connection:
         parts = _batches(connection, selection, counted, ERASED_AT_ONCE)
         doomed = tracks.sizes(connection, selection)
-    for part in parts:
-        remove(gallery, part, key, reason, doomed)
+    unseen = selection.person and reason is Reason.ERASED and not counted.digest  # No preview.
+    if unseen and (alike := resembling(gallery, selection, surely=True)):
+        with gallery.database.write() as connection:
+            watches.mark_erased(connection, [one.id for one in alike])
+    lost = sum(remove(gallery, part, key, reason, doomed) for part in parts)
     gallery.database.scrub()  # Even with no ids: this may repeat a call whose scrub failed.
     if not parts:
         raise NotFoundError(f"there is no sighting with {selection}")
+    return lost
 
 
 def remove(
     gallery: Gallery, part: _Batch, key: str | None, reason: Reason, doomed: Counter[int]
-) -> None:
-    """Delete sightings in one transaction. Their bytes linger until the next scrub.
+) -> int:
+    """Delete sightings in one transaction, and say how many watches lost their subject.
 
-    `doomed` counts down what each track has yet to lose, in this call and later ones.
+    Their bytes linger until the next scrub. `doomed` counts down what each track has yet to lose,
+    in this call and later ones.
     """
     action = Action.EXPIRE if reason is Reason.EXPIRED else Action.DELETE
     with stage("delete"), gallery.writer:
         with gallery.change() as (connection, matcher, _):
             sightings.hand_on(connection, ids := part(connection))
-            for watch in watches.resting_on(connection, ids):
+            for watch in (watching := watches.resting_on(connection, ids)):
                 if reason is Reason.ERASED:
                     event = Event(action, key, matcher.id, [], f"watch:{watch.id}")
                     audit.append(connection, [event])
@@ -148,7 +160,7 @@ def remove(
                     cause = "expired" if reason is Reason.EXPIRED else "was deleted"
                     orphan(gallery, connection, watch, key, cause)
             if not (rows := sightings.remove(connection, ids)):
-                return
+                return 0
             removed, lost = [row.id for row in rows], Counter(row.track_id for row in rows)
             if reason is not Reason.MISTAKEN:
                 erasures.remember_keys(connection, rows, expired=reason is Reason.EXPIRED)
@@ -165,6 +177,7 @@ def remove(
         with gallery.indexing():
             for one in filter(None, (matcher, gallery.successor)):
                 one.index.remove(np.array(removed))
+    return len(watching)
 
 
 def _batches(

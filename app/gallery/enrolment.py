@@ -63,7 +63,8 @@ def enrol(
 ) -> Enrolled:
     """Store all the entries or none. One whose key is known gives its first sighting.
 
-    That can widen its track. Unless the caller `may_read` the gallery, it shows no later label.
+    That can widen its track. Unless the caller `may_read` the gallery, it shows no later label,
+    and no person but the one that the caller sent.
     """
     now = datetime.now(UTC)
     rows, known = [entry.row(now) for entry in entries], dict[int, Record]()
@@ -76,8 +77,10 @@ def enrol(
     for at, first in known.items():
         rows[at] = first._asdict()
     for entry, row in zip(entries, rows, strict=True):
-        if row["relabelled"] and not may_read:
+        if not may_read and row["relabelled"]:
             row.update(person=entry.person, track=entry.track)
+        elif not may_read and row["person"] != entry.person:
+            row.update(person=None)
     return Enrolled(
         sightings=[Sighting.model_validate(row) for row in rows],
         warnings=_expiry_warnings(gallery, camera, [now - row["captured_at"] for row in rows]),

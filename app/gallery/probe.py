@@ -1,9 +1,10 @@
 """What a search asks, and its probe made ready to compare."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+from functools import cache, partial
 
 import numpy as np
 
@@ -87,6 +88,8 @@ class Probe:
     conditions: Sequence[Condition]
     excluded: Collection[int]
     """The sightings in which the probe would only find itself, or someone ruled out."""
+    is_own_picture: Callable[[int], bool]
+    """Whether a sighting is one of the pictures that were uploaded, and is not blank."""
 
 
 def prepare(view: View, query: Query) -> Probe:
@@ -125,18 +128,18 @@ def prepare(view: View, query: Query) -> Probe:
     if not query.timing or query.fusion != DEFAULT_FUSION:
         rows = replace(rows, first=rows.first * np.nan, last=rows.last * np.nan)
     weights = fusion_weights(matcher.bundle, methods)
-    return Probe(raw, corrected, refined, rows, passes, weights, conditions, excluded)
+    is_own = cache(partial(_is_own_picture, view, query, raw, weights))
+    return Probe(raw, corrected, refined, rows, passes, weights, conditions, excluded, is_own)
 
 
-def is_own_picture(view: View, query: Query, probe: Probe, id: int) -> bool:
-    """Whether a sighting is one of the pictures that were uploaded, and is not blank."""
+def _is_own_picture(view: View, query: Query, raw: Embeddings, weights: Weights, id: int) -> bool:
     if not isinstance(query.probe, Crops):
         return False
     connection, matcher, _ = view
     stored = matcher.read(connection, [id])
     if not len(stored.ids):
         return False
-    same = is_copy(probe.raw, stored.embeddings, probe.weights)
+    same = is_copy(raw, stored.embeddings, weights)
     views = matcher.bundle.views([stored.modes[0].camera, *query.probe.cameras])
     if not same and (views != views[0]).any():  # A site's own bundle embeds by camera.
         kept = kept_crops(connection, [id]).values()
@@ -146,11 +149,9 @@ def is_own_picture(view: View, query: Query, probe: Probe, id: int) -> bool:
 
 def _ruled_out(connection: Connection, own: Collection[int], persons: Collection[str]) -> set[int]:
     """The sightings of whoever an operator said is someone else."""
-    if not (others := answers.ruled_out(connection, own, persons)):
-        return set()
-    lone = tracks.members(connection, {track for track, person in others if not person})
-    named = (Selection(person=one) for one in {person for _, person in others} - {None, *persons})
-    return set().union(*lone.values(), *(sightings.ids(connection, one) for one in named))
+    others, names = answers.ruled_out(connection, own, persons)
+    members = tracks.members(connection, others).values() if others else ()
+    return set().union(*members, *(sightings.ids(connection, Selection(person=n)) for n in names))
 
 
 def _gather(view: View, probe: Enrolled) -> tuple[list[int], set[int]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.gallery.gallery import View
-from app.gallery.probe import Probe, Query, Unit, is_own_picture
+from app.gallery.probe import Probe, Query, Unit
 from app.gallery.timing import a_walk_away
 from app.monitoring import stage
 from app.schemas import Searched
@@ -65,7 +65,7 @@ def shortlist(view: View, query: Query, probe: Probe) -> Shortlist:
                 ids = ids[groups.places]
     with stage("search_fetch"):
         lone = len(probe.conditions) == 1 and len(ids)
-        if groups and lone and groups.pooled[0] and is_own_picture(view, query, probe, int(ids[0])):
+        if groups and lone and groups.pooled[0] and probe.is_own_picture(int(ids[0])):
             groups.pooled[0] = 0  # The rest of its track must not hide the very picture.
         stored, numbers = _fetch(view, ids, groups, query.group_by)
         refined = stored._replace(embeddings=view.site.refinement(stored.embeddings))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.gallery.gallery import View
-from app.gallery.probe import PER_TRACK, Probe, Query, is_own_picture
+from app.gallery.probe import PER_TRACK, Probe, Query
 from app.gallery.tracks import read_tracks
 from app.schemas import Answer, Walk
 from app.store import sightings, tracks, visits
@@ -29,7 +29,7 @@ def give_verdict(
     ranked = [one.sighting.track_id for one in shown]
     mates = _mates(view, query, probe, ranked[0]) if ranked else []
     ids, matches = _matches(view, ranked, mates, first, people)
-    if ids and is_own_picture(view, query, probe, shown[0].sighting.id):
+    if ids and probe.is_own_picture(shown[0].sighting.id):
         qualities = matches.tracks.qualities.tolist()
         if qualities[0] == Condition.BLANK:  # Most of its track is, but not this crop.
             qualities[0] = shown[0].sighting.condition
@@ -63,9 +63,11 @@ def _matches(
     read, found = read_tracks(view, {*ids, *mates})
     places = {id: place for place, id in enumerate(read.tolist())}
     ids = [id for id in ids if id in places]
-    order = [id for id in dict.fromkeys([*ids, *mates]) if id in places]
-    rows = np.array([row for row, id in enumerate(order) if id in mates or not row], int)
-    return ids, Matches(found[np.array([places[id] for id in order], int)], len(ids), rows, people)
+    ranking = np.array([places[id] for id in ids], int)
+    if not ids:
+        return ids, Matches(found[ranking], 0, ranking, people)
+    visit = np.isin(read, [ids[0], *mates]).astype(int)
+    return ids, Matches.among(found, visit, ranking)._replace(people=people)
 
 
 def _mates(view: View, query: Query, probe: Probe, first: int) -> list[int]:

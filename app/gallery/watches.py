@@ -84,13 +84,16 @@ def start(
     return Started(**dict(watch), warnings=warnings)
 
 
-def end(gallery: Gallery, id: int, key: str | None, *, admin: bool, erase: bool) -> None:
-    """End a watch now and wipe its pictures. To `erase` it deletes it with its alerts."""
+def end(gallery: Gallery, id: int, key: str | None, *, admin: bool, erase: bool | None) -> None:
+    """End a watch now and wipe its pictures.
+
+    To `erase` it deletes it with its note and alerts, as is the default if it shows someone erased.
+    """
     with gallery.database.write() as connection:
         watch = watches.one(connection, id)
         if not admin and watch.key != key:
             raise ForbiddenError("only the key that started a watch, or an admin's, can end it")
-        if erase:
+        if watch.shows_erased if erase is None else erase:
             watches.remove(connection, id)
             audit.append(connection, [_event(gallery, Action.DELETE, key, id)])
         elif not watch.closed:
@@ -128,17 +131,23 @@ def expiry_warning(id: int, time: datetime) -> str:
     return f"watch {id} will end early, when its subject expires at {time:%Y-%m-%dT%H:%M:%SZ}"
 
 
-def resembling(gallery: Gallery, selection: Selection) -> list[Record]:
-    """The picture watches that may show whom a selection does, by their looks or their alerts."""
+def resembling(gallery: Gallery, selection: Selection, *, surely: bool = False) -> list[Record]:
+    """The picture watches that may show whom a selection does, by their looks or their alerts.
+
+    They do so `surely` if they are enough alike to raise an alert.
+    """
     with gallery.view() as view:
         own = watches.without_subject(view.connection)
         found = watches.alerted(view.connection, selection) if own else set()
         running = [one for one in own if not one.closed and one.id not in found]
         latest = sorted(tracks.sizes(view.connection, selection))[-_COMPARED:] if running else []
+        rates = alert_rates.in_force(view.connection, running) if latest else {}
     if latest:
         watched = prepare(gallery, view, running, {})
         shares = watched.shares(view.scorer, read_many_tracks(gallery, view, latest).tracks)
-        found.update(watched.watches[(shares <= _RESEMBLING).any(1)].tolist())
+        for one, row in zip(running, shares, strict=True):
+            if (row <= (rates[one.id].share if surely else _RESEMBLING)).any():
+                found.add(one.id)
     return [one for one in own if one.id in found]
 
 
@@ -167,6 +176,7 @@ def describe(gallery: Gallery, connection: Connection, rows: Sequence[Record]) -
             "state": running if row.until > now and not row.closed else "ended",
             "track_id": None if row.person else row.track_id,
             "false_alert_rate": rates[row.id].share,
+            "shows_erased": bool(row.shows_erased),
             "expires_at": early.get(row.id),
             "automatic": row.false_alert_rate is None,
             "catches": catches(gallery.matcher.bundle.prior, rates[row.id].share),

@@ -15,7 +15,7 @@ from app.gallery.watched import Embedded, Watched, prepare
 from app.gallery.watches import close, end
 from app.limits import ENDED_WATCH_DAYS
 from app.schemas import Action
-from app.store import alerts, audit, sightings, tracks, watches
+from app.store import alerts, answers, audit, sightings, tracks, watches
 from app.store.audit import Event
 from app.store.database import Connection, Record
 from models.arrays import Bools, Floats
@@ -120,7 +120,7 @@ class Watching:
             return
         with gallery.database.write() as connection:
             still = {one.id: one for one in watches.still_open(connection)}
-            self._record(connection, [one for one in tests if one.watch in still])
+            self._record(connection, _not_rejected(connection, still, tests))
             watches.advance(connection, [one.id for one in running], reached)
             if changed:
                 watches.set_obstacles(connection, changed)
@@ -152,6 +152,19 @@ def forget(gallery: Gallery) -> int:
     if old:
         end(gallery, old[0], None, admin=True, erase=True)
     return len(old)
+
+
+def _not_rejected(
+    connection: Connection, running: Mapping[int, Record], tests: Sequence[_Test]
+) -> list[_Test]:
+    """What running watches have found, less those whom an operator said are someone else."""
+    hits = [one for one in tests if one.watch in running]
+    labels = sightings.labels(connection, {one.sighting for one in hits}) if hits else {}
+    ruled_out: dict[int, set[int | str]] = defaultdict(set)
+    for watch in (running[id] for id in {one.watch for one in hits} if running[id].sighting):
+        persons = [watch.carried] if watch.carried else []
+        ruled_out[watch.id].update(*answers.ruled_out(connection, [watch.track_id], persons))
+    return [one for one in hits if ruled_out[one.watch].isdisjoint(labels.get(one.sighting, ()))]
 
 
 def _allowances(

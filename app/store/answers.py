@@ -104,9 +104,11 @@ def confirmed_persons(connection: Connection, sighting_ids: Collection[int]) -> 
 
 def ruled_out(
     connection: Connection, track_ids: Collection[int], persons: Collection[str]
-) -> Sequence[Record]:
-    """The `track_id` and `person` of whoever was rejected against some tracks or persons."""
-    return connection.execute(_RULED_OUT, {"tracks": [*track_ids], "persons": [*persons]}).all()
+) -> tuple[set[int], set[str]]:
+    """The tracks, and their persons, that were rejected against some tracks or persons."""
+    rows = connection.execute(_RULED_OUT, {"tracks": [*track_ids], "persons": [*persons]})
+    others = [row for row in rows if row.person not in persons]
+    return {row.track_id for row in others}, {row.person for row in others if row.person}
 
 
 def between(connection: Connection, a: Sighting, b: Sighting, *, same: bool) -> Sequence[Record]:

@@ -213,6 +213,7 @@ watches = Table(
     Column("began", BigInteger, nullable=False),  # The gallery's last id at its start.
     Column("checked", BigInteger, nullable=False),  # The last sighting that it has looked at.
     Column("obstacle", Text),
+    Column("shows_erased", Boolean),  # Its pictures matched a person who has been erased.
     Index("watches_by_sighting", "sighting"),
     Index("watches_by_end", "closed", "until"),
     sqlite_autoincrement=True,
@@ -318,7 +319,7 @@ erased_tracks = Table(
     Column("digest", LargeBinary, nullable=False),
     Column("first_seen", Instant),  # Both are null if the digest covers a recording's name.
     Column("last_seen", Instant),
-    Column("unplaced", Boolean),  # Set if an earlier release erased it.
+    Column("unplaced", Boolean),  # An earlier release erased it from an unknown recording.
     Index("erased_tracks_by_digest", "digest"),
 )
 

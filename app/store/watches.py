@@ -190,6 +190,11 @@ def detach(connection: Connection, id: int, obstacle: str) -> None:
     connection.execute(update(watches).where(_w.id == id).values(values))
 
 
+def mark_erased(connection: Connection, ids: Collection[int]) -> None:
+    """Note that some watches' pictures match a person who is being erased."""
+    connection.execute(update(watches).where(_w.id.in_(ids)).values(shows_erased=True))
+
+
 def follow_given(
     connection: Connection, among: Sequence[ColumnElement[bool]], person: str | None
 ) -> None:

@@ -41,6 +41,13 @@ def test_late_crops_take_the_name_and_are_erased_with_it(client):
     assert labels(client) == []
 
 
+def test_a_key_that_may_only_enrol_learns_no_name_by_repeating_an_import(client):
+    enrol(client, [picture(1)], key="k", person="ann")
+    client.headers.update(keyed(client, "enrol"))
+    told = [enrol(client, [picture(1)], key="k", person=name) for name in ("", "bob", "ann")]
+    assert [one["person"] for (one,) in told] == [None, None, "ann"]
+
+
 def test_a_late_crop_keeps_its_own_name_and_takes_none_from_a_track_of_two(client):
     for person in ("ann", "bob", ""):
         enrol(client, [picture(1)], track="7", person=person)
@@ -72,7 +79,8 @@ def test_an_erased_track_takes_no_crop_with_or_without_a_key(client):
 
 
 @pytest.mark.parametrize("how", ["rename", "label", "merge"])
-def test_an_undo_parts_two_tracks_whatever_they_are_now_called(client, how):
+def test_an_undo_parts_two_tracks_whatever_they_are_now_called(client, how, monkeypatch):
+    monkeypatch.setattr(changes, "LABELLED_AT_ONCE", 2)
     ann, stranger = track(client, 1, "door"), track(client, 2, "yard")
     recorded = answer(client, ann, stranger)
     track(client, 2, "yard", shots=1)
@@ -208,6 +216,12 @@ def test_a_search_leaves_out_whoever_was_rejected_for_that_person(client):
     assert sorted(found(search(client, sighting=b[0]))) == a + other
     undo(client, rejection)
     assert sorted(found(search(client, sighting=b[0], probe="person"))) == bob + also_bob + other
+
+
+def test_a_search_leaves_out_all_of_a_rejected_track_that_is_partly_named(client):
+    (probe,), other = lone(client, 1), track(client, 1, "yard", person=["", "bob"])
+    answer(client, probe, other, same=False)
+    assert found(search(client, sighting=probe[0])) == []
 
 
 def test_a_label_splits_a_track_off_and_withdraws_the_answers_that_it_contradicts(client):

@@ -25,6 +25,7 @@ from tests.fixtures.make import FOLDER
 
 pytestmark = both_stores
 
+LOGGED = "INSERT INTO audit (time, action, bundle, sightings) VALUES (0, '{}', '', '{}')"
 KILLED = """
 import os, sys, sqlalchemy
 from app.settings import Settings
@@ -51,6 +52,16 @@ def released(request, store, tmp_path):
     return Settings(database=url)
 
 
+def as_schema_002(released, monkeypatch, statements, **values):
+    """Migrate only as far as release 0.2.0 did, and write what that release would have."""
+    with monkeypatch.context() as patch:
+        upgrade = command.upgrade
+        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "002"))
+        with closing(open_database(released)) as database, database.write() as connection:
+            for statement in statements:
+                connection.execute(text(statement), values)
+
+
 def test_it_opens_whole_even_after_a_kill_in_the_migration(released, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
     assert subprocess.run([sys.executable, "-c", KILLED, released.database]).returncode == -9
@@ -73,7 +84,7 @@ def test_it_opens_whole_even_after_a_kill_in_the_migration(released, monkeypatch
         for answer in (2, 1):
             assert client.delete(f"/v1/review/answers/{answer}").status_code == 204
         persons = {one["id"]: one["person"] for one in listed(client) if one["person"]}
-        assert persons == {7: "typed", 10: "typed", 8: "\u0915\u093c" * 200}
+        assert persons == {10: "typed", 8: "\u0915\u093c" * 200}
         assert client.get("/v1/export", params={"person": persons[8]}).is_success
         assert client.delete(f"/v1/persons/{persons[8]}").status_code == 204
 
@@ -92,12 +103,7 @@ def test_watches_of_schema_002_keep_their_rates_pictures_and_alerts(released, mo
         "INSERT INTO alerts (watch, sighting, created_at, attempts) VALUES (2, 6, 0, 0)",
         "INSERT INTO unjudged (watch, sighting, calibration) VALUES (1, 10, 1)",
     ]
-    with monkeypatch.context() as patch:
-        upgrade = command.upgrade
-        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "002"))
-        with closing(open_database(released)) as database, database.write() as connection:
-            for statement in statements:
-                connection.execute(text(statement), {"image": picture(1)})
+    as_schema_002(released, monkeypatch, statements, image=picture(1))
     with TestClient(create_app(released)) as client:
         settle(client)
         watches = client.get("/v1/watches").json()["watches"]
@@ -113,7 +119,7 @@ def test_watches_of_schema_002_keep_their_rates_pictures_and_alerts(released, mo
 
 
 def test_names_and_erasures_of_schema_002_behave_as_new_ones(released, monkeypatch):
-    """Answer 3 has given sighting 6 the name of 7."""
+    """Answer 3 has given 6 the name of 7. Of two erased tracks, one was from a recording."""
     source = "a" * 64
     statements = [
         "UPDATE sightings SET person = 'typed' WHERE id = 6",
@@ -122,13 +128,10 @@ def test_names_and_erasures_of_schema_002_behave_as_new_ones(released, monkeypat
         "INSERT INTO answer_labels VALUES (6, 3)",
         f"UPDATE sightings SET key = '{source}/9/1/2/3/4' WHERE id = 8",
         "INSERT INTO erased_tracks (digest, first_seen, last_seen) VALUES (:digest, 0, 5000000)",
+        "INSERT INTO erased_tracks (digest) VALUES (:digest)",
+        "INSERT INTO erased_tracks (digest, first_seen, last_seen) VALUES (:digest, 0, 7000000)",
     ]
-    with monkeypatch.context() as patch:
-        upgrade = command.upgrade
-        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "002"))
-        with closing(open_database(released)) as database, database.write() as connection:
-            for statement in statements:
-                connection.execute(text(statement), {"digest": b"7"})
+    as_schema_002(released, monkeypatch, statements, digest=b"7")
     with TestClient(create_app(released)) as client:
 
         def names():
@@ -155,6 +158,63 @@ def test_names_and_erasures_of_schema_002_behave_as_new_ones(released, monkeypat
             [source],
         )
         assert footage["spans"] == [["1970-01-01T00:00:00Z", "1970-01-01T00:00:05Z"]]
+
+
+@pytest.mark.parametrize(
+    ("log", "named"),
+    [
+        ([("confirm", [6, 7]), ("label", [6, 7])], [6]),
+        ([("label", [7]), ("confirm", [6, 7]), ("label", [6, 7])], [7]),
+        ([("confirm", [6, 7]), ("label", [6]), ("label", [7])], [6, 7]),
+        ([("confirm", [6, 7])], [6, 7]),
+    ],
+    ids=["made up", "given to b", "typed on each", "enrolled with it"],
+)
+def test_the_audit_log_tells_who_owes_a_renamed_name_to_an_answer(
+    released, monkeypatch, log, named
+):
+    statements = [
+        "DELETE FROM audit",
+        "DELETE FROM answers WHERE id = 2",
+        *(f"UPDATE {table} SET person = 'typed' WHERE id = 6" for table in ("sightings", "tracks")),
+        "INSERT INTO answers (id, a, b, same) VALUES (3, 6, 7, true)",
+        *(LOGGED.format(*one) for one in log),
+    ]
+    as_schema_002(released, monkeypatch, statements)
+    with TestClient(create_app(released)) as client:
+        client.delete("/v1/review/answers/3").raise_for_status()
+        assert [one["id"] for one in listed(client, id=[6, 7], person="typed")] == named
+
+
+def test_a_track_that_came_with_its_name_keeps_it_after_an_old_rename(released, monkeypatch):
+    statements = [
+        "DELETE FROM audit",
+        "UPDATE sightings SET person = 'ann' WHERE id IN (4, 5, 6)",
+        "UPDATE tracks SET person = 'ann' WHERE id IN (4, 6)",
+        "INSERT INTO answers (id, a, b, same) VALUES (3, 6, 4, true)",
+        LOGGED.format("confirm", [4, 6]),
+        LOGGED.format("label", [4, 5, 6]),
+    ]
+    as_schema_002(released, monkeypatch, statements)
+    with TestClient(create_app(released)) as client:
+        client.delete("/v1/review/answers/3").raise_for_status()
+        assert [one["id"] for one in listed(client, person="ann")] == [4, 5]
+
+
+@pytest.mark.parametrize(("number", "spans"), [(2, 0), (1, 1)])
+def test_an_old_erasure_casts_no_doubt_if_a_recording_lacks_its_track(
+    released, monkeypatch, number, spans
+):
+    statements = [
+        f"UPDATE sightings SET key = '{'a' * 64}/9/1/2/3/4', track = '{number}@a' WHERE id = 8",
+        "INSERT INTO erased_tracks (digest, first_seen, last_seen) "
+        "SELECT :digest, captured_at, captured_at FROM sightings WHERE id = 8",
+        "INSERT INTO erased_tracks (digest) VALUES (:digest)",
+    ]
+    as_schema_002(released, monkeypatch, statements, digest=b"7")
+    with TestClient(create_app(released)) as client:
+        asked = {"sources": [], "since": "1970-01-01T00:00:01Z"}
+        assert len(client.post("/v1/cameras/door/recordings", json=asked).json()["spans"]) == spans
 
 
 def test_a_vector_that_has_no_checksum_is_still_known_to_be_damaged(released):

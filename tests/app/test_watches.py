@@ -281,7 +281,8 @@ def test_erasure_takes_watches_and_alerts_along(client, route):
     watch(client, person="Ann")
     returns(client, "b"), returns(client, "b")
     assert alerts(client) == [(1, "b"), (2, "b")]
-    assert client.delete(f"/v1/{route}").status_code == 204
+    reply = client.delete(f"/v1/{route}")
+    assert (reply.status_code, reply.headers["resight-watches-ended"]) == (204, "2")
     assert listed(client) == client.get("/v1/alerts").json()["alerts"] == []
     entries = client.get("/v1/audit").json()["entries"]
     assert {one["probe"] for one in entries if one["action"] == "delete"} == {
@@ -351,6 +352,39 @@ def test_servers_that_look_at_once_raise_one_alert(pause, client):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(watching.Watching.step, replicas))
     assert alerts(client) == [(1, "b")]
+
+
+@both_stores
+@pytest.mark.parametrize("previewed", [False, True])
+def test_ending_the_picture_watch_of_an_erased_person_leaves_nothing(client, settings, previewed):
+    """Whoever saw the preview and left the watch has said that it shows someone else."""
+    crowd(client), returns(client, "a")
+    watch(client, [picture(1)], camera="door", note="a secret note")
+    watch(client, [picture(2)], camera="door", false_alert_rate=0.001)
+    enrol(client, [picture(1)], track="b")
+    assert alerts(client) == [(1, "b")]
+    shown = {"digest": client.get("/v1/erasure?person=Ann").json()["digest"]} if previewed else {}
+    client.delete("/v1/sightings", params={"person": "Ann", **shown}).raise_for_status()
+    assert [one["shows_erased"] for one in listed(client)] == [not previewed, False]
+    for id in (1, 2):
+        client.delete(f"/v1/watches/{id}").raise_for_status()
+    assert [one["id"] for one in listed(client)] == [1] * previewed + [2]
+    assert alerts(client) == [(1, "b")] * previewed
+    assert previewed or b"a secret note" not in on_disk(settings.data)
+
+
+@both_stores
+def test_whoever_was_rejected_for_its_subject_raises_no_alert(pause, likeness, client):
+    ann, twin = returns(client, "a"), enrol(client, [picture(1)], "yard", track="twin")[0]
+    (bob,) = enrol(client, [picture(1)], "gate", person="Bob")
+    for other in (twin, bob):
+        client.post("/v1/review/answers", json={"a": ann["id"], "b": other["id"], "same": False})
+    watch(client, person="Ann"), watch(client, sighting=ann["id"])
+    likeness[0] = 0
+    enrol(client, [picture(1)], "yard", track="twin")
+    enrol(client, [picture(1)], "gate", track="bob", person="Bob")
+    enrol(client, [picture(1)], "hall", track="new")
+    assert alerts(client) == [(1, "new"), (2, "new")]
 
 
 def test_a_watch_whose_subject_expires_is_told_so_and_keeps_its_alerts(client):

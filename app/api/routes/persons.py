@@ -3,11 +3,12 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Response
 from pydantic import Field
 
 from app.api.access import CurrentCall, guarded_router, needs
 from app.api.forms import Key, KnownName, Limit, Name, Strict
+from app.api.responses import deleted
 from app.errors import NotFoundError
 from app.gallery import changes
 from app.limits import Scope
@@ -73,6 +74,6 @@ def rename_person(person: KnownName, to: Renaming, call: CurrentCall) -> Person:
 
 
 @router.delete("/{person:path}", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.NO_CONTENT)
-def delete_person(person: KnownName, call: CurrentCall) -> None:
+def delete_person(person: KnownName, call: CurrentCall) -> Response:
     """Delete every sighting with this label, in every camera. Unlabelled sightings stay."""
-    changes.erase(call.gallery, Selection(person=person), call.key)
+    return deleted(changes.erase(call.gallery, Selection(person=person), call.key))

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from app.api.access import CurrentCall, guarded_router, needs
 from app.api.forms import Blankable, Filters, Id, KnownName, Name, Paging, Strict
-from app.api.responses import PRIVATE, download, gives
+from app.api.responses import PRIVATE, deleted, download, gives
 from app.gallery import changes
 from app.gallery.changes import Counted, Reason
 from app.gallery.export import export
@@ -98,11 +98,10 @@ def label_sightings(
 
 
 @router.delete("/sightings", dependencies=_ADMINS, status_code=_DONE)
-def delete_sightings(deletion: Annotated[Deletion, Query()], call: CurrentCall) -> None:
+def delete_sightings(deletion: Annotated[Deletion, Query()], call: CurrentCall) -> Response:
     """Delete the sightings that pass every filter."""
-    changes.erase(
-        call.gallery, deletion.selection(), call.key, deletion.reason(), deletion.counted()
-    )
+    selection, reason = deletion.selection(), deletion.reason()
+    return deleted(changes.erase(call.gallery, selection, call.key, reason, deletion.counted()))
 
 
 @router.get("/erasure", dependencies=_ADMINS)
@@ -142,9 +141,9 @@ def label_sighting(id: Id, labels: Labels, call: CurrentCall) -> Sighting:
 
 
 @router.delete("/sightings/{id}", dependencies=_ADMINS, status_code=_DONE)
-def delete_sighting(id: Id, why: Annotated[Why, Query()], call: CurrentCall) -> None:
+def delete_sighting(id: Id, why: Annotated[Why, Query()], call: CurrentCall) -> Response:
     """Delete a sighting, with its crop and vectors."""
-    changes.erase(call.gallery, Selection(ids=[id]), call.key, why.reason())
+    return deleted(changes.erase(call.gallery, Selection(ids=[id]), call.key, why.reason()))
 
 
 @router.get("/export", dependencies=_ADMINS, response_class=Response, responses=gives(_ZIP))
@@ -174,6 +173,6 @@ def list_cameras(call: CurrentCall) -> Cameras:
 
 
 @router.delete("/cameras/{camera:path}", dependencies=_ADMINS, status_code=_DONE)
-def delete_camera(camera: KnownName, call: CurrentCall) -> None:
+def delete_camera(camera: KnownName, call: CurrentCall) -> Response:
     """Delete every sighting of a camera."""
-    changes.erase(call.gallery, Selection([camera]), call.key)
+    return deleted(changes.erase(call.gallery, Selection([camera]), call.key))

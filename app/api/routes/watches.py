@@ -90,7 +90,9 @@ class WatchListing(Paging):
 class Ending(Strict):
     """How a watch goes."""
 
-    erase: bool = Field(False, description="Also delete the watch and its alerts.")
+    erase: bool | None = Field(
+        None, description="Also delete the watch and its alerts. The default is its `shows_erased`."
+    )
 
 
 class AlertListing(Paging):
