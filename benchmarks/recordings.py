@@ -114,7 +114,7 @@ def _people_of_tracks(sightings: list[Sighting], labels: dict[str, Ints]) -> dic
     """Map each track that has a labelled crop to the person whom most of its crops show."""
     votes: dict[int, Counter[int]] = defaultdict(Counter)
     for sighting in sightings:
-        frame, *box = map(int, str(sighting.key).split("/")[-5:])
+        frame, *box = map(int, str(sighting.key).split("/")[1:6])
         if (person := _person_in(labels[sighting.camera], frame, box)) is not None:
             votes[sighting.track_id][person] += 1
     return {track: each.most_common(1)[0][0] for track, each in votes.items()}
