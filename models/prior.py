@@ -48,7 +48,8 @@ class StrangerPrior(_Numbers):
 class LinkingPrior(_Numbers):
     """A logistic regression's weights, for whether two sets of tracks are one person.
 
-    `unknown` is 1 at a new site, and falls to 0 as its cameras meet people.
+    `unknown` is 1 at a new site, and falls to 0 as its cameras meet people. `crowded` rises from
+    0 to 1 much later, as whitening and hubness change the scale of the scores.
     """
 
     intercept: FiniteFloat
@@ -56,12 +57,17 @@ class LinkingPrior(_Numbers):
     unknown: FiniteFloat
     score_unknown: FiniteFloat = Field(description="The product of those two.")
     raw_unknown: FiniteFloat = Field(description="Likewise for the score with no correction.")
+    crowded: FiniteFloat
+    score_crowded: FiniteFloat
+    rarity_crowded: FiniteFloat = Field(description="For minus the log of the strangers' share.")
     camera: FiniteFloat = Field(description="How far they share cameras.")
-    walks: FiniteFloat = Field(description="Whether any walk could join two of their tracks.")
+    walks: FiniteFloat = Field(description="Whether a walk could join them, over `larger` passes.")
     timing: FiniteFloat = Field(description="The evidence of their times, over all such pairs.")
-    larger: FiniteFloat = Field(description="One over the root of its number of distinct tracks.")
+    larger: FiniteFloat = Field(description="One over the root of its number of passes.")
     smaller: FiniteFloat
-    regulars_unknown: FiniteFloat = Field(description="The share of sets with over two tracks.")
+    variety: FiniteFloat = Field(description="The variance of the looks in the tighter set.")
+    regulars: FiniteFloat = Field(description="The share of all passes that are regulars'.")
+    regulars_unknown: FiniteFloat
 
 
 class Prior(_Numbers):

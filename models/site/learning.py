@@ -5,7 +5,7 @@ turns, starting from the bundle's prior.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,21 +35,9 @@ def learn_scorer(bundle: Bundle, tracks: Tracks, subsets: Sequence[Weights] = ()
     Args:
         subsets: The sets of methods that searches may use, besides all of them together.
     """
-    *_, last = stages(bundle, tracks, subsets)
-    return last
-
-
-def learn_site(bundle: Bundle, tracks: Tracks) -> Site:
-    """What there is to store of that, for any search. Its voters are rows of the tracks."""
-    return learn_scorer(bundle, tracks, every_subset(bundle)).site
-
-
-def stages(bundle: Bundle, tracks: Tracks, subsets: Sequence[Weights] = ()) -> Iterator[Scorer]:
-    """What is known at each turn: the prior; then the cameras and walks; and then all of it."""
-    weights = fusion_weights(bundle)
-    yield (scorer := Scorer(Population.empty(bundle)))
+    scorer, weights = Scorer(Population.empty(bundle)), fusion_weights(bundle)
     if not len(sound := np.flatnonzero(tracks.qualities != Condition.BLANK)):
-        return
+        return scorer
     tracks = tracks[sound]
     for last in (False, True):
         linker = Linker(scorer, tracks)
@@ -61,7 +49,12 @@ def stages(bundle: Bundle, tracks: Tracks, subsets: Sequence[Weights] = ()) -> I
         scorer = _taught(Scorer(population, site), tracks, who, refine=last)
         others = [one for one in subsets if last and len(one) < len(weights)]
         scorer = _with_strangers(scorer, [weights, *others])
-        yield replace(scorer, site=_counted(scorer.site, tracks, likely))
+    return replace(scorer, site=_counted(scorer.site, tracks, likely))
+
+
+def learn_site(bundle: Bundle, tracks: Tracks) -> Site:
+    """What there is to store of that, for any search. Its voters are rows of the tracks."""
+    return learn_scorer(bundle, tracks, every_subset(bundle)).site
 
 
 def trials(scorer: Scorer, subsets: Sequence[Weights]) -> list[list[Trial]]:

@@ -24,7 +24,7 @@ _RIDGE, _LEAST_WORTH = 1.0, 0.02
 _RUNS, _HELD_OUT = 40, 4  # One run of time in four is held out, and one person in four.
 _LEAST_JUDGED, _MOST_JUDGED = 10, 2000
 _NEARBY = 300  # Seconds. A look-alike so near in time is too often the same person to count.
-_SURE = 2.0  # Standard errors.
+_SURE = 3.0  # Standard errors, since a site tries again each time that it learns.
 
 
 @dataclass(frozen=True)

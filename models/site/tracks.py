@@ -17,6 +17,8 @@ NOBODY = -1
 Names = NDArray[np.str_]
 Weights = Mapping[str, float]
 """The default fusion's weight for each method in use."""
+PASS_GAP = 30
+"""Someone who is out of a camera's sight for longer than so many seconds passes it anew."""
 _BLOCK = 256
 
 

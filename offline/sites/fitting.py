@@ -16,7 +16,7 @@ from scipy.special import betaincinv, expit
 from models.arrays import Floats, turns
 from models.bundle import Bundle
 from models.prior import Flaws, LinkingPrior, Prior, StrangerPrior
-from models.site.learning import stages, trials
+from models.site.learning import learn_scorer, trials
 from models.site.linking import LIKELY, Linker
 from models.site.looks import Pairs
 from models.site.population import Population
@@ -37,9 +37,10 @@ from offline.sites.teachers import Teacher
 
 SITES = 120
 """Of each data set, in each round."""
-_ROUNDS = 3
+_ROUNDS, _WARMING = 4, 2  # The first rounds are short, and only bring the prior near its end.
 _KINDS = [  # The least and the most regulars, and visitors.
-    ((1, 2), (0, 2)),  # A first recording, or a home.
+    ((0, 0), (2, 10)),  # A first recording.
+    ((1, 2), (0, 2)),  # A home.
     ((2, 8), (0, 4)),  # An office.
     ((1, 6), (10, 50)),  # A shop.
     ((0, 3), (3, 30)),  # A hall.
@@ -47,10 +48,12 @@ _KINDS = [  # The least and the most regulars, and visitors.
 ]
 _TIMES: list[Times] = ["walk", "overlap", None, None]
 _MOST_FRAGMENTED = 50  # Visitors. Larger sites would only take longer.
+_NEW_SITE = 200  # Tracks. So few may have to be linked before anything has been learned.
 _DOUBTS = np.arange(0.25, 3.1, 0.25)  # The choices for `Prior.doubt`.
 _HELD = 0.9  # Of these sites, so that a range holds the truth at four in five of other kinds.
 _RATES = np.array([0.02, 0.05, 0.1, 0.2])  # The false match rates that the tail is fitted to keep.
 _ENOUGH_PAIRS = 100  # For a spread to mean something.
+_RIDGE = 0.1
 _WATCH_RATES = np.log([1e-4, 1e-3, 0.01, 0.05])
 _START = Prior(
     fitted_on=[],
@@ -101,9 +104,9 @@ def fit_prior(
         cases = [
             _try(own, site, returns=bool(teacher.passes.regulars))
             for teacher in teachers
-            for site in _sites(teacher, sites if turn else 1 + sites // 3, rng)
+            for site in _sites(teacher, 1 + sites // 3 if turn < _WARMING else sites, rng)
         ]
-        joins = [*joins * (turn > 1), *(one.joins for one in cases)]  # The start's are not typical.
+        joins = [*joins * (turn > _WARMING), *(one.joins for one in cases)]
         *terms, sets, same, weights = np.vstack(joins).T
         linking = zip(
             LinkingPrior.model_fields,
@@ -126,16 +129,22 @@ def fit_prior(
 def logistic(
     terms: Floats, outcomes: Floats, weights: Floats, offsets: Floats | float = 0
 ) -> Floats:
-    """Logistic regression by Newton's method. A slight ridge keeps it finite on any data."""
-    fitted, ridge = np.zeros(terms.shape[1]), 0.1 * np.eye(terms.shape[1])
-    fitted[0] = -np.mean(offsets)  # The first term is the intercept.
-    for _ in range(30):
+    """Logistic regression. A slight ridge keeps it finite on any data."""
+
+    def loss(fitted: Floats) -> tuple[float, Floats]:
+        odds = terms @ fitted + offsets
+        surprise = weights @ (np.logaddexp(0, odds) - outcomes * odds)
+        slope = (weights * (expit(odds) - outcomes)) @ terms
+        return surprise + _RIDGE * fitted @ fitted / 2, slope + _RIDGE * fitted
+
+    def curvature(fitted: Floats) -> Floats:
         chances = expit(terms @ fitted + offsets)
-        curvature = (terms.T * weights * chances * (1 - chances)) @ terms + ridge
-        fitted += np.linalg.solve(
-            curvature, (weights * (outcomes - chances)) @ terms - ridge @ fitted
-        )
-    return fitted
+        own = (terms.T * weights * chances * (1 - chances)) @ terms
+        return np.asarray(own + _RIDGE * np.eye(len(fitted)))
+
+    start = np.zeros(terms.shape[1])
+    found = scipy.optimize.minimize(loss, start, jac=True, hess=curvature, method="trust-exact")
+    return np.asarray(found.x)
 
 
 def _sites(teacher: Teacher, count: int, rng: np.random.Generator) -> Iterator[Simulated]:
@@ -148,7 +157,7 @@ def _sites(teacher: Teacher, count: int, rng: np.random.Generator) -> Iterator[S
             continue
         regulars, visitors = (int(rng.integers(least, most + 1)) for least, most in _KINDS[kind])
         visitors = min(visitors, len(passes.by_person) * 3 // 4 - regulars)
-        times = _TIMES[number % len(_TIMES)]
+        times = _TIMES[number // len(_KINDS) % len(_TIMES)]
         site = simulate(
             passes, Kind(regulars, visitors, times, rng.random() < 0.3, rng.uniform(5, 60)), rng
         )
@@ -160,21 +169,22 @@ def _sites(teacher: Teacher, count: int, rng: np.random.Generator) -> Iterator[S
 
 def _try(bundle: Bundle, site: Simulated, *, returns: bool) -> _Case:
     """Where nobody `returns` to a camera, joins within one would teach that nobody ever does."""
-    (tracks, people), (probes, asked), joins = site.gallery, site.probes, []
+    (tracks, people), (probes, asked) = site.gallery, site.probes
     weights, truth = fusion_weights(bundle), len(np.unique(people))
-    for scorer in (each_turn := [*stages(bundle, tracks)]):
-        linker, doubts = (
-            Linker(scorer, tracks),
-            _DOUBTS if scorer is each_turn[-1] else _DOUBTS[-1:],
-        )
-        strict = [len({*linker.join_down_to(LIKELY + doubt)}) for doubt in doubts[::-1]][::-1]
-        visits = np.unique_inverse(linker.join_down_to(LIKELY))[1]
-        loose = [len({*linker.join_down_to(LIKELY - doubt)}) for doubt in doubts]
-        joins += [  # A large site has more joins, but they are not all news.
-            [*terms, np.mean(people[a, None] == people[b]), min(40 / len(tracks), 1) ** 0.25]
-            for a, b, terms in linker.joins
-            if returns or {*tracks.views[a]}.isdisjoint(tracks.views[b])
-        ]
+    linker = Linker(scorer := learn_scorer(bundle, tracks), tracks)
+    strict = [len({*linker.join_down_to(LIKELY + doubt)}) for doubt in _DOUBTS[::-1]][::-1]
+    visits = np.unique_inverse(linker.join_down_to(LIKELY))[1]
+    loose = [len({*linker.join_down_to(LIKELY - doubt)}) for doubt in _DOUBTS]
+    made = linker.joins
+    if len(tracks) < _NEW_SITE:
+        first = Linker(Scorer(Population.empty(bundle)), tracks)
+        first.join_down_to(LIKELY - _DOUBTS[-1])
+        made += first.joins
+    joins = [  # A large site has more joins, but they are not all news.
+        [*terms, np.mean(people[a, None] == people[b]), min(40 / len(tracks), 1) ** 0.25]
+        for a, b, terms in made
+        if returns or {*tracks.views[a]}.isdisjoint(tracks.views[b])
+    ]
     holds = (np.array(loose) <= truth) & (truth <= np.array(strict))
     each, there = np.arange(len(probes)), np.isin(asked, people)
     (pairs,) = scorer.compare(probes, each, tracks, visits, [weights])

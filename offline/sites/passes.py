@@ -6,11 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Ints, turns
-from models.site.tracks import Tracks
+from models.site.tracks import PASS_GAP, Tracks
 from offline.evaluation.enrolment import Sightings
 
-SILENCE = 30
-"""A person unseen by a camera for longer than this many seconds starts a new pass there."""
 REGULAR = 5
 """Someone with so many passes can stand for a regular."""
 
@@ -31,7 +29,7 @@ class Passes:
         order = np.lexsort((crops.first, crops.views, people))
         stays = people[order] * len(crops.camera_names) + crops.views[order]
         silences = np.diff(crops.first[order], prepend=np.nan)
-        begins = np.where(np.isnan(silences), turns(stays) % 2 == 0, silences > SILENCE)
+        begins = np.where(np.isnan(silences), turns(stays) % 2 == 0, silences > PASS_GAP)
         begins |= turns(stays) == 0
         numbers = np.empty(len(order), int)
         numbers[order] = begins.cumsum() - 1

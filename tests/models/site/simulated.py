@@ -29,8 +29,9 @@ PRIOR = Prior(
         width=0.96, with_hubness=0.9,
     ),
     linking=LinkingPrior(
-        intercept=-7.8, score=15.5, unknown=-3.5, score_unknown=-7.3, raw_unknown=10.5,
-        camera=-1.7, walks=-1, timing=0.7, larger=3.9, smaller=2.6, regulars_unknown=3.1,
+        intercept=-11.6, score=17.3, unknown=-0.6, score_unknown=-15.3, raw_unknown=14,
+        crowded=3.6, score_crowded=-21.5, rarity_crowded=0.9, camera=-1.7, walks=-3.6, timing=1,
+        larger=4.7, smaller=4.5, variety=3.5, regulars=1.3, regulars_unknown=0.3,
     ),
     doubt=2.75,
     probability=(-2.3, -0.9),

@@ -4,7 +4,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from models.adaptation import hubness_power
 from models.site import linking
+from models.site.linkage import Linkage
 from models.site.linking import LIKELY, Linker, link
 from models.site.looks import Looks, Pairs
 from models.site.strangers import unknown
@@ -148,16 +150,21 @@ def test_a_link_that_is_only_possible_widens_the_range():
     looks[:, :2] = np.linalg.cholesky([[1, 0.32], [0.32, 1]])
     _, likely, loose, (doubted,) = link(NEW, tracks_of(np.tile(looks, 2), ["door", "yard"]))
     assert (likely.tolist(), loose.tolist()) == ([0, 1], [0, 0])
-    assert 0.15 < doubted.confidence < 0.4
+    assert 0.4 < doubted.confidence < 0.57
 
 
-@pytest.mark.parametrize(("size", "noise", "views"), [(4, 1, 4), (300, 1, 8), (300, 0.1, 1)])
-def test_a_sets_size_counts_only_a_few_tracks_and_no_near_copies(size, noise, views):
-    tracks = tracks_of(looks_of([0] * (size + 1), noise), "door")
-    linker = Linker(NEW, replace(tracks, people=np.append(np.zeros(size, int), -1)))
-    linker.join_down_to(-5)
-    (join,) = linker.joins
-    assert join.terms[[*dict(PRIOR.linking)].index("larger")] == pytest.approx(views**-0.5)
+@pytest.mark.parametrize(
+    ("size", "noise", "every", "passes"),
+    [(4, 1, np.nan, 4), (300, 1, np.nan, 8), (300, 0.1, np.nan, 1), (4, 1, 40, 4), (4, 1, 20, 1)],
+)
+def test_near_copies_and_the_pieces_of_one_pass_add_no_passes(size, noise, every, passes):
+    tracks = tracks_of(looks_of([0] * 2 * size, noise), "door", every * np.arange(2 * size))
+    sets = Linkage(NEW, tracks)
+    for row in range(1, size):
+        sets.join(0, row)
+        sets.join(size, size + row)
+    (terms,) = sets.terms(np.array([0]), np.array([size]))
+    assert terms[[*dict(PRIOR.linking)].index("smaller")] == pytest.approx(passes**-0.5)
 
 
 def plain_odds(scorer, tracks):
@@ -165,29 +172,39 @@ def plain_odds(scorer, tracks):
     corrected, raw = (
         Looks.of(one, WEIGHTS, tracks.camera_names) for one in (scorer.correct(tracks), tracks)
     )
-    walks, early = scorer.site.walks, unknown(scorer.population.people)
+    walks, strangers = scorer.site.walks, scorer.strangers(WEIGHTS)
+    early, late = unknown(scorer.population.people), hubness_power(scorer.population.people)
 
     def pair(looks, a, b):
         return Pairs.every(*(Looks(*(x[s].mean(0)[None] for x in looks)) for s in (a, b)))
 
     def odds(a, b, sets):
         pairs, ours, theirs = pair(corrected, a, b), np.array(a)[:, None], np.array(b)
-        score = scorer.strangers(WEIGHTS).normalised(pairs).item()
+        smaller, larger = sorted([len(a), len(b)])
+        score = strangers.normalised(pairs).item()
+        regulars = sum(len(one) for one in sets if len(one) > 2) / (len(tracks) + 1)
         terms = {
             "intercept": 1,
             "score": score,
             "unknown": early,
             "score_unknown": early * score,
             "raw_unknown": early * NEW.strangers(WEIGHTS).normalised(pair(raw, a, b)).item(),
+            "crowded": late,
+            "score_crowded": late * score,
+            "rarity_crowded": late * -strangers.log_shares(pairs).item(),
             "camera": np.mean(tracks.cameras[ours] == tracks.cameras[theirs]),
-            "walks": walks.within_reach(tracks, ours, theirs).any(),
+            "walks": walks.within_reach(tracks, ours, theirs).any() / larger,
             "timing": np.log(np.exp(walks.among(tracks, ours, theirs)).mean()),
-            "larger": max(len(a), len(b)) ** -0.5,
-            "smaller": min(len(a), len(b)) ** -0.5,
-            "regulars_unknown": early * sum(len(one) > 2 for one in sets) / (len(sets) + 1),
+            "larger": larger**-0.5,
+            "smaller": smaller**-0.5,
+            "variety": min(corrected.vectors[one].var(0).sum() for one in (a, b)),
+            "regulars": regulars,
+            "regulars_unknown": early * regulars,
         }
         total = sum(weight * terms[name] for name, weight in PRIOR.linking) - np.log(len(sets))
-        return -np.inf if walks.apart(tracks, ours, theirs).any() else total
+        each = strangers.normalised(Pairs.every(corrected.take(a), corrected.take(b)))
+        unlike = max(score, each.max()) < strangers.deviation
+        return -np.inf if unlike or walks.apart(tracks, ours, theirs).any() else total
 
     return odds
 
@@ -197,7 +214,7 @@ def greedy(scorer, tracks):
     odds, sets, joined = plain_odds(scorer, tracks), [[row] for row in range(len(tracks))], []
     while len(sets) > 1:
         best, a, b = max((odds(a, b, sets), a, b) for a, b in combinations(sets, 2))
-        if best < np.log(2):
+        if best < 0.3:
             break
         sets = [a + b, *(one for one in sets if one not in (a, b))]
         joined.append(best)

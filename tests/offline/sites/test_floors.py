@@ -29,16 +29,16 @@ FLOORS = ["Found", "Precision", "Recall", "Range holds", "Caught"]
 CEILINGS = ["False matches", "False alerts"]
 # The data set, the kind and number of sites, the floors, the ceilings, and the count's bounds.
 CELLS = {
-    "one regular": (PKU, Kind(1, 0), 10, (93, 97, 94, 83, 93), (6.5, 5), (1.05, 1.15)),
-    "2 + 3": (PKU, Kind(2, 3), 10, (81, 92, 85, 76, 91), (9, 8.5), (1.04, 1.14)),
-    "8 + 3": (PKU, Kind(8, 3), 12, (78, 94, 81, 81, 90), (7.5, 7.5), (1.20, 1.30)),
-    "2 + 25": (PKU, Kind(2, 25), 12, (60, 82, 69, 90, 93), (6, 7), (0.99, 1.09)),
-    "6 + 40": (PKU, Kind(6, 40), 10, (47, 85, 53, 90, 90), (6.5, 6.5), (1.13, 1.23)),
-    "0 + 35": (PKU, Kind(0, 35), 10, (59, 71, 70, 90, 91), (7.5, 7), (1.00, 1.10)),
-    "one crop": (PKU, Kind(2, 25, one_crop=True), 10, (28, 82, 26, 90, 86), (4, 5), (1.34, 1.44)),
-    "a walk": (PKU, Kind(6, 40, "walk"), 8, (45, 85, 50, 90, 90), (5.5, 6.5), (1.13, 1.23)),
-    "hall": (PKU, Kind(8, 3, "overlap", pace=10), 10, (72, 94, 63, 50, 87), (3, 6.5), (1.56, 1.66)),
-    "VIPeR": (VIPER, Kind(0, 100, one_crop=True), 8, (29, 88, 36, 90, 82), (6, 6), (1.26, 1.36)),
+    "one regular": (PKU, Kind(1, 0), 10, (93, 97, 95, 83, 77), (4, 3), (1.02, 1.12)),
+    "2 + 3": (PKU, Kind(2, 3), 10, (79, 88, 92, 80, 90), (9, 7.5), (0.94, 1.04)),
+    "8 + 3": (PKU, Kind(8, 3), 12, (76, 91, 84, 81, 90), (7, 6.5), (1.09, 1.19)),
+    "2 + 25": (PKU, Kind(2, 25), 12, (60, 81, 68, 90, 92), (6.5, 6.5), (0.97, 1.07)),
+    "6 + 40": (PKU, Kind(6, 40), 10, (46, 88, 47, 90, 88), (7, 5.5), (1.19, 1.29)),
+    "0 + 35": (PKU, Kind(0, 35), 10, (60, 76, 73, 90, 91), (8, 6), (1.00, 1.10)),
+    "one crop": (PKU, Kind(2, 25, one_crop=True), 10, (31, 83, 28, 60, 85), (4, 4.5), (1.32, 1.42)),
+    "a walk": (PKU, Kind(6, 40, "walk"), 8, (45, 88, 51, 90, 89), (6, 5.5), (1.14, 1.24)),
+    "hall": (PKU, Kind(8, 3, "overlap", pace=10), 10, (77, 90, 82, 70, 88), (5, 6), (1.15, 1.25)),
+    "VIPeR": (VIPER, Kind(0, 100, one_crop=True), 8, (29, 86, 37, 90, 81), (5.5, 5), (1.25, 1.35)),
 }  # fmt: skip
 
 
@@ -67,9 +67,8 @@ def test_a_kind_of_site(bundle, sets, name):
 
 def test_a_sitter_moves_nobody_elses_figures(bundle, sets):
     alone, seated = (one.figures for one in sitter(bundle, sets[PKU].passes, 8).values())
-    for column in ("Found", "False matches", "Recall", "Caught", "False alerts"):
+    for column in ("Found", "False matches", "Precision", "Recall", "Caught", "False alerts"):
         assert seated[column] == pytest.approx(alone[column], abs=3), column
-    assert seated["Precision"] == pytest.approx(alone["Precision"], abs=6)  # It loses 5 points.
     assert seated["Count"] == pytest.approx(alone["Count"], abs=0.03)
 
 
