@@ -13,7 +13,7 @@ from models.adaptation import Adaptation, CameraMode
 from models.bundle import STARTER, Bundle
 from models.conditions import condition
 from models.crops import Crop, decode, resize
-from models.embedding import Embeddings, join, take
+from models.embedding import Embeddings, distances, join, take
 from models.fusion import DEFAULT_FUSION
 from models.ranking import Comparison
 from offline.datasets import load_dataset, read_crop
@@ -56,9 +56,9 @@ class Site:
             adaptation = adapt(bundle, held, places) if adapting else Adaptation(bundle, {})
             corrected = adaptation.correct(stored, modes)
             sides = take(corrected, slice(people)), take(corrected, slice(people, None))
-            distances = bundle.distances(*sides)
+            matrices = distances(*sides)
             for probe in range(people):
-                own = {name: matrix[[probe]] for name, matrix in distances.items()}
+                own = {name: matrix[[probe]] for name, matrix in matrices.items()}
                 comparison = Comparison(bundle, own, chosen)
                 hits.append(comparison.fused(DEFAULT_FUSION)[0].rows[0] == probe)
         return 100 * float(np.mean(hits))

@@ -18,7 +18,6 @@ from models.bundle import Bundle
 from models.conditions import condition
 from models.embedding import take
 from models.methods import METHODS
-from models.methods.cvpdl import Cvpdl, patch_distances
 from offline.datasets import load_dataset, make_splits, read_crop
 from offline.evaluation.enrolment import adapt
 
@@ -56,15 +55,11 @@ def measure(bundle: Bundle, path: Path) -> Site:
                     probes.vectors[:, span], gallery.vectors[:, span]
                 )
                 / metric.weight
-                for metric, span in zip(method.vector_metrics, method.spans, strict=True)
+                for metric, span in zip(method.metrics, method.spans, strict=True)
             }
             if name == "rskiss":  # Its ensemble weighs its own parts.
-                each = {
-                    "ensemble": method.distances(probes, gallery)
-                    / sum(m.weight for m in method.metrics)
-                }
-            if isinstance(method, Cvpdl):
-                each["patches"] = patch_distances(probes.codes, gallery.codes)
+                whole = squared_distances(probes.vectors, gallery.vectors)
+                each = {"ensemble": whole / method.squared_length}
             for part, distances in each.items():
                 parts.setdefault((name, part), []).append(
                     distances * np.outer(probes.hubness, gallery.hubness)

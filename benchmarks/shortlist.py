@@ -14,9 +14,10 @@ from benchmarks.throughput import BATCH
 from models.adaptation import CameraMode
 from models.arrays import Ints
 from models.conditions import condition
-from models.embedding import take
+from models.embedding import distances, take
+from models.fusion import DEFAULT_FUSION
 from models.parallel import batches, parallel_map
-from models.ranking import rank
+from models.ranking import Comparison
 from offline.datasets import Dataset, Sample, load_dataset, make_splits, read_crop
 from tests.harness import calls
 from tests.harness.server import Server
@@ -73,7 +74,7 @@ def _served(server: Server, probes: Sequence[Sample], limit: int) -> list[list[i
 def _exhaustive(data: Path, probes: Sequence[Sample], ids: list[int]) -> list[list[int]]:
     with open_service(Settings(data=data)) as service, service.gallery.view() as view:
         connection, matcher, site = view
-        stored = matcher.read(connection, ids, codes=True)
+        stored = matcher.vectors.read(connection, ids)
     bundle, adaptation = matcher.bundle, site.adaptation
     gallery, all_ids = site.correct(stored).embeddings, np.array(ids)
     crops, cameras = [read_crop(probe) for probe in probes], [probe.camera for probe in probes]
@@ -83,8 +84,8 @@ def _exhaustive(data: Path, probes: Sequence[Sample], ids: list[int]) -> list[li
     )
 
     def search(row: int) -> list[int]:
-        result = rank(bundle, take(embedded, [row]), gallery, all_ids, conditions=[conditions[row]])
-        return [ids[best] for best in result.fused.rows[:_TOP]]
+        comparison = Comparison(bundle, distances(take(embedded, [row]), gallery), all_ids)
+        return [ids[best] for best in comparison.fused(DEFAULT_FUSION)[0].rows[:_TOP]]
 
     return parallel_map(search, range(len(probes)))
 

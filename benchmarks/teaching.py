@@ -18,7 +18,7 @@ from models.embedding import Embedding
 from models.methods import Method
 from models.metric import Metric
 from models.site.learning import learn_scorer
-from models.site.tracks import NOBODY, Tracks, distances
+from models.site.tracks import NOBODY, Tracks, fused_distances
 from offline.datasets import Dataset, load_dataset, make_splits, read_crop
 from offline.evaluation.metrics import outcome, score
 from offline.evaluation.searches import truth
@@ -60,7 +60,7 @@ def main(path: Path) -> None:
     (split,) = make_splits(dataset)
     rows, size = np.concatenate([split.gallery, split.probes]), len(split.gallery)
     people, cameras = dataset.people[rows], dataset.cameras[rows]
-    looks = Embedding(vectors(stripes(dataset, rows), cameras), np.empty((len(rows), 0), np.int8))
+    looks = Embedding(vectors(stripes(dataset, rows), cameras))
     times = np.array([dataset.samples[row].captured_at for row in rows], float)
     colour, nobody = np.full(len(rows), "colour"), np.full(len(rows), NOBODY)
     tracks = Tracks({"stripes": looks}, cameras.astype(str), times, times, colour, nobody)
@@ -77,7 +77,7 @@ def main(path: Path) -> None:
             time.process_time() - began,
             site.refinement(tracks.embeddings)["stripes"],
         )
-        found = distances({"stripes": refined[size:]}, {"stripes": refined[:size]}, WEIGHTS)
+        found = fused_distances({"stripes": refined[size:]}, {"stripes": refined[:size]}, WEIGHTS)
         each = zip(found, same, eligible, strict=True)
         scores = score([outcome(hits[own][np.argsort(row[own])]) for row, hits, own in each])
         print(

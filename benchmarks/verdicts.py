@@ -21,8 +21,8 @@ from models.crops import encode
 from models.site.verdicts import DEFAULT_RATE
 from offline.corpus import Corpus
 from offline.datasets import load_dataset, read_crop
-from offline.evaluation.enrolment import Enrolled, Sightings, adapt, read_sightings
-from offline.evaluation.site import Searches, Trial, learn
+from offline.evaluation.enrolment import Enrolled, Sightings, read_sightings
+from offline.evaluation.site import Trial, judge_each, learn
 from offline.progress import progress_bars
 from offline.sites.fitting import fit_prior
 from offline.sites.teachers import read_teacher
@@ -71,12 +71,10 @@ def trials(
         probes = rows[1, 0, poor] if blurred else rows[0, 0, sharp[: size + ABSENT_EACH]]
         held = np.append(gallery, rows[kinds[: len(others)], 0, others][: size * both])
         every = sightings[np.append(held, probes)]
-        adaptation = adapt(bundle, every.stored, every.modes[: len(held)])
-        asked, tracks = np.arange(len(held), len(every.people)), every.tracks(adaptation)
-        enrolled = Enrolled(every, adaptation, tracks, np.arange(size), asked, len(held))
-        same = every.people[asked, None] == every.people[:size]
+        enrolled = Enrolled.of(bundle, every.raw, size, len(probes), len(held))
+        same = every.people[enrolled.probes, None] == every.people[:size]
         scorer = learn(bundle, every.raw[np.arange(len(held))])
-        done += Searches(scorer, enrolled, same).trials(np.ones_like(same))
+        done += judge_each(scorer, enrolled, same, np.ones_like(same))
     return done
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from models.arrays import Floats, Ints, squared_distances, unit
 from models.bundle import Bundle
 from models.conditions import Condition
-from models.embedding import Codes, Embedding, Embeddings
+from models.embedding import Embedding, Embeddings
 from models.features.canvas import compiled
 from models.methods import Method
 
@@ -46,7 +46,6 @@ class Moments(NamedTuple):
     """One method's view of a camera mode."""
 
     mean: Floats
-    """The mean vector, followed by the mean codes."""
     damping: NDArray[np.int16]
     """(axes, d). Whitening takes x to x - A.T @ A @ x, with each metric's columns as A."""
     distinct: Floats
@@ -84,8 +83,7 @@ def summarise(
         centred = (embedding.vectors - centre) * np.sqrt(shares)[:, None]
         damping = np.hstack([_damping(centred[:, span], people) for span in method.spans])
         whole = np.rint(damping[: len(centred)] * DAMPING_UNIT).astype(np.int16)
-        mean = np.concatenate([centre, np.einsum("i,ij->j", shares, embedding.codes)])
-        return Moments(mean, whole, embedding.vectors[distinct])
+        return Moments(centre, whole, embedding.vectors[distinct])
 
     return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
 
@@ -104,19 +102,14 @@ class Adaptation:
             self._correctors = {n: _Corrector(m, n, statistics) for n, m in bundle.methods.items()}
 
     def correct(self, embeddings: Embeddings, modes: Sequence[CameraMode]) -> Embeddings:
-        """Take its camera mode's bias out of each row, for `rank`. Codes may be left out."""
+        """Take its camera mode's bias out of each row, for `rank`."""
         if not self._correctors:  # A pooled vector is short, with or without statistics.
             return {
-                name: Embedding(self._methods[name].normalise(one.vectors), one.codes)
+                name: Embedding(self._methods[name].normalise(one.vectors))
                 for name, one in embeddings.items()
             }
         rows = _rows_by_mode(modes)
         return {name: self._correctors[name].correct(e, rows) for name, e in embeddings.items()}
-
-    def correct_codes(self, method: str, codes: Codes, modes: Sequence[CameraMode]) -> Codes:
-        """The codes that `correct` would give."""
-        corrector = self._correctors.get(method)
-        return corrector.centred(codes, _rows_by_mode(modes)) if corrector else codes
 
 
 class _Corrector:
@@ -125,7 +118,7 @@ class _Corrector:
     def __init__(
         self, method: Method, name: str, statistics: Mapping[CameraMode, Statistics]
     ) -> None:
-        self._method, self._size = method, method.dimensions
+        self._method = method
         self._ends = np.array([0, *(span.stop for span in method.spans)], np.uint64)
         self._people = {mode: one.people for mode, one in statistics.items()}
         self._moments = {mode: statistics[mode].methods[name] for mode in sorted(statistics)}
@@ -142,13 +135,7 @@ class _Corrector:
         vectors, hubness = self._whitened(embedding.vectors, rows), None
         if self._usual_room:
             hubness = (self._usual_room / self._room(vectors)).clip(0.5, 2) ** self._power
-        return Embedding(vectors, self.centred(embedding.codes, rows), hubness)
-
-    def centred(self, codes: Codes, rows: Mapping[CameraMode, Ints]) -> Codes:
-        out = np.empty_like(codes)
-        for mode, own in rows.items() if codes.size else ():
-            self._method.centre_codes(codes, own, self._mean(mode)[self._size :], out)
-        return out
+        return Embedding(vectors, hubness)
 
     def _whitened(self, vectors: Floats, rows: Mapping[CameraMode, Ints]) -> Floats:
         out = np.array(vectors, np.float32, order="C")

@@ -126,13 +126,3 @@ class Bundle:
     def embed_features(self, features: Features, views: Ints) -> Embeddings:
         """Embed crops that have been described already, on the calling thread."""
         return {name: method.embed(features, views) for name, method in self.methods.items()}
-
-    def distances(self, probes: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
-        """Return the (probes, gallery) distances by each method that the probes have."""
-        distances = {}
-        for name in self.select(list(probes)):
-            ours, theirs = probes[name], gallery[name]
-            distances[name] = self.methods[name].distances(ours, theirs)
-            if ours.hubness is not None and theirs.hubness is not None:
-                distances[name] *= np.outer(ours.hubness, theirs.hubness)
-        return distances

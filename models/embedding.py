@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, squared_distances
 
-Codes = NDArray[np.int8]
 Features = dict[str, NDArray[Any]]
 """Named arrays with one row per crop. They depend on the network, but on no metric."""
 
@@ -20,8 +19,6 @@ class Embedding:
 
     vectors: Floats
     """(n, d) float32 that float16 holds exactly, compared by squared Euclidean distance."""
-    codes: Codes
-    """(n, k) detail that only exact distances use. Most methods have k = 0."""
     hubness: Floats | None = None
     """(n,) a factor on each crop's distances. Only adaptation sets it; it is never stored."""
 
@@ -30,10 +27,7 @@ class Embedding:
 
     def __getitem__(self, rows: Ints | slice | list[int]) -> "Embedding":
         hubness = None if self.hubness is None else self.hubness[rows]
-        return Embedding(self.vectors[rows], self.codes[rows], hubness)
-
-    def without_codes(self) -> "Embedding":
-        return Embedding(self.vectors, self.codes[:, :0], self.hubness)
+        return Embedding(self.vectors[rows], hubness)
 
 
 Embeddings = dict[str, Embedding]
@@ -50,10 +44,18 @@ def join(parts: Sequence[Embeddings]) -> Embeddings:
     return {name: _joined([part[name] for part in parts]) for name in parts[0]}
 
 
+def distances(probes: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
+    """Return the (probes, gallery) distances by each method that the probes have."""
+    found = {}
+    for name, ours in probes.items():
+        theirs = gallery[name]
+        found[name] = squared_distances(ours.vectors, theirs.vectors)
+        if ours.hubness is not None and theirs.hubness is not None:
+            found[name] *= ours.hubness[:, None] * theirs.hubness
+    return found
+
+
 def _joined(parts: Sequence[Embedding]) -> Embedding:
     factors = [one.hubness for one in parts if one.hubness is not None]
-    return Embedding(
-        np.concatenate([one.vectors for one in parts]),
-        np.concatenate([one.codes for one in parts]),
-        np.concatenate(factors) if factors else None,
-    )
+    vectors = np.concatenate([one.vectors for one in parts])
+    return Embedding(vectors, np.concatenate(factors) if factors else None)

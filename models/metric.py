@@ -7,10 +7,16 @@ import numpy as np
 
 from models.arrays import Floats, Ints, unit
 from models.features.canvas import compiled
+from models.features.patches import COLUMN_WEIGHTS, COLUMNS
 from models.kernel import ChiSquare
 
 SHARED = -1
 """The view of a camera that the bundle does not know. Its parameters come last."""
+STRIPES, ATOMS = 12, 16
+"""Patches' codes are averaged over so many stripes of the crop, in their last so many atoms."""
+PATCH_SHARE = 0.3
+"""A bundle's weight for the patch level is for the paper's distance, in which each patch seeks its
+best match. This is the slope of that on the stripes' distance, among VIPeR's crops."""
 _BLOCK = 128  # This many rows of a basis stay in cache for a whole batch.
 
 
@@ -18,7 +24,8 @@ _BLOCK = 128  # This many rows of a basis stay in cache for a whole batch.
 class Metric:
     """Maps a feature x from view v to sqrt(weight) * unit((x @ basis - offsets[v]) @ encoders[v]).
 
-    With landmarks, x is first replaced by its chi-square kernel against each of them.
+    With landmarks, x is first replaced by its chi-square kernel against each of them. A feature
+    with a row for each patch gives a unit code for each, and those are pooled into `STRIPES`.
     """
 
     feature: str
@@ -35,7 +42,15 @@ class Metric:
 
     @property
     def dimensions(self) -> int:
-        return int(self.encoders.shape[2])
+        return STRIPES * ATOMS if self._of_patches else int(self.encoders.shape[2])
+
+    @property
+    def squared_length(self) -> float:
+        return self.weight * (PATCH_SHARE if self._of_patches else 1)
+
+    @property
+    def _of_patches(self) -> bool:
+        return self.offsets.ndim == 3
 
     def __call__(self, x: Floats, views: Ints) -> Floats:
         return self.encode(self.project(x), views)
@@ -52,11 +67,14 @@ class Metric:
 
     def encode(self, projected: Floats, views: Ints) -> Floats:
         """Correct projected rows for their cameras."""
-        out = np.empty((*projected.shape[:-1], self.dimensions), np.float32)
+        out = np.empty((*projected.shape[:-1], self.encoders.shape[2]), np.float32)
         for view in set(views.tolist()):
             rows = views == view
             out[rows] = (projected[rows] - self.offsets[view]) @ self.encoders[view]
-        return unit(out) * np.float32(np.sqrt(self.weight))
+        if self._of_patches:
+            codes = unit(out)[..., -ATOMS:].reshape(len(out), STRIPES, -1, COLUMNS, ATOMS)
+            out = (COLUMN_WEIGHTS.astype(np.float32) @ codes.sum(2)).reshape(len(out), -1)
+        return unit(out) * np.float32(np.sqrt(self.squared_length))
 
     def scaled(self, factor: float) -> "Metric":
         """The same metric, with every squared distance multiplied by `factor`."""

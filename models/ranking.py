@@ -1,18 +1,19 @@
 """From embeddings to rankings. The service and the evaluator both rank through this module."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints, hash_order, squared_distances
 from models.bundle import Bundle
-from models.conditions import WARNINGS, Condition
-from models.embedding import Embeddings
+from models.embedding import Embeddings, distances, join
 from models.errors import ChoiceError
-from models.fusion import DEFAULT_FUSION, FUSIONS
+from models.fusion import FUSIONS
 from models.fusion.base import min_max
+from models.site.scorer import Scorer
+from models.site.site import fusion_weights
+from models.site.tracks import Tracks
 
 K1, K2, ORIGINAL_SHARE = 20, 6, 0.3
 EXHAUSTIVE = 1000
@@ -27,12 +28,13 @@ class Ranking(NamedTuple):
     distances: Floats
 
 
-@dataclass(frozen=True)
-class Result:
-    methods: dict[str, Ranking]
-    fused: Ranking
-    weights: dict[str, float]
-    warnings: list[str]
+class Probe(NamedTuple):
+    """One person, by some of the methods."""
+
+    crops: Embeddings
+    """Corrected for their cameras."""
+    tracks: Tracks
+    """The raw tracks that the crops are from. Travel time counts only if they have times."""
 
 
 class Comparison:
@@ -41,22 +43,25 @@ class Comparison:
     Args:
         distances: (probe crops, candidates) by method, in the bundle's order.
         ids: The candidates' ids. Their hash settles ties that no distance does.
+        bonus: What travel time takes off each candidate's fused distance.
     """
 
-    def __init__(self, bundle: Bundle, distances: dict[str, Floats], ids: Ints) -> None:
-        self.names, self._ids = list(distances), ids
+    def __init__(
+        self, bundle: Bundle, distances: dict[str, Floats], ids: Ints, bonus: Floats | None = None
+    ) -> None:
+        self.names, self._ids, self._bonus = list(distances), ids, bonus
         self._model = bundle.fusion.only(bundle.positions(self.names))
         self._pooled = pool_crops(np.stack(list(distances.values())))
 
     def by_method(self, name: str) -> Ranking:
         return self._order(self._pooled[self.names.index(name)])
 
-    def fused(self, fusion: str, bonus: Floats | None = None) -> tuple[Ranking, dict[str, float]]:
-        """`bonus` is what travel time takes off each candidate's fused distance."""
+    def fused(self, fusion: str) -> tuple[Ranking, dict[str, float]]:
+        """The ranking by a fusion rule, and how much each method counted."""
         if fusion not in FUSIONS:
             raise ChoiceError(f"there is no fusion {fusion!r}; choose from {', '.join(FUSIONS)}")
         distances, weights = FUSIONS[fusion](self._pooled, self._model)
-        distances = distances if bonus is None else distances - bonus
+        distances = distances if self._bonus is None else distances - self._bonus
         return self._order(distances), dict(zip(self.names, weights.tolist(), strict=True))
 
     def reranked(self, ranking: Ranking, probe: Embeddings, gallery: Embeddings) -> Ranking:
@@ -82,31 +87,23 @@ class Comparison:
         return Ranking(order, ordered)
 
 
-def rank(
-    bundle: Bundle,
-    probe: Embeddings,
-    gallery: Embeddings,
-    ids: Ints,
-    *,
-    fusion: str = DEFAULT_FUSION,
-    rerank: bool = False,
-    conditions: Sequence[Condition] = (Condition.COLOUR,),
-    distances: dict[str, Floats] | None = None,
-    bonus: Floats | None = None,
-) -> Result:
-    """Rank a gallery for one person's crops, by each method and fused.
+def compare(
+    scorer: Scorer, probes: Sequence[Probe], candidates: Tracks, ids: Ints
+) -> list[Comparison]:
+    """Compare each probe with some candidates, by their looks and by travel time.
 
-    Both sides have been through `Adaptation.correct`. `conditions` are the probe crops', and
-    `distances` those of `Bundle.distances`, if the caller has them.
+    Args:
+        candidates: With vectors that `Adaptation.correct` and the site's refinement have made.
     """
-    distances = distances or bundle.distances(probe, gallery)
-    comparison = Comparison(bundle, distances, ids)
-    fused, weights = comparison.fused(fusion, bonus)
-    if rerank:
-        fused = comparison.reranked(fused, probe, gallery)
-    methods = {name: comparison.by_method(name) for name in comparison.names}
-    warnings = [text for condition, text in WARNINGS.items() if condition in conditions]
-    return Result(methods, fused, weights, warnings)
+    bundle, crops = scorer.population.bundle, join([one.crops for one in probes])
+    every = distances(scorer.site.refinement(crops), candidates.embeddings)
+    weights, found, end = fusion_weights(bundle, list(crops)), [], 0
+    for probe in probes:
+        rows = slice(end, end := end + len(next(iter(probe.crops.values()))))
+        timed = scorer.site.walks and np.isfinite(probe.tracks.first).any()
+        bonus = scorer.bonus(probe.tracks, candidates, weights).max(0) if timed else None
+        found.append(Comparison(bundle, {n: one[rows] for n, one in every.items()}, ids, bonus))
+    return found
 
 
 def pool_crops(distances: Floats) -> Floats:

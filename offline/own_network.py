@@ -58,7 +58,7 @@ def add_network(
         basis,
         np.zeros((views, size), np.float32),
         np.tile(np.eye(size, dtype=np.float32), (views, 1, 1)),
-        weight=sum(metric.weight for metric in list(base.methods.values())[lead].metrics),
+        weight=list(base.methods.values())[lead].squared_length,
     )
     methods = base.methods | {name: Method([metric])}
     say = weight * base.fusion.weights[-1, lead]

@@ -26,7 +26,7 @@ from offline.learners.selection import match_ranks
 from offline.learners.setup import choose_rows, pose_problem
 from offline.learners.weights import combine, fit_weights
 
-LEAST_WEIGHT = 0.05  # What a component keeps if its method cannot do without it.
+LEAST_WEIGHT = 0.05  # What a method's first component keeps, so that the method has one.
 
 
 def train_bundle(
@@ -88,8 +88,7 @@ def _learn_methods(
         weights = np.array([weight for _, weight in own])
         if weighing:
             weights = fit_weights([one.distances for one in fitted], problem.folds, weights)
-        needed = [index == 0 or one.required for index, one in enumerate(fitted)]
-        return combine(fitted, np.maximum(weights, LEAST_WEIGHT * np.array(needed)))
+        return combine(fitted, np.append(max(weights[0], LEAST_WEIGHT), weights[1:]))
 
     return dict(zip(parts, parallel_map(weigh, parts.values()), strict=True))
 
@@ -102,7 +101,7 @@ def _parts(name: str, describer: Describer, base: Bundle | None, portable: bool)
     learners = own_learners(name) if own else LEARNERS[name]
     if not base:
         return [(learner, 4.0) for learner in learners]
-    inherited = [partial(inherit, metric=metric) for metric in base.methods[name].vector_metrics]
+    inherited = [partial(inherit, metric=metric) for metric in base.methods[name].metrics]
     return [*((learner, 0.0) for learner in learners), *((learner, 1.0) for learner in inherited)]
 
 

@@ -123,11 +123,11 @@ def _only_once(names: Iterable[str], repeatable: dict[str, bool] | None = None) 
 def _identify(database: Database, headers: Headers) -> tuple[str | None, list[Scope]]:
     """Return the name of the request's key, or None if the server has no keys, and its scopes."""
     scheme, _, secret = headers.get("authorization", "").partition(" ")
-    with database.read() as connection:
-        key = keys.find(connection, secret.strip()) if scheme.lower() == "bearer" else None
-        if key is None and keys.required(connection):
-            cause = "the API key is unknown or revoked" if secret else "an API key is required"
-            raise UnauthenticatedError(f"{cause}; send one as `Authorization: Bearer KEY`")
+    with database.glance() as connection:
+        required, key = keys.find(connection, secret.strip() if scheme.lower() == "bearer" else "")
+    if required and key is None:
+        cause = "the API key is unknown or revoked" if secret else "an API key is required"
+        raise UnauthenticatedError(f"{cause}; send one as `Authorization: Bearer KEY`")
     if key is None:
         if any(name in headers for name in _PROXY_HEADERS):
             raise ForbiddenError("a server behind a proxy needs an API key; see `resight keys`")

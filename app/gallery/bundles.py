@@ -7,7 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 from app.errors import GalleryError
-from app.gallery.matcher import Matcher, crops
+from app.gallery.matcher import Matcher
+from app.gallery.vectors import crops
 from app.monitoring import stage
 from app.schemas import Action, Sighting
 from app.settings import Settings
@@ -179,5 +180,5 @@ def _store(
     embedded, qualities = made
     if ids := sorted(sightings.labels(connection, batch.crops)):  # Not deleted meanwhile.
         rows = [row for row, id in enumerate(batch.crops) if id in ids]
-        matcher.shelf.add(connection, ids, take(embedded, rows))
+        matcher.vectors.shelf.add(connection, ids, take(embedded, rows))
         evidence.set_qualities(connection, dict(zip(batch.crops, qualities, strict=True)))

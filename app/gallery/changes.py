@@ -68,7 +68,9 @@ def label(
         with gallery.change() as (connection, matcher, _):
             ids = part(connection)
             if "track" in labels:
-                matcher.pool(connection, sightings.set_track(connection, ids, labels["track"]))
+                matcher.vectors.pool(
+                    connection, sightings.set_track(connection, ids, labels["track"])
+                )
             if "person" in labels:
                 sightings.set_person(connection, ids, labels["person"], key)
             _log_labels(gallery, connection, ids, key)
@@ -170,13 +172,14 @@ def remove(
                 erasures.remember_tracks(connection, ending)
             doomed.subtract(lost)
             tracks.refresh(connection, lost)
-            matcher.pool(connection, lost)
+            matcher.vectors.pool(connection, lost)
             if len(cameras.sizes(connection, used := {row.camera for row in rows})) < len(used):
                 sites.forget_cameras(connection)
             gallery.audit(connection, action, key, removed)
         with gallery.indexing():
             for one in filter(None, (matcher, gallery.successor)):
                 one.index.remove(np.array(removed))
+        gallery.take_up_site()
     return len(watching)
 
 

@@ -1,24 +1,23 @@
 """All that a search applies to stored vectors. Each server keeps its own camera statistics."""
 
-from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from app.gallery.vectors import Vectors
 from app.store import cameras, sightings
-from app.store.database import Connection, Database, Marks
+from app.store.database import Database, Marks
 from app.store.embeddings import Stored
 from app.store.selection import Selection
 from models.adaptation import CROWD, Adaptation, CameraMode, Statistics, summarise
-from models.bundle import Bundle
-from models.embedding import join
+from models.embedding import Embeddings, join, take
 from models.parallel import batches, parallel_map
 from models.ranking import EXHAUSTIVE
 from models.site.scorer import Scorer
 
 SMALL = 2 * EXHAUSTIVE
 """A gallery of up to this many sightings is often ranked whole, so it is kept corrected."""
-
-Reader = Callable[[Connection, Collection[int], bool], Stored]
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,17 @@ class Corrections:
         )
         return stored._replace(embeddings=join(parts))
 
+    def of_sightings(self, stored: Stored) -> Embeddings:
+        """The same for sightings in order of id. Those that are kept corrected are only copied."""
+        kept = self.corrected
+        if kept is None or not len(rows := np.flatnonzero(np.isin(kept.ids, stored.ids))):
+            return self.correct(stored).embeddings
+        known = kept.embeddings if len(rows) == len(kept.ids) else take(kept.embeddings, rows)
+        if len(rows) == len(stored.ids):
+            return known
+        later = stored.only(np.arange(len(rows), len(stored.ids)))
+        return join([known, self.correct(later).embeddings])
+
 
 class _Summary(NamedTuple):
     state: cameras.State
@@ -56,8 +66,8 @@ class _Summary(NamedTuple):
 class CorrectionsLearner:
     """Summarises a camera mode again only when its sample has changed."""
 
-    def __init__(self, database: Database, bundle: Bundle, read: Reader) -> None:
-        self._database, self._bundle, self._read = database, bundle, read
+    def __init__(self, database: Database, vectors: Vectors) -> None:
+        self._database, self._bundle, self._read = database, vectors.bundle, vectors.read
         self._summaries: dict[CameraMode, _Summary] = {}
 
     def learn(self, old: Corrections) -> Corrections:
@@ -81,7 +91,7 @@ class CorrectionsLearner:
         new = Corrections(adaptation, marks, old.scorer)
         with self._database.read() as connection:
             if len(ids := sightings.ids(connection, Selection(), SMALL + 1)) <= SMALL:
-                new = replace(new, corrected=new.correct(self._read(connection, ids, False)))
+                new = replace(new, corrected=new.correct(self._read(connection, ids)))
         self._summaries = summaries
         return new
 
@@ -93,7 +103,7 @@ class CorrectionsLearner:
             sample = set(cameras.sample(connection, mode))
             if old and (old.sample, old.crowd) == (sample, crowd):
                 return old._replace(state=state)
-            stored = self._read(connection, sample, True)
+            stored = self._read(connection, sample)
         if not len(stored.ids):
             return None
         return _Summary(state, sample, crowd, summarise(self._bundle, stored.embeddings, crowd))

@@ -114,9 +114,7 @@ def _embed_and_add(
         crops, conditions = [one.crop for one in pictures], [one.condition for one in pictures]
         parts, qualities = assess(matcher.bundle.describer, crops, conditions)
         raw = matcher.bundle.embed(crops, [camera] * len(new), parts=parts)
-        corrected = corrections.adaptation.correct(
-            {n: e.without_codes() for n, e in raw.items()}, modes
-        )
+        corrected = corrections.adaptation.correct(raw, modes)
     for at, quality in zip(new, qualities, strict=True):
         rows[at]["quality"] = quality
     times = np.array([microseconds(rows[at]["captured_at"]) for at in new])
@@ -130,8 +128,8 @@ def _embed_and_add(
             adding = [rows[new[at]] for at in kept]
             grown = sightings.add(connection, camera, adding, [pictures[at].file for at in kept])
             ids = [row["id"] for row in adding]
-            matcher.shelf.add(connection, ids, take(raw, kept))
-            matcher.pool(connection, grown)
+            matcher.vectors.shelf.add(connection, ids, take(raw, kept))
+            matcher.vectors.pool(connection, grown)
             added = Stored(times, times, modes, corrected).only(kept)._replace(ids=np.array(ids))
             if gallery.database.shared:
                 matcher.index.add(connection, added, corrections.marks)

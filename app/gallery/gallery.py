@@ -77,6 +77,21 @@ class Gallery:
             self.adopt_active_bundle()
 
     @contextmanager
+    def glance(self) -> Iterator[View]:
+        """Like `view`, but each statement may see a later state. A single server asks nothing."""
+        if self.database.shared:
+            with self.view() as view:
+                yield view
+        else:
+            with self.database.glance() as connection:
+                yield View(connection, matcher := self.matcher, matcher.corrections)
+
+    def take_up_site(self) -> None:
+        """Have every later `glance` see the site that has just been stored."""
+        with self.view():
+            pass
+
+    @contextmanager
     def change(self) -> Iterator[View]:
         """Write, with the matcher of the bundle that is in use during the transaction."""
         while True:
@@ -95,8 +110,7 @@ class Gallery:
             yield
         except Exception:
             _log.exception("The index could not be updated, and is being rebuilt.")
-            self.matcher.index = self.database.index(self.matcher.bundle)
-            self.matcher.fill()
+            self.matcher.fill(index=self.database.index(self.matcher.bundle))
         self.changed()
 
     def check_open(self) -> None:

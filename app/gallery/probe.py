@@ -1,20 +1,21 @@
 """What a search asks, and its probe made ready to compare."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from functools import cache, partial
 
 import numpy as np
 
 from app.errors import NotFoundError
 from app.gallery.gallery import View
-from app.gallery.matcher import crops as kept_crops
-from app.gallery.tracks import read_sightings, read_tracks
+from app.gallery.tracks import read_tracks, seen
+from app.gallery.vectors import crops as kept_crops
 from app.limits import MAX_PROBE_CROPS
 from app.store import answers, sightings, tracks
+from app.store.candidates import SightingRow
 from app.store.database import Connection
+from app.store.embeddings import Blob
 from app.store.selection import Selection
 from models.adaptation import CameraMode
 from models.arrays import Ints
@@ -72,14 +73,11 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Probe:
+class Prepared:
     """One person's crops, by the chosen methods."""
 
-    raw: Embeddings
-    corrected: Embeddings
-    """As the index holds its rows."""
-    refined: Embeddings
-    """As they are ranked."""
+    crops: Embeddings
+    """Corrected, as the index holds its rows."""
     tracks: Tracks
     """A raw row for each crop or enrolled track. It has no times if the ranking uses none."""
     passes: Ints
@@ -88,17 +86,30 @@ class Probe:
     conditions: Sequence[Condition]
     excluded: Collection[int]
     """The sightings in which the probe would only find itself, or someone ruled out."""
-    is_own_picture: Callable[[int], bool]
-    """Whether a sighting is one of the pictures that were uploaded, and is not blank."""
+    uploaded: Crops | None
+
+    def is_own_picture(self, view: View, row: SightingRow) -> bool:
+        """Whether a sighting is one of the pictures that were uploaded, and is not blank."""
+        if self.uploaded is None or row.condition == Condition.BLANK:
+            return False
+        connection, matcher, _ = view
+        stored, sound = matcher.vectors.shelf.decode([Blob(row.id, row.data, row.checksum)])
+        if is_copy(self.tracks.embeddings, stored, self.weights):
+            return True
+        views = matcher.bundle.views([row.camera, *self.uploaded.cameras])
+        if sound[0] and (views == views[0]).all():  # A site's own bundle embeds by camera.
+            return False
+        kept = kept_crops(connection, [row.id]).values()
+        return any(np.array_equal(a, b) for a in kept for b in self.uploaded.crops)
 
 
-def prepare(view: View, query: Query) -> Probe:
+def prepare(view: View, query: Query) -> Prepared:
     """Embed a query's crops, or read its sightings."""
     connection, matcher, corrections = view
     methods = matcher.bundle.select(query.methods)
-    excluded = set[int]()
+    excluded, uploaded = set[int](), None
     if isinstance(query.probe, Crops):
-        crops, cameras = query.probe.crops, query.probe.cameras
+        uploaded, crops, cameras = query.probe, query.probe.crops, query.probe.cameras
         conditions = [*map(condition, crops)]
         parts, qualities = assess(matcher.bundle.describer, crops, conditions)
         raw = matcher.bundle.embed(crops, cameras, methods, parts)
@@ -109,42 +120,22 @@ def prepare(view: View, query: Query) -> Probe:
         passes = rows.mode_numbers
     else:
         used, excluded = _gather(view, query.probe)
-        found = sightings.by_id(connection, used)
-        stored = matcher.read(connection, used, codes=True)
-        if not len(stored.ids):
+        found, stored = matcher.vectors.of_sightings(connection, used)
+        if not found:
             raise NotFoundError("the probe's crop and embeddings are damaged; delete that sighting")
-        conditions = [found[id].condition for id in stored.ids.tolist()]
-        sound = np.flatnonzero([one is not Condition.BLANK for one in conditions])
-        if 0 < len(sound) < len(conditions):  # A track's blank crops would only add noise.
-            stored, conditions = stored.only(sound), [conditions[row] for row in sound]
+        # A track's blank crops would only add noise.
+        if sound := [at for at, one in enumerate(found) if one.condition != Condition.BLANK]:
+            found, stored = [found[at] for at in sound], stored.only(np.array(sound))
         raw = {name: stored.embeddings[name] for name in methods}
-        cameras = [mode.camera for mode in stored.modes]
-        passes, rows = read_sightings(connection, stored.ids.tolist())
-        rows = rows.looking(raw)
+        cameras, conditions = [r.camera for r in found], [Condition(r.condition) for r in found]
+        passes, rows = np.array([one.track_id for one in found]), seen(found, raw)
         if query.probe.unit is not Unit.SIGHTING and len(own := {*passes.tolist()}) < len(passes):
             passes, rows = read_tracks(view, own)
     corrected = corrections.adaptation.correct(raw, list(map(CameraMode.of, cameras, conditions)))
-    refined = view.site.refinement(corrected)
     if not query.timing or query.fusion != DEFAULT_FUSION:
         rows = replace(rows, first=rows.first * np.nan, last=rows.last * np.nan)
     weights = fusion_weights(matcher.bundle, methods)
-    is_own = cache(partial(_is_own_picture, view, query, raw, weights))
-    return Probe(raw, corrected, refined, rows, passes, weights, conditions, excluded, is_own)
-
-
-def _is_own_picture(view: View, query: Query, raw: Embeddings, weights: Weights, id: int) -> bool:
-    if not isinstance(query.probe, Crops):
-        return False
-    connection, matcher, _ = view
-    stored = matcher.read(connection, [id])
-    if not len(stored.ids):
-        return False
-    same = is_copy(raw, stored.embeddings, weights)
-    views = matcher.bundle.views([stored.modes[0].camera, *query.probe.cameras])
-    if not same and (views != views[0]).any():  # A site's own bundle embeds by camera.
-        kept = kept_crops(connection, [id]).values()
-        same = any(np.array_equal(a, b) for a in kept for b in query.probe.crops)
-    return same and sightings.one(connection, id).condition is not Condition.BLANK
+    return Prepared(corrected, rows, passes, weights, conditions, excluded, uploaded)
 
 
 def _ruled_out(connection: Connection, own: Collection[int], persons: Collection[str]) -> set[int]:

@@ -109,7 +109,10 @@ def _candidates(view: View) -> list[int]:
     for after in rng.integers(first[0] - 1, last, DRAWS).tolist():
         pages = (tracks.ids(connection, Cursor(at, ANCHORS), unlabelled=True) for at in (after, 0))
         drawn.update(next(filter(None, pages), []))
-    anchors, names = site.correct(matcher.tracks(connection, drawn)), cameras.sizes(connection)
+    anchors, names = (
+        site.correct(matcher.vectors.of_tracks(connection, drawn)[1]),
+        cameras.sizes(connection),
+    )
     method = list(matcher.bundle.methods)[matcher.bundle.fusion.weights[-1].argmax()]
     near: list[int] = []
     for row, mode in enumerate(anchors.modes):

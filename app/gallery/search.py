@@ -1,107 +1,133 @@
-"""One search: embed the probe, take a shortlist, and rank it as the evaluator does."""
+"""One search: embed the probe, take a shortlist, then rank and judge it as the evaluator does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from app.gallery import timing
 from app.gallery.gallery import Gallery, View
-from app.gallery.probe import Crops, Probe, Query, prepare
+from app.gallery.probe import Crops, Prepared, Query, prepare
 from app.gallery.shortlist import Shortlist, shortlist
-from app.gallery.verdict import give_verdict
+from app.gallery.tracks import Found
 from app.monitoring import stage
-from app.schemas import Answer, Fused, FusedMatch, Match
-from app.store import cameras, sightings
-from app.store.embeddings import Stored
+from app.schemas import Answer, Fused, FusedMatch, Match, Sighting, Walk
+from app.store.candidates import Mates, SightingRow
+from app.store.database import instant
 from models.arrays import Ints
-from models.embedding import Codes
-from models.fusion import DEFAULT_FUSION
-from models.ranking import Ranking, rank
-from models.shortlist import exact_distances, first_of_each
-from models.site.verdicts import JUDGED
-
-_BEYOND = 4 * JUDGED  # Sightings that are likely to hold that many tracks.
+from models.conditions import WARNINGS, Condition
+from models.ranking import Probe, Ranking, compare
+from models.shortlist import first_of_each
+from models.site.verdicts import JUDGED, Matches, judge
 
 
 def search(gallery: Gallery, query: Query) -> Answer:
     """Rank the eligible sightings by their resemblance to the probe."""
-    with gallery.view() as view:
-        with stage("search_embed"):
-            probe = prepare(view, query)
-        candidates = shortlist(view, query, probe)
-        answer = Answer(
-            methods={method: [] for method in probe.raw},
-            fused=Fused(rule=query.fusion, weights={}, matches=[]),
-            verdict="uncalibrated",
-            warnings=list(_warnings(view, query, probe, empty=not len(candidates.stored.ids))),
-            bundle=view.matcher.id,
-            searched=candidates.searched,
-        )
-        first = candidates.stored
-        if len(candidates.stored.ids):
-            with stage("search_rank"):
-                first = _rank(view, query, probe, candidates, answer)
-        with stage("search_judge"):
-            give_verdict(view, query, probe, answer, first, candidates.people)
-    return answer
+    while True:
+        with gallery.glance() if isinstance(query.probe, Crops) else gallery.view() as view:
+            if answer := _search(view, query):
+                return answer
 
 
-def _rank(view: View, query: Query, probe: Probe, candidates: Shortlist, answer: Answer) -> Stored:
-    """Fill in the rankings, and return the first sightings by the fusion, shown or not."""
-    (connection, matcher, corrections), (stored, groups, *_, whole) = view, candidates
-
-    def codes(method: str, rows: Ints) -> Codes:
-        read = matcher.read(connection, stored.ids[rows].tolist(), codes=True)
-        centred = corrections.adaptation.correct_codes(
-            method, read.embeddings[method].codes, read.modes
-        )
-        return centred.take(np.searchsorted(read.ids, stored.ids[rows]), axis=0, mode="clip")
-
-    # The other fusions, and re-ranking, weigh a candidate by where all the rest are.
-    limit = query.limit if query.fusion == DEFAULT_FUSION and not query.rerank else len(stored.ids)
-    bundle, ours, theirs = matcher.bundle, probe.refined, stored.embeddings
-    bonus = timing.bonus(view, probe, stored)
-    result = rank(
-        bundle,
-        ours,
-        theirs,
-        stored.ids,
-        fusion=query.fusion,
-        rerank=query.rerank,
-        conditions=probe.conditions,
-        distances=exact_distances(bundle, ours, theirs, codes, limit, groups, bonus),
-        bonus=bonus,
+def _search(view: View, query: Query) -> Answer | None:
+    """None means that the first match has been deleted or moved meanwhile."""
+    with stage("search_embed"):
+        probe = prepare(view, query)
+    listed = shortlist(view, query, probe)
+    answer = Answer(
+        methods={method: [] for method in probe.crops},
+        fused=Fused(rule=query.fusion, weights={}, matches=[]),
+        verdict="uncalibrated",
+        warnings=list(_warnings(view, query, probe, listed)),
+        bundle=view.matcher.id,
+        searched=listed.searched,
     )
+    with stage("search_rank"):
+        order = _rank(view, query, probe, listed, answer).tolist() if listed.rows else []
+    with stage("search_judge"):
+        judged = _judge(view, query, probe, [listed.rows[at] for at in order], listed, answer)
+    return answer if judged else None
 
-    def best(ranking: Ranking) -> list[tuple[int, int, float]]:
+
+def _rank(view: View, query: Query, probe: Prepared, listed: Shortlist, answer: Answer) -> Ints:
+    """Fill in the rankings, and return the whole fused order."""
+    ids, groups = np.array([one.id for one in listed.rows]), listed.groups
+    (comparison,) = compare(view.scorer, [Probe(probe.crops, probe.tracks)], listed.tracks, ids)
+    fused, answer.fused.weights = comparison.fused(query.fusion)
+    if query.rerank:
+        ours = view.site.refinement(probe.crops)
+        fused = comparison.reranked(fused, ours, listed.tracks.embeddings)
+
+    @cache
+    def sighting(at: int) -> Sighting:
+        row = listed.rows[at]._asdict()
+        return Sighting.model_validate(row | {"captured_at": instant(row["captured_at"])})
+
+    def best(ranking: Ranking) -> Iterator[tuple[int, Sighting, float]]:
         rows, distances = ranking
-        places = np.arange(len(rows)) if groups is None else first_of_each(groups[rows])
-        places = places[: query.limit]
-        ids = stored.ids[rows[places]].tolist()
-        return list(zip(range(1, len(ids) + 1), ids, distances[places].tolist(), strict=True))
+        places = slice(None) if groups is None else first_of_each(groups[rows])
+        shown = (one[places][: query.limit].tolist() for one in (rows, distances))
+        for rank, (at, distance) in enumerate(zip(*shown, strict=True), 1):
+            yield rank, sighting(at), distance
 
-    fused, methods = best(result.fused), {name: best(one) for name, one in result.methods.items()}
-    shown = sightings.by_id(connection, {m[1] for one in (fused, *methods.values()) for m in one})
-    for name, own in methods.items():
-        answer.methods[name] = [Match(rank=r, sighting=shown[id], distance=d) for r, id, d in own]
+    for name in comparison.names:
+        own = best(comparison.by_method(name))
+        answer.methods[name] = [Match(rank=r, sighting=s, distance=d) for r, s, d in own]
     answer.fused.matches = [
-        FusedMatch(rank=r, sighting=shown[id], distance=d, probability=None) for r, id, d in fused
+        FusedMatch(rank=r, sighting=s, distance=d, probability=None) for r, s, d in best(fused)
     ]
-    answer.fused.weights = result.weights
-    answer.warnings += result.warnings
-    ranked = len(stored.ids if groups is None else np.unique(groups))
-    answer.more = ranked > query.limit or (ranked == query.limit and not whole)
-    return stored.only(result.fused.rows[: len(fused) + _BEYOND])
+    ranked = len(ids) if groups is None else groups.max() + 1
+    answer.more = bool(ranked > query.limit or (ranked == query.limit and not listed.whole))
+    return fused.rows
 
 
-def _warnings(view: View, query: Query, probe: Probe, *, empty: bool) -> Iterator[str]:
-    if named := set(query.within.cameras):
-        for camera in sorted(named - cameras.sizes(view.connection, named).keys()):
-            yield f"camera {camera!r} has no sightings"
-    if empty:
-        yield (
-            "no sighting is eligible" if cameras.total(view.connection) else "the gallery is empty"
-        )
+def _judge(
+    view: View,
+    query: Query,
+    probe: Prepared,
+    ranked: Sequence[SightingRow],
+    listed: Shortlist,
+    answer: Answer,
+) -> bool:
+    """Give the verdict and the probabilities, if the first match's track still exists."""
+    shown = answer.fused.matches
+    ids = list(dict.fromkeys(one.sighting.track_id for one in shown))
+    ids = list(dict.fromkeys([*ids, *(one.track_id for one in ranked)]))[: max(len(ids), JUDGED)]
+    mates = Mates(ranked[0].visit, query.within, probe.excluded) if ranked else None
+    rows, raw = view.matcher.vectors.of_tracks(view.connection, ids, mates)
+    places, found = {one.id: at for at, one in enumerate(rows)}, Found.of(rows, raw.embeddings)
+    if ids and ids[0] not in places:
+        return False
+    ids = [id for id in ids if id in places]
+    ranking, visits = np.array([places[id] for id in ids], int), [one.visit for one in rows]
+    matches = Matches.among(found.tracks, np.array(visits, int), ranking, listed.people)
+    if ids and probe.is_own_picture(view, ranked[0]):
+        qualities = matches.tracks.qualities.tolist()
+        if qualities[0] == Condition.BLANK:  # Most of its track is, but not this crop.
+            qualities[0] = ranked[0].condition
+        seen = replace(matches.tracks, qualities=np.array(qualities, str))
+        matches = matches._replace(tracks=seen, copy=True)
+    sound = np.flatnonzero(probe.tracks.qualities != Condition.BLANK)
+    passes = probe.tracks[sound].merged(probe.passes[sound])
+    judgement = judge(view.scorer, passes, matches, probe.weights)
+    answer.verdict = judgement.verdict(query.false_match_rate)
+    if judgement.obstacle:
+        answer.warnings.append(f"no verdict: {judgement.obstacle}")
+    walks = dict(zip(ids, view.site.walks.taken(probe.tracks, matches.tracks), strict=False))
+    probabilities = dict(zip(ids, judgement.probabilities.tolist(), strict=True))
+    for match in shown:
+        if not judgement.obstacle:
+            match.probability = probabilities.get(match.sighting.track_id)
+        if walk := walks.get(match.sighting.track_id):
+            match.walk = Walk(**walk._asdict())
+    return True
+
+
+def _warnings(view: View, query: Query, probe: Prepared, listed: Shortlist) -> Iterator[str]:
+    for camera in sorted(set(query.within.cameras) - listed.sizes.keys()):
+        yield f"camera {camera!r} has no sightings"
+    if not listed.rows:
+        yield "no sighting is eligible" if listed.sizes else "the gallery is empty"
     if any("partial" in one for one in probe.tracks.qualities.tolist()):
         yield "the probe shows only part of a person, so matches are weaker"
     if isinstance(query.probe, Crops) and any(query.probe.times) and not any(query.probe.cameras):
@@ -110,3 +136,5 @@ def _warnings(view: View, query: Query, probe: Probe, *, empty: bool) -> Iterato
     if learned and isinstance(query.probe, Crops):
         for camera in sorted(set(filter(None, query.probe.cameras)) - set(learned)):
             yield f"the bundle was not trained on camera {camera!r}, so matches may be weaker"
+    if listed.rows:
+        yield from (text for one, text in WARNINGS.items() if one in probe.conditions)

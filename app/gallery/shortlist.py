@@ -1,106 +1,103 @@
-"""Choosing what a search ranks, and reading its corrected vectors."""
+"""Choosing what a search ranks, and reading it whole."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.gallery.gallery import View
-from app.gallery.probe import Probe, Query, Unit
-from app.gallery.timing import a_walk_away
+from app.gallery.probe import Prepared, Query, Unit
+from app.gallery.tracks import seen
 from app.monitoring import stage
 from app.schemas import Searched
-from app.store import cameras, evidence, sightings, tracks
-from app.store.database import Connection
+from app.store import candidates, sightings
+from app.store.candidates import Member, SightingRow
+from app.store.database import Eligible
 from app.store.embeddings import Stored
 from app.store.selection import Selection
 from models.arrays import Floats, Ints
-from models.parallel import batches
-from models.ranking import EXHAUSTIVE, RERANKED, pool_crops
-from models.shortlist import Lookup, first_of_each, vector_distances
+from models.embedding import Embeddings, distances
+from models.fusion import DEFAULT_FUSION
+from models.ranking import EXHAUSTIVE, RERANKED, Comparison
+from models.shortlist import Lookup, first_of_each
+from models.site.site import Site
+from models.site.tracks import Tracks
 
 MARGIN, LEAST_DEPTH = 2, 10
 """Each method proposes this many times the limit, since the index's distances are rough."""
 _SIGHTINGS_PER_GROUP = 6  # A guess, which saves most grouped searches a second look.
+_SLACK = 60  # Seconds. A sighting may lie this far into a track that began a walk away.
+
+_Group = tuple[str, Any]
+"""A field of `Selection`, and its value."""
 
 
 class Shortlist(NamedTuple):
-    """Sightings. With grouping, one that stands for a track has that track's vector."""
+    """Sightings, ready to rank. With grouping, one that stands for a track has its vector."""
 
-    stored: Stored
+    rows: list[SightingRow]
+    tracks: Tracks
     groups: Ints | None
-    """Equal for the rows of one person."""
+    """Equal for the rows that are one match."""
     searched: Searched
     people: float
     """About how many were eligible."""
+    sizes: Mapping[str, int]
+    """How many sightings each camera has."""
     whole: bool
     """Whether nothing that is eligible was left out."""
 
 
-class _Groups(NamedTuple):
-    """Of sightings that were given closest first, the first of each track that is one match."""
-
-    places: Ints
-    pooled: Ints
-    """The id of the track, or 0 if the sighting stands for itself."""
-    numbers: Ints
-    names: list[tuple[str, Any]]
-    """What each number stands for, as a field of `Selection` and its value."""
-
-
-def shortlist(view: View, query: Query, probe: Probe) -> Shortlist:
+def shortlist(view: View, query: Query, probe: Prepared) -> Shortlist:
     """All that is eligible if that is little, or else what the index proposes."""
-    connection, groups = view.connection, None
+    (connection, matcher, corrections), by = view, query.group_by
     with stage("search_nearest"):
-        total = sightings.count(connection, query.within)
-        if (few := _if_few(connection, query, probe, total)) is None:
-            searched, people = _estimate(view, query, probe, total)
-            ids, groups = _nearest(view, query, probe)
-        else:
-            ids, (passes, places, people) = few, evidence.extent(connection, few.tolist())
-            searched = Searched(sightings=len(ids), tracks=passes, cameras=places)
-            if query.group_by is not Unit.SIGHTING and len(ids):
-                ids = _closest_first(view, probe, ids)
-                groups = _group(connection, ids, query.group_by)
-                ids = ids[groups.places]
+        eligible = matcher.index.eligible(connection, query.within, probe.excluded, EXHAUSTIVE)
+        ids = _nearest(view, query, probe) if eligible.ids is None else eligible.ids
     with stage("search_fetch"):
-        lone = len(probe.conditions) == 1 and len(ids)
-        if groups and lone and groups.pooled[0] and probe.is_own_picture(int(ids[0])):
-            groups.pooled[0] = 0  # The rest of its track must not hide the very picture.
-        stored, numbers = _fetch(view, ids, groups, query.group_by)
-        refined = stored._replace(embeddings=view.site.refinement(stored.embeddings))
-    return Shortlist(refined, numbers, searched, people, few is not None)
+        grouped = by is not Unit.SIGHTING
+        rows, raw = matcher.vectors.of_sightings(connection, ids.tolist(), pooled=grouped)
+        counted = _estimate(view.site, query, eligible) if eligible.ids is None else _count(rows)
+        groups = None
+        if grouped and rows:
+            order: Ints = np.searchsorted(raw.ids, ids[np.isin(ids, raw.ids)])
+            if eligible.ids is not None:
+                each = distances(probe.crops, corrections.of_sightings(raw))
+                order = Comparison(matcher.bundle, each, raw.ids).fused(DEFAULT_FUSION)[0].rows
+            rows, corrected, groups = _stand_ins(view, probe, by, rows, raw, order)
+        else:
+            corrected = corrections.of_sightings(raw)
+        ready = seen(rows, view.site.refinement(corrected))
+    return Shortlist(rows, ready, groups, *counted, eligible.sizes, eligible.ids is not None)
 
 
-def _fetch(view: View, ids: Ints, groups: _Groups | None, by: Unit) -> tuple[Stored, Ints | None]:
-    connection, matcher, corrections = view
-    if groups is None:
-        return matcher.corrected(connection, corrections, ids.tolist()), None
-    alone = groups.pooled == 0
-    stored = matcher.corrected(connection, corrections, ids[alone].tolist())
-    if stand_ins := dict(zip(groups.pooled[~alone].tolist(), ids[~alone], strict=True)):
-        pooled = corrections.correct(matcher.tracks(connection, stand_ins))
-        own = np.array([stand_ins[id] for id in pooled.ids.tolist()], np.int64)
-        stored = stored.beside(pooled._replace(ids=own))
-    if by is Unit.TRACK:
-        return stored, None
-    numbers = dict(zip(ids.tolist(), groups.numbers.tolist(), strict=True))
-    return stored, np.array([numbers[id] for id in stored.ids.tolist()], int)
+def _stand_ins(
+    view: View, probe: Prepared, by: Unit, rows: Sequence[SightingRow], raw: Stored, order: Ints
+) -> tuple[list[SightingRow], Embeddings, Ints]:
+    """Given the order of closeness, the first of each track with that track's corrected vector."""
+    places, groups, _ = _group([rows[at] for at in order], by)
+    order = order[places]
+    whole = np.array([_is_whole(rows[at], by) for at in order], bool)
+    if whole[0] and len(probe.conditions) == 1 and probe.is_own_picture(view, rows[order[0]]):
+        whole[0] = False  # The rest of its track must not hide the very picture.
+    stored = raw.only(order)
+    pooled = view.matcher.vectors.as_tracks(view.connection, [rows[at] for at in order[whole]])
+    for name, one in pooled.items():
+        stored.embeddings[name].vectors[whole] = one.vectors
+    return [rows[at] for at in order], view.corrections.correct(stored).embeddings, groups
 
 
-def _if_few(connection: Connection, query: Query, probe: Probe, total: int) -> Ints | None:
-    if total > EXHAUSTIVE + len(probe.excluded):
-        return None
-    ids = [id for id in sightings.ids(connection, query.within) if id not in probe.excluded]
-    return np.array(ids, np.int64) if len(ids) <= EXHAUSTIVE else None
+def _count(rows: Sequence[SightingRow]) -> tuple[Searched, float]:
+    tracks, cameras = {one.track_id for one in rows}, {one.camera for one in rows}
+    searched = Searched(sightings=len(rows), tracks=len(tracks), cameras=len(cameras))
+    return searched, len({one.visit for one in rows})
 
 
-def _estimate(view: View, query: Query, probe: Probe, total: int) -> tuple[Searched, float]:
+def _estimate(site: Site, query: Query, eligible: Eligible) -> tuple[Searched, float]:
     """Counting many tracks and people would take longer than searching them."""
-    connection, excluded, site = view.connection, list(probe.excluded), view.site
-    for some in batches(len(excluded), 10_000):
-        total -= sightings.count(connection, replace(query.within, ids=excluded[some]))
-    sizes = cameras.sizes(connection)
+    total, _, sizes = eligible
     passes = {name: size / site.track_lengths.get(name, 1) for name, size in sizes.items()}
     asked = sizes.keys() & query.within.cameras or sizes.keys()
     share = sum(passes[name] for name in asked) / sum(sizes[name] for name in asked)
@@ -111,76 +108,75 @@ def _estimate(view: View, query: Query, probe: Probe, total: int) -> tuple[Searc
     return searched, max(min(searched.tracks, by_camera, everybody), 1)
 
 
-def _closest_first(view: View, probe: Probe, ids: Ints) -> Ints:
-    stored = view.matcher.corrected(view.connection, view.corrections, ids.tolist())
-    each = pool_crops(np.stack([*vector_distances(probe.corrected, stored.embeddings).values()]))
-    fused = view.matcher.bundle.shares(probe.corrected) @ each
-    return stored.ids[np.lexsort((stored.ids, fused))]
-
-
-def _nearest(view: View, query: Query, probe: Probe) -> tuple[Ints, _Groups | None]:
-    """The nearest by looks, and then those that travel time could put among them."""
-    connection, matcher, corrections = view
+def _nearest(view: View, query: Query, probe: Prepared) -> Ints:
+    """The nearest by looks, best first, and then the nearest that are a walk away."""
+    (connection, matcher, _), grouped = view, query.group_by is not Unit.SIGHTING
     depth = max(MARGIN * query.limit, LEAST_DEPTH, RERANKED // 2 * query.rerank)
     depth *= 2 if view.site.refinement.maps else 1  # The index does not know the refined metric.
-    lookup, groups = Lookup.of(matcher.bundle, probe.corrected, depth), None
-    if query.group_by is Unit.SIGHTING:
-        ids, rough = matcher.index.nearest(connection, lookup, query.within, probe.excluded)
-    else:
-        ids, rough, groups = _nearest_groups(view, query, probe, lookup)
-    fused = np.sort(lookup.weights @ rough)
-    bar = float(fused[depth - 1]) if len(fused) >= depth else np.inf
-    walked = a_walk_away(view, probe, lookup, query.within, bar, by_track=groups is not None)
-    ids = np.append(ids, walked := walked[~np.isin(walked, ids)])
-    if groups is not None and len(walked):
-        groups = _group(connection, ids, query.group_by)
-        ids = ids[groups.places]
-    if groups is None and corrections.corrected:  # No read will show which of them exist.
-        ids = np.array(list(sightings.labels(connection, ids.tolist())), np.int64)
-    return ids, groups
+    lookup = deep = Lookup.of(matcher.bundle, probe.crops, depth)
+    if grouped:
+        deep = replace(lookup, depth=min(_SIGHTINGS_PER_GROUP * depth, max(depth, EXHAUSTIVE)))
+    ids, rough = matcher.index.nearest(connection, deep, query.within, probe.excluded)
+    walked = np.empty(0, np.int64)
+    for window in _a_walk_away(view.site, probe.tracks, query.within):
+        more, _ = matcher.index.nearest(connection, deep, window, probe.excluded)
+        walked = np.append(walked, more[: deep.depth])
+    if grouped:
+        return _nearest_groups(view, query, probe, lookup, deep, (ids, rough), walked)
+    return np.append(ids, np.setdiff1d(walked, ids))
 
 
 def _nearest_groups(
-    view: View, query: Query, probe: Probe, lookup: Lookup
-) -> tuple[Ints, Floats, _Groups]:
-    (connection, matcher, _), depth, excluded = view, lookup.depth, set(probe.excluded)
-    deep = replace(lookup, depth=min(_SIGHTINGS_PER_GROUP * depth, max(depth, EXHAUSTIVE)))
-    ids, distances = matcher.index.nearest(connection, deep, query.within, excluded)
-    groups, passed = _group(connection, ids, query.group_by), 0
-    while passed < len(groups.names) < query.limit:  # Look past a few long tracks.
-        for label, value in groups.names[passed:]:
+    view: View,
+    query: Query,
+    probe: Prepared,
+    lookup: Lookup,
+    deep: Lookup,
+    nearest: tuple[Ints, Floats],
+    walked: Ints,
+) -> Ints:
+    """The closest sighting of each track that is worth ranking."""
+    (connection, matcher, _), (ids, rough) = view, nearest
+    excluded, passed = set(probe.excluded), 0
+    while True:
+        every = np.append(ids, walked)
+        known = {one.id: one for one in candidates.members(connection, every.tolist())}
+        living = np.flatnonzero(np.isin(every, [*known]))
+        places, groups, names = _group([known[id] for id in every[living].tolist()], query.group_by)
+        by_looks = (places := living[places]) < len(ids)
+        ids, rough, groups = ids[places[by_looks]], rough[:, places[by_looks]], groups[by_looks]
+        if not passed < (count := int(groups.max(initial=-1)) + 1) < query.limit:
+            break
+        for label, value in names[passed:count]:  # Look past a few long tracks.
             excluded.update(sightings.ids(connection, Selection(**{label: value})))
         more, further = matcher.index.nearest(connection, deep, query.within, excluded)
-        ids = np.append(ids[groups.places], more)
-        distances, passed = np.hstack([distances[:, groups.places], further]), len(groups.names)
-        groups = _group(connection, ids, query.group_by)
-    leaders = first_of_each(groups.numbers)[:depth]
-    kept = np.union1d(lookup.keep(distances[:, groups.places]), leaders)
-    chosen = _Groups(groups.places[kept], groups.pooled[kept], groups.numbers[kept], groups.names)
-    return ids[chosen.places], distances[:, chosen.places], chosen
+        ids, rough, passed = np.append(ids, more), np.hstack([rough, further]), count
+    kept = np.union1d(lookup.keep(rough), first_of_each(groups)[: lookup.depth])
+    return np.append(ids[kept], every[places[~by_looks]])
 
 
-def _group(connection: Connection, ids: Ints, by: Unit) -> _Groups:
+def _a_walk_away(site: Site, probe: Tracks, within: Selection) -> Iterator[Selection]:
+    for start, end, cameras in site.walks.windows(probe):
+        since, until = (datetime.fromtimestamp(at, UTC) for at in (start - _SLACK, end + _SLACK))
+        since, until = max(since, within.since or since), min(until, within.until or until)
+        allowed = cameras.intersection(within.cameras) if within.cameras else cameras
+        if allowed and since < until:
+            yield Selection(sorted(allowed), since, until)
+
+
+def _is_whole(one: Member | SightingRow, by: Unit) -> bool:
     """By person, a sighting with no label is a match of its own, as is each of a mixed track."""
-    labels = sightings.labels(connection, ids.tolist())
-    wanted = {track for track, person in labels.values() if person or by is Unit.TRACK}
-    several = tracks.with_several(connection, wanted) if wanted else {}
-    numbers: dict[tuple[str, Any], int] = {}
-    seen: set[int] = set()
-    rows = []
-    for place, id in enumerate(ids.tolist()):
-        if id not in labels or labels[id][0] in seen:
-            continue
-        track, person = labels[id]
-        if whole := track in several and (by is Unit.TRACK or several[track] is not None):
-            seen.add(track)
-        name = (
-            ("track_id", track)
-            if by is Unit.TRACK
-            else ("person", person)
-            if person
-            else ("ids", (id,))
-        )
-        rows.append((place, track * whole, numbers.setdefault(name, len(numbers))))
-    places, pooled, numbered = np.array(rows, np.int64).reshape(-1, 3).T
-    return _Groups(places, pooled, numbered, list(numbers))
+    return one.track_size > 1 and (by is Unit.TRACK or one.track_person is not None)
+
+
+def _group(rows: Sequence[Member | SightingRow], by: Unit) -> tuple[Ints, Ints, list[_Group]]:
+    """Of sightings given closest first: the places to rank, each one's group, and the groups."""
+    numbers: dict[_Group, int] = {}
+    firsts: dict[int, tuple[int, int]] = {}
+    for place, one in enumerate(rows):
+        if (unit := -one.track_id if _is_whole(one, by) else one.id) not in firsts:
+            name: _Group = ("person", one.person) if one.person else ("ids", (one.id,))
+            name = ("track_id", one.track_id) if by is Unit.TRACK else name
+            firsts[unit] = place, numbers.setdefault(name, len(numbers))
+    places, groups = np.array([*firsts.values()], np.int64).reshape(-1, 2).T
+    return places, groups, list(numbers)

@@ -15,7 +15,7 @@ from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
 from models.conditions import Condition, condition
 from models.crops import decode
-from models.embedding import Embeddings, join
+from models.embedding import Embeddings, join, take
 from models.errors import CropError
 from models.site.quality import assess
 from models.site.scorer import Scorer
@@ -116,7 +116,7 @@ def _embed(view: View, ids: Sequence[int], files: Sequence[Record]) -> Embedded:
     parts, qualities = assess(bundle.describer, crops, conditions)
     raw = bundle.embed(crops, [file.camera for file, _ in sound], parts=parts)
     for row, (file, _) in enumerate(sound):
-        own = {name: one[[row]].without_codes() for name, one in raw.items()}
+        own = take(raw, [row])
         mode = CameraMode.of(file.camera, conditions[row])
         found[view.matcher.id, file.watch].append(_Picture(file.watch, own, mode, qualities[row]))
     return found

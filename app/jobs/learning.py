@@ -69,6 +69,7 @@ def learn(gallery: Gallery, matcher: Matcher) -> None:
     learning = Learning(0, began_at, len(found.ids), time.monotonic() - start, datetime.now(UTC))
     with gallery.database.write() as connection:
         sites.store(connection, matcher.id, learning, site)
+    gallery.take_up_site()
 
 
 def _due(now: Progress, last: Learning | None, *, waiting: bool) -> bool:

@@ -1,7 +1,7 @@
 """The jobs that keep what is derived from the gallery up to date, and the list of all jobs."""
 
 from app.gallery.gallery import Gallery
-from app.gallery.matcher import crops
+from app.gallery.vectors import crops
 from app.jobs import learning, linking, training, watching, webhook
 from app.jobs.retention import expire
 from app.jobs.runner import Job, Jobs
@@ -64,7 +64,7 @@ class _Pooling:
             ids = embeddings.unpooled(connection, matcher.id, self._after, _POOLED_AT_ONCE)
         if ids:
             with self._gallery.change() as (connection, matcher, _):
-                matcher.pool(connection, ids)
+                matcher.vectors.pool(connection, ids)
         self._after = ids[-1] if ids else None
         return len(ids)
 
@@ -89,19 +89,19 @@ def _judge_crops(gallery: Gallery) -> int:
 def _repair(gallery: Gallery) -> int:
     """Store anew the embeddings that reads found damaged, and their tracks' vectors."""
     matcher = gallery.matcher
-    if some := sorted(matcher.unpooled.copy())[:_POOLED_AT_ONCE]:
+    if some := sorted(matcher.vectors.unpooled.copy())[:_POOLED_AT_ONCE]:
         with gallery.change() as (connection, current, _):
-            current.pool(connection, some)
-        matcher.unpooled.difference_update(some)
-        return 1 + len(matcher.unpooled)
-    if not (ids := sorted(matcher.damaged.copy())[:_REPAIRED_AT_ONCE]):
+            current.vectors.pool(connection, some)
+        matcher.vectors.unpooled.difference_update(some)
+        return 1 + len(matcher.vectors.unpooled)
+    if not (ids := sorted(matcher.vectors.damaged.copy())[:_REPAIRED_AT_ONCE]):
         return 0
     with gallery.database.read() as connection:
         kept, found = crops(connection, ids), sightings.by_id(connection, ids)
     if kept:
         embedded = matcher.bundle.embed([*kept.values()], [found[id].camera for id in kept])
         with gallery.change() as (connection, current, _):
-            matcher.shelf.replace(connection, [*kept], embedded)
-            current.pool(connection, {found[id].track_id for id in kept})
-    matcher.damaged.difference_update(ids)
-    return len(matcher.damaged)
+            matcher.vectors.shelf.replace(connection, [*kept], embedded)
+            current.vectors.pool(connection, {found[id].track_id for id in kept})
+    matcher.vectors.damaged.difference_update(ids)
+    return len(matcher.vectors.damaged)

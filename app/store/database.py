@@ -2,22 +2,41 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from sqlalchemy import Connection
 
 from app.store.embeddings import Stored
 from app.store.selection import Selection
-from app.store.tables import Record, microseconds
+from app.store.tables import Record, instant, microseconds
 from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
 from models.bundle import Bundle
 from models.shortlist import Lookup
 
-__all__ = ["Connection", "Database", "Index", "Marks", "Record", "microseconds"]
+__all__ = [
+    "Connection",
+    "Database",
+    "Eligible",
+    "Index",
+    "Marks",
+    "Record",
+    "instant",
+    "microseconds",
+]
 
 Marks = Mapping[CameraMode, float]
 """For each camera mode, a number that moves as far as its statistics may have. The default is 0."""
+
+
+class Eligible(NamedTuple):
+    """The sightings that pass a search's filters."""
+
+    total: int
+    ids: Ints | None
+    """All of them, if they are few."""
+    sizes: Mapping[str, int]
+    """How many sightings each camera has, whether or not they pass."""
 
 
 class Index(Protocol):
@@ -51,6 +70,11 @@ class Index(Protocol):
     def optimise(self) -> None:
         """Do at once what replacing every row would. No server may be running."""
 
+    def eligible(
+        self, connection: Connection, within: Selection, excluded: Collection[int], few: int
+    ) -> Eligible:
+        """Count the sightings of some cameras and times, and list them if they are so few."""
+
     def nearest(
         self, connection: Connection, lookup: Lookup, within: Selection, excluded: Collection[int]
     ) -> tuple[Ints, Floats]:
@@ -65,6 +89,9 @@ class Database(Protocol):
 
     def read(self) -> AbstractContextManager[Connection]:
         """A transaction that sees the state at its first query, and waits for no writer."""
+
+    def glance(self) -> AbstractContextManager[Connection]:
+        """A `read` for statements that need not see the same state, which may cost less."""
 
     def write(self) -> AbstractContextManager[Connection]:
         """A transaction that is on disk when the block ends, or has left no trace.

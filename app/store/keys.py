@@ -6,15 +6,19 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, literal, select, update
 
 from app.errors import ConflictError, NotFoundError
 from app.limits import Scope
 from app.store.tables import api_keys
 
 _WORKING = api_keys.c.revoked_at.is_(None)
-_FIND = select(api_keys).where(api_keys.c.digest == bindparam("digest"), _WORKING)
-_ANY = select(api_keys.c.name).limit(1)
+_ANY = select(literal(1)).select_from(api_keys).limit(1)
+_any = _ANY.subquery()
+_FIND = select(api_keys).outerjoin_from(
+    _any, api_keys, (api_keys.c.digest == bindparam("digest")) & _WORKING
+)
+"""No row if there are no keys, and a row of nulls if none has the digest."""
 
 
 class ApiKey(BaseModel):
@@ -45,10 +49,10 @@ def revoke(connection: Connection, name: str) -> None:
         raise NotFoundError(f"there is no working key named {name!r}")
 
 
-def find(connection: Connection, secret: str) -> ApiKey | None:
-    """The working key that has this secret, if there is one."""
+def find(connection: Connection, secret: str) -> tuple[bool, ApiKey | None]:
+    """Whether a key is `required`, and the working one that has this secret, if any."""
     row = connection.execute(_FIND, {"digest": _digest(secret)}).first()
-    return ApiKey.model_validate(row) if row else None
+    return row is not None, ApiKey.model_validate(row) if row and row.name else None
 
 
 def listed(connection: Connection) -> list[ApiKey]:

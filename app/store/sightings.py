@@ -111,17 +111,6 @@ def files(connection: Connection, ids: Collection[int]) -> dict[int, bytes]:
     return {row.id: row.image for row in rows}
 
 
-def count_by_track(
-    connection: Connection, selection: Selection, excluded: Collection[int], most: int
-) -> Sequence[Record]:
-    """Count any `most` of the selected `sightings` by `camera`, `person` and `track_id`."""
-    columns = sightings.c["camera", "person", "track_id"]
-    others = sightings.c.id.not_in(bindparam("excluded", list(excluded), literal_execute=True))
-    some = select(*columns).where(*selection.conditions(), others).limit(most).subquery()
-    query = select(some, func.count().label("sightings")).group_by(*some.c)
-    return connection.execute(query).all()
-
-
 def labelled(connection: Connection) -> Sequence[Record]:
     """The `id`, `person` and `camera` of each sighting that has a person and is not blank."""
     query = select(*sightings.c["id", "person", "camera"]).order_by(sightings.c.id)

@@ -39,6 +39,11 @@ def microseconds(time: datetime) -> int:
     return (time - _EPOCH) // timedelta(microseconds=1)
 
 
+def instant(microseconds: int) -> datetime:
+    """The reverse."""
+    return _EPOCH + timedelta(microseconds=microseconds)
+
+
 class Instant(TypeDecorator[datetime]):
     """An aware time, stored as an integer so that it compares exactly."""
 
@@ -49,7 +54,7 @@ class Instant(TypeDecorator[datetime]):
         return None if value is None else microseconds(value)
 
     def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
-        return None if value is None else _EPOCH + timedelta(microseconds=value)
+        return None if value is None else instant(value)
 
 
 def _blobs(name: str, owner: str, *indexes: Index) -> Table:
@@ -175,7 +180,6 @@ camera_modes = Table(
 crops = Table("crops", metadata, _sighting_id(), Column("image", LargeBinary, nullable=False))
 
 vectors = _blobs("vectors", "sightings", Index("vectors_by_bundle", "bundle", "id"))
-codes = _blobs("codes", "sightings")
 track_vectors = _blobs("track_vectors", "tracks")
 """Only a track of several sightings has one."""
 

@@ -105,14 +105,6 @@ def members(connection: Connection, ids: Collection[int]) -> dict[int, int]:
     return heads | dict(connection.execute(query).all())
 
 
-def mates(connection: Connection, id: int, most: int) -> list[int]:
-    """Some tracks of one track's visit, if it has others."""
-    head = select(visits.c.likely).where(visits.c.id == id).correlate(None).scalar_subquery()
-    query = select(*visits.c["likely", "id"]).where(visits.c.likely == func.coalesce(head, id))
-    rows = connection.execute(query.order_by(visits.c.id.desc()).limit(most))
-    return sorted({one for row in rows for one in row})
-
-
 def page(
     connection: Connection, selection: Selection, cursor: Cursor, *, many: bool, by_time: bool
 ) -> list[tuple[Sequence[int], Visit]]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from models.arrays import Floats, Ints
 from models.crops import Crop, resize
-from models.features.canvas import HEIGHT, WIDTH, compiled
+from models.features.canvas import HEIGHT, WIDTH, centre_weights, compiled
 
 ROWS, COLUMNS, SIZE = 24, 8, 672
+COLUMN_WEIGHTS = centre_weights(COLUMNS, 0.25) / centre_weights(COLUMNS, 0.25).sum()
 SCALES = (0.5, 0.75, 1.0)
 _PATCH, _BINS, _COLOUR = 10, 32, 288
 

@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import ClassVar
 
 import numpy as np
 
-from models.arrays import Floats, Ints, squared_distances
+from models.arrays import Floats, Ints
 from models.crops import Batch
-from models.embedding import Codes, Embedding, Features
+from models.embedding import Embedding, Features
 from models.features.network import Network
 from models.metric import Metric
 
@@ -18,46 +17,26 @@ from models.metric import Metric
 class Method:
     """The vector is the metrics' outputs end to end, so their squared distances add up."""
 
-    code_size = 0
-
     def __init__(self, metrics: Sequence[Metric]) -> None:
         self.metrics = list(metrics)
-        self.vector_metrics = self.metrics
-
-    @cached_property
-    def dimensions(self) -> int:
-        return sum(metric.dimensions for metric in self.vector_metrics)
-
-    @property
-    def spans(self) -> list[slice]:
-        """Where each of `vector_metrics` lies in the vector."""
-        ends = accumulate((metric.dimensions for metric in self.vector_metrics), initial=0)
-        return [slice(*pair) for pair in pairwise(ends)]
+        self._sizes = [metric.dimensions for metric in metrics]
+        self._lengths = np.sqrt([metric.squared_length for metric in metrics], dtype=np.float32)
+        self.dimensions = sum(self._sizes)
+        self.squared_length = sum(metric.squared_length for metric in metrics)
+        self.spans = [slice(*pair) for pair in pairwise(accumulate(self._sizes, initial=0))]
+        """Where each metric lies in the vector."""
 
     def embed(self, features: Features, views: Ints) -> Embedding:
-        vectors = [metric(features[metric.feature], views) for metric in self.vector_metrics]
+        vectors = [metric(features[metric.feature], views) for metric in self.metrics]
         stored = np.hstack(vectors).astype(np.float16)  # So that storing a vector changes nothing.
-        return Embedding(stored.astype(np.float32), np.empty((len(views), 0), np.int8))
+        return Embedding(stored.astype(np.float32))
 
     def normalise(self, vectors: Floats) -> Floats:
         """Give each metric's part the length that it has in an embedding."""
-        starts, sizes, lengths = self._parts
+        starts = [span.start for span in self.spans]
         found = np.sqrt(np.add.reduceat(vectors * vectors, starts, axis=-1))
-        return np.asarray(vectors * np.repeat(lengths / np.maximum(found, 1e-12), sizes, axis=-1))
-
-    @cached_property
-    def _parts(self) -> tuple[list[int], list[int], Floats]:
-        sizes = [metric.dimensions for metric in self.vector_metrics]
-        lengths = np.sqrt([metric.weight for metric in self.vector_metrics], dtype=np.float32)
-        return [span.start for span in self.spans], sizes, lengths
-
-    def centre_codes(self, codes: Codes, rows: Ints, mean: Floats, out: Codes) -> None:
-        """Write some rows of the codes to the same rows of `out`, less their camera's mean."""
-        out[rows] = codes[rows]
-
-    def distances(self, probes: Embedding, gallery: Embedding) -> Floats:
-        """Return the exact (probes, gallery) distances."""
-        return squared_distances(probes.vectors.astype(float), gallery.vectors.astype(float))
+        factors = self._lengths / np.maximum(found, 1e-12)
+        return np.asarray(vectors * np.repeat(factors, self._sizes, axis=-1))
 
 
 class BuiltIn(Method, ABC):

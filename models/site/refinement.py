@@ -13,7 +13,7 @@ import scipy.linalg
 from models.arrays import Bools, Floats, Ints, hash_order, unit
 from models.embedding import Embedding, Embeddings, take
 from models.parallel import batches
-from models.site.tracks import NOBODY, Tracks, Weights, distances
+from models.site.tracks import NOBODY, Tracks, Weights, fused_distances
 from models.site.walks import USUAL, Walks, mutual_matches
 
 LEAST_PAIRS = 100
@@ -37,7 +37,7 @@ class Refinement:
     """The change in held-out pairs' mean reciprocal rank."""
 
     def __call__(self, corrected: Embeddings) -> Embeddings:
-        """Map corrected embeddings, for `rank`. Vectors keep their length, and codes are kept."""
+        """Map corrected embeddings, for `rank`. Vectors keep their length."""
         if not self.maps:
             return corrected
         return {name: _mapped(one, self.maps[name]) for name, one in corrected.items()}
@@ -47,7 +47,7 @@ def _mapped(embedding: Embedding, matrix: Floats) -> Embedding:
     lengths = np.linalg.norm(embedding.vectors, axis=1, keepdims=True)
     # Hubness was measured before the map, which takes about half of it away.
     hubness = None if embedding.hubness is None else np.sqrt(embedding.hubness)
-    return Embedding(unit(embedding.vectors @ matrix) * lengths, embedding.codes, hubness)
+    return Embedding(unit(embedding.vectors @ matrix) * lengths, hubness)
 
 
 def learn_refinement(tracks: Tracks, weights: Weights, walks: Walks, weight: float) -> Refinement:
@@ -128,7 +128,7 @@ def _ranks(tracks: Tracks, pairs: Ints, weights: Weights) -> Ints:
     ranks = []
     for batch in batches(pairs.shape[1], 256):
         a, b = pairs[:, batch]
-        found = distances(take(tracks.embeddings, a), tracks.embeddings, weights)
+        found = fused_distances(take(tracks.embeddings, a), tracks.embeddings, weights)
         rows, closer = np.nonzero(found < np.take_along_axis(found, b[:, None], 1))
         near = np.abs(tracks.gaps(a[rows], closer)) <= _NEARBY
         strangers = ~near & ~tracks.same_person(a[rows], closer)

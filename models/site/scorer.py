@@ -58,7 +58,7 @@ class Scorer:
     def worth(self, weights: Weights) -> float:
         """The default fusion's distance over which close strangers become e times rarer."""
         methods = self.population.bundle.methods
-        lengths = (w * m.weight for n, w in weights.items() for m in methods[n].vector_metrics)
+        lengths = (weight * methods[name].squared_length for name, weight in weights.items())
         return 2 * sum(lengths) * self.strangers(weights).scale
 
     def bonus(self, probe: Tracks, gallery: Tracks, weights: Weights) -> Floats:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.adaptation import CameraMode
-from models.arrays import Bools, Floats, Ints, group_means, squared_distances
+from models.arrays import Bools, Floats, Ints, group_means
 from models.conditions import Condition
-from models.embedding import Embedding, Embeddings, take
+from models.embedding import Embedding, Embeddings, distances, join, take
 
 NOBODY = -1
 Names = NDArray[np.str_]
@@ -27,7 +27,7 @@ class Tracks:
     """n tracks. A sighting with no track, or a probe, is a track of its own."""
 
     embeddings: Embeddings
-    """One vector for each track: raw, or corrected and with its hubness. Codes are not read."""
+    """One vector for each track: raw, or corrected and with its hubness."""
     cameras: Names
     """Empty where the camera is not known."""
     first: Floats
@@ -70,6 +70,12 @@ class Tracks:
             None if self.footage is None else self.footage[rows],
         )
 
+    def beside(self, other: "Tracks") -> "Tracks":
+        """These rows, and then the other's. Neither has rejections or footage."""
+        fields = "cameras", "first", "last", "qualities", "people"
+        both = (np.append(getattr(self, name), getattr(other, name)) for name in fields)
+        return Tracks(join([self.embeddings, other.embeddings]), *both)
+
     def looking(self, embeddings: Embeddings) -> "Tracks":
         return replace(self, embeddings=embeddings)
 
@@ -77,16 +83,13 @@ class Tracks:
         """One raw track for the raw rows of each group, in the groups' sorted order."""
         _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
         means = group_means(groups, *(one.vectors for one in self.embeddings.values()))
-        no_codes = np.empty((len(firsts), 0), np.int8)
         first, last = self.first[firsts], self.last[firsts]
         np.fmin.at(first, places, self.first)
         np.fmax.at(last, places, self.last)
         kinds, kind = np.unique_inverse(self.qualities)
         counts = np.zeros((len(firsts), len(kinds)), int)
         np.add.at(counts, (places, kind), 1)
-        embeddings = {
-            n: Embedding(m, no_codes) for n, m in zip(self.embeddings, means, strict=True)
-        }
+        embeddings = dict(zip(self.embeddings, map(Embedding, means), strict=True))
         commonest = kinds[counts.argmax(1)] if len(kinds) else kinds
         return Tracks(embeddings, self.cameras[firsts], first, last, commonest, self.people[firsts])
 
@@ -144,7 +147,7 @@ def gaps(first: Floats, last: Floats, then_first: Floats, then_last: Floats) -> 
 
 
 class Points(NamedTuple):
-    """The default fusion's distance, less the patch term, as one inner product."""
+    """The default fusion's distance as one inner product."""
 
     vectors: Floats
     """Each method's vector and its squared length and a 1, all times its hubness and weight."""
@@ -168,16 +171,10 @@ class Points(NamedTuple):
         return np.asarray((self.vectors[a][..., self.order] * self.factors) @ self.vectors[b].T)
 
 
-def distances(probes: Embeddings, gallery: Embeddings, weights: Weights) -> Floats:
+def fused_distances(probes: Embeddings, gallery: Embeddings, weights: Weights) -> Floats:
     """The (probes, gallery) distances that `Points` gives, with no copy of either side."""
-    total = np.zeros((), np.float32)
-    for name, weight in weights.items():
-        ours, theirs = probes[name], gallery[name]
-        part = squared_distances(ours.vectors, theirs.vectors) * np.float32(weight)
-        if ours.hubness is not None and theirs.hubness is not None:
-            part *= np.outer(ours.hubness, theirs.hubness)
-        total = total + part
-    return total
+    each = (np.float32(w) * distances({n: probes[n]}, gallery)[n] for n, w in weights.items())
+    return np.asarray(sum(each))
 
 
 def windows(first: Floats, last: Floats, reach: float) -> Iterator[tuple[slice, slice]]:

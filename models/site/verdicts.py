@@ -55,13 +55,21 @@ class Matches(NamedTuple):
     """Whether the first is one of the probe's own pictures."""
 
     @classmethod
-    def among(cls, gallery: Tracks, visits: Ints, ranking: Ints) -> "Matches":
-        """Given the visit of each of a gallery's tracks, or -1 if it was not eligible."""
-        mates = np.flatnonzero(visits == visits[ranking[0]])
-        more = np.setdiff1d(chosen := choose_mates(mates, ranking[0]), ranking)
-        rows = np.append(ranking, more)
-        people = int(np.count_nonzero(np.bincount(visits[visits >= 0])))
-        return cls(gallery[rows], len(ranking), np.flatnonzero(np.isin(rows, chosen)), people)
+    def among(
+        cls, gallery: Tracks, visits: Ints, ranking: Ints, people: float | None = None
+    ) -> "Matches":
+        """Given the visit of each of a gallery's tracks, or -1 if it was not eligible.
+
+        Args:
+            people: How many were eligible, if the tracks are only a part of the gallery.
+        """
+        people = people or int(np.count_nonzero(np.bincount(visits[visits >= 0])))
+        if not len(ranking):
+            return cls(gallery[ranking], 0, ranking, people)
+        chosen = _choose_mates(np.flatnonzero(visits == visits[ranking[0]]), ranking[0])
+        places = {row: at for at, row in enumerate(dict.fromkeys([*ranking.tolist(), *chosen]))}
+        mates = np.array([places[row] for row in chosen])
+        return cls(gallery[np.array([*places])], len(ranking), mates, people)
 
 
 def judge(scorer: Scorer, probe: Tracks, matches: Matches, weights: Weights) -> Judgement:
@@ -92,10 +100,10 @@ def judge(scorer: Scorer, probe: Tracks, matches: Matches, weights: Weights) -> 
     return Judgement(float(expected[0]), np.minimum.accumulate(expit(odds)))
 
 
-def choose_mates(visit: Ints, first: int) -> Ints:
+def _choose_mates(visit: Ints, first: int) -> list[int]:
     """The tracks that stand for a visit: the first match, and others whatever they look like."""
     others = visit[visit != first]
-    return np.append(first, others[np.argsort(hash_order(others))[: MATES - 1]])
+    return [first, *others[np.argsort(hash_order(others))[: MATES - 1]].tolist()]
 
 
 def is_copy(probe: Embeddings, sighting: Embeddings, weights: Weights) -> bool:

@@ -12,7 +12,7 @@ from models.arrays import Floats, Ints, hash_order
 from models.bundle import Bundle
 from models.conditions import condition
 from models.crops import Crop
-from models.embedding import Embeddings, join, take
+from models.embedding import Embeddings, distances, join, take
 from models.parallel import batches, parallel_map
 from models.site.quality import quality
 from models.site.tracks import Names, Tracks
@@ -42,25 +42,26 @@ class Sightings:
     @cached_property
     def raw(self) -> Tracks:
         """Each as an unlabelled track of its own."""
-        vectors = {name: one.without_codes() for name, one in self.stored.items()}
-        untimed = Tracks.untimed(vectors, self.modes, self.qualities.tolist())
+        untimed = Tracks.untimed(self.stored, self.modes, self.qualities.tolist())
         return replace(untimed, first=self.times, last=self.times)
-
-    def tracks(self, adaptation: Adaptation) -> Tracks:
-        """The same, corrected for a ranking."""
-        return self.raw.looking(adaptation.correct(self.stored, self.modes))
 
 
 class Enrolled(NamedTuple):
-    """A split's gallery, followed by its probes."""
+    """A gallery followed by its probes, as raw tracks and corrected for a ranking."""
 
-    sightings: Sightings
-    adaptation: Adaptation
+    raw: Tracks
     tracks: Tracks
     gallery: Ints
     probes: Ints
     held: int
     """How many of the rows the service holds, and so learns from."""
+
+    @classmethod
+    def of(cls, bundle: Bundle, raw: Tracks, size: int, probes: int, held: int) -> "Enrolled":
+        """The first `size` rows are the gallery, and the last so many are the probes."""
+        adaptation, rows = adapt(bundle, raw.embeddings, raw.modes[:held]), np.arange(len(raw))
+        tracks = raw.looking(adaptation.correct(raw.embeddings, raw.modes))
+        return cls(raw, tracks, rows[:size], rows[len(raw) - probes :], held)
 
     @property
     def sides(self) -> tuple[Embeddings, Embeddings]:
@@ -107,17 +108,17 @@ def distances_among(
     """Each method's distances between every two of the rows, adapted to their cameras."""
     modes = _modes(corpus, rows)
     corrected = adapt(bundle, stored, modes).correct(stored, modes)
-    return all_distances(bundle, corrected, corrected)
+    return all_distances(corrected, corrected)
 
 
-def all_distances(bundle: Bundle, probes: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
-    """What `Bundle.distances` gives, for any number of probes and on every core."""
+def all_distances(probes: Embeddings, gallery: Embeddings) -> dict[str, Floats]:
+    """What `distances` gives, for any number of probes and on every core."""
     whole: dict[str, Floats] = {
         name: np.empty((len(one), len(gallery[name])), np.float32) for name, one in probes.items()
     }
 
     def fill(batch: slice) -> None:
-        for name, rows in bundle.distances(take(probes, batch), gallery).items():
+        for name, rows in distances(take(probes, batch), gallery).items():
             whole[name][batch] = rows
 
     parallel_map(fill, batches(len(next(iter(probes.values()))), SEARCHED_TOGETHER))
@@ -136,9 +137,7 @@ def enrol_split(bundle: Bundle, sightings: Sightings, split: Split, adapting: Ad
         unknown = [mode._replace(camera=None) for mode in sightings.modes[size:]]
         sightings = replace(sightings, modes=sightings.modes[:size] + unknown)
     held = {"on": count, "empty-camera": size, "off": 0}[adapting]
-    adaptation = adapt(bundle, sightings.stored, sightings.modes[:held])
-    tracks = sightings.tracks(adaptation)
-    return Enrolled(sightings, adaptation, tracks, np.arange(size), np.arange(size, count), held)
+    return Enrolled.of(bundle, sightings.raw, size, count - size, held)
 
 
 def adapt(bundle: Bundle, stored: Embeddings, modes: Sequence[CameraMode]) -> Adaptation:

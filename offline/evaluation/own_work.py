@@ -202,8 +202,7 @@ def _feature_distances(
     features: Floats, bundle: Bundle, sightings: Sightings, split: Split, adapting: Adapting
 ) -> Floats:
     """Compare outside features by their cosine, adapted to the cameras as any method is."""
-    nothing = np.empty((len(features), 0), np.int8)
     method = Method([Metric("", features[:0], features[:0], features[None, :0])])  # Only its size.
     alone = replace(bundle, methods={"": method}, fusion=bundle.fusion.only([0]))
-    stored = replace(sightings, stored={"": Embedding(unit(features), nothing)})
-    return all_distances(alone, *enrol_split(alone, stored, split, adapting).sides)[""]
+    stored = replace(sightings, stored={"": Embedding(unit(features))})
+    return all_distances(*enrol_split(alone, stored, split, adapting).sides)[""]

@@ -20,7 +20,7 @@ from offline.datasets.dataset import Protocol
 from offline.errors import DatasetError
 from offline.evaluation.enrolment import (
     Adapting,
-    Enrolled,
+    Sightings,
     all_distances,
     enrol_split,
     read_sightings,
@@ -29,7 +29,7 @@ from offline.evaluation.metrics import Scores, score
 from offline.evaluation.own_work import Outside, Rule, join_methods, save_distances, split_file
 from offline.evaluation.results import Evaluation, Search, compare
 from offline.evaluation.searches import Searched, search_split, truth
-from offline.evaluation.site import OpenSet, Searches, Trial, learn, measure_times, staying
+from offline.evaluation.site import OpenSet, Trial, judge_each, learn, measure_times, staying
 from offline.evaluation.visits import Following, measure_following
 from offline.foundation import Foundation
 from offline.training import train_bundle
@@ -119,10 +119,10 @@ def evaluate(
             bundle, sightings = subject, everything[np.searchsorted(tested, rows)]
         enrolled = enrol_split(bundle, sightings, split, adapting)
         same, eligible = truth(dataset, split)
-        distances = all_distances(bundle, *enrolled.sides) if outside or saving else {}
+        distances = all_distances(*enrolled.sides) if outside or saving else {}
         if outside:
             given = {one.name: one.read(dataset, split, number) for one in outside}
-            bundle = join_methods(bundle, distances, given, enrolled.sightings, split, adapting)
+            bundle = join_methods(bundle, distances, given, sightings, split, adapting)
             says += bundle.fusion.says[-len(outside) :]
         if saving:
             save_distances(split_file(saving, number), dataset, split, distances, eligible)
@@ -138,13 +138,13 @@ def evaluate(
                 np.add.at(hits[rule or methods], dataset.people[split.probes], right)
         if outside or not enrolled.held:
             continue
-        scorer = learn(bundle, enrolled.sightings.raw[np.arange(enrolled.held)])
+        scorer = learn(bundle, enrolled.raw[np.arange(enrolled.held)])
         left = staying(dataset.people[split.gallery], dataset.people[split.probes])
-        trials += Searches(scorer, enrolled, same).trials(eligible & left)
+        trials += judge_each(scorer, enrolled, same, eligible & left)
         if len(enrolled.tracks.by_time):
             for heading, found in measure_times(scorer, enrolled, same, eligible).items():
                 timed[heading].append(found)
-            following = following or _follow(dataset, bundle, enrolled)
+            following = following or _follow(dataset, bundle, sightings)
 
     fused: dict[str, dict[str, list[Scores]]] = defaultdict(dict)
     for (methods, rule), each in scores.items():
@@ -171,9 +171,9 @@ def evaluate(
     )
 
 
-def _follow(dataset: Dataset, bundle: Bundle, enrolled: Enrolled) -> Following | None:
+def _follow(dataset: Dataset, bundle: Bundle, sightings: Sightings) -> Following | None:
     """Market-1501's distractors are many people under one label, so they make no tracks."""
-    sightings, known = enrolled.sightings, np.isfinite(enrolled.sightings.times)
+    known = np.isfinite(sightings.times)
     if dataset.protocol is Protocol.FIXED:
         nobody = dataset.people[[sample.person == DISTRACTOR for sample in dataset.samples]]
         known &= ~np.isin(sightings.people, nobody)

@@ -8,6 +8,7 @@ import numpy as np
 
 from models.arrays import Bools, Floats, Ints
 from models.bundle import Bundle
+from models.embedding import distances as measure
 from models.embedding import take
 from models.fusion import DEFAULT_FUSION
 from models.parallel import batches, parallel_map
@@ -82,7 +83,7 @@ def search_split(
         if distances:
             matrices = {name: matrix[batch] for name, matrix in distances.items()}
         else:
-            matrices = bundle.distances(take(probes, batch), gallery)
+            matrices = measure(take(probes, batch), gallery)
         results = [
             search(probe, {name: matrix[place] for name, matrix in matrices.items()})
             for place, probe in enumerate(range(len(split.probes))[batch])

@@ -7,15 +7,17 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from models.arrays import Bools, Floats, Ints, hash_order
+from models.arrays import Bools, Ints, hash_order
 from models.bundle import Bundle
 from models.embedding import take
+from models.fusion import DEFAULT_FUSION
 from models.parallel import batches, parallel_map
+from models.ranking import Probe, compare
 from models.site.learning import choose_sample, learn_scorer
 from models.site.linking import link
 from models.site.scorer import Scorer
 from models.site.site import fusion_weights
-from models.site.tracks import Tracks, distances
+from models.site.tracks import Tracks
 from models.site.verdicts import JUDGED, Matches, judge
 from models.site.walks import USUAL
 from offline.evaluation.enrolment import Enrolled
@@ -23,7 +25,6 @@ from offline.evaluation.metrics import Outcome, Scores, outcome, score
 
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 _BINS = 10
-_EXACT = 50
 _Result = TypeVar("_Result")
 
 
@@ -114,71 +115,42 @@ def learn(bundle: Bundle, tracks: Tracks) -> Scorer:
     )
 
 
-class Searches:
-    """The default fusion with a site's metric and walks. Only the nearest get exact distances.
+def rank_each(
+    scorer: Scorer, enrolled: Enrolled, use: Callable[[int, Ints], _Result], *, timing: bool = True
+) -> list[_Result]:
+    """Give `use` each probe's number, and the gallery's rows as the default fusion ranks them."""
+    gallery, crops = enrolled.tracks[enrolled.gallery], enrolled.tracks.embeddings
+    gallery, raw = gallery.looking(scorer.site.refinement(gallery.embeddings)), enrolled.raw
+    if not timing:
+        raw = replace(raw, first=raw.first * np.nan)
+
+    def run(numbers: Ints) -> list[_Result]:
+        probes = [Probe(take(crops, row), raw[row]) for row in enrolled.probes[numbers, None]]
+        each = zip(numbers, compare(scorer, probes, gallery, 1 + enrolled.gallery), strict=True)
+        return [use(number, one.fused(DEFAULT_FUSION)[0].rows) for number, one in each]
+
+    return [one for done in parallel_map(run, _runs(len(enrolled.probes))) for one in done]
+
+
+def judge_each(
+    scorer: Scorer, enrolled: Enrolled, same: Bools, eligible: Bools, visits: Ints | None = None
+) -> list[Trial]:
+    """Search for each probe, and judge its first match.
 
     Args:
         same: (probes, gallery) the true matches. `eligible` likewise says what may be found.
+        visits: Those of the gallery, if it has been linked already.
     """
+    gallery, weights = enrolled.raw[enrolled.gallery], fusion_weights(scorer.population.bundle)
+    linked = link(scorer, gallery).likely if visits is None else visits
 
-    def __init__(self, scorer: Scorer, enrolled: Enrolled, same: Bools) -> None:
-        self._bundle, self._scorer, self._same = scorer.population.bundle, scorer, same
-        self._weights, sides = fusion_weights(self._bundle), (enrolled.probes, enrolled.gallery)
-        refined = enrolled.tracks.looking(scorer.site.refinement(enrolled.tracks.embeddings))
-        self._probes, self._gallery = (refined[rows] for rows in sides)
-        self._raw = [enrolled.sightings.raw[rows] for rows in sides]
+    def run(probe: int, rows: Ints) -> Trial:
+        hits = same[probe, rows := rows[eligible[probe, rows]]]
+        matches = Matches.among(gallery, np.where(eligible[probe], linked, -1), rows[:JUDGED])
+        judged = judge(scorer, enrolled.raw[enrolled.probes[[probe]]], matches, weights)
+        return Trial(hits.any(), hits[:1].any(), judged.chance, [*judged.probabilities, np.nan][0])
 
-    def trials(self, eligible: Bools) -> list[Trial]:
-        probes, gallery = self._raw
-        visits = link(self._scorer, gallery).likely
-
-        def run(probe: int, rows: Ints) -> Trial:
-            hits = self._same[probe, rows]
-            if not len(rows):
-                return Trial(False, False, np.nan, np.nan)
-            matches = Matches.among(gallery, np.where(eligible[probe], visits, -1), rows[:JUDGED])
-            judged = judge(self._scorer, probes[np.array([probe])], matches, self._weights)
-            return Trial(hits.any(), hits[0], judged.chance, judged.probabilities[0])
-
-        return self._each(run, eligible, JUDGED, timing=True)
-
-    def outcomes(
-        self, eligible: Bools, walked: Bools, *, timing: bool
-    ) -> list[tuple[Outcome | None, Outcome | None]]:
-        """Each probe's outcome, and the same without the true matches that are `walked`."""
-
-        def run(probe: int, rows: Ints) -> tuple[Outcome | None, Outcome | None]:
-            hits = self._same[probe, rows]
-            return outcome(hits), outcome(hits[~(hits & walked[probe, rows])])
-
-        return self._each(run, eligible, _EXACT, timing=timing)
-
-    def _each(
-        self, use: Callable[[int, Ints], _Result], eligible: Bools, exact: int, *, timing: bool
-    ) -> list[_Result]:
-        def run(batch: slice) -> list[_Result]:
-            numbers = np.arange(len(self._probes))[batch]
-            probes = self._probes[numbers]
-            rough = distances(probes.embeddings, self._gallery.embeddings, self._weights)
-            bonus = np.zeros_like(rough)
-            if timing and self._scorer.site.walks:
-                bonus = self._scorer.bonus(probes, self._gallery, self._weights)
-            results = []
-            for probe, row, own in zip(numbers, rough - bonus, bonus, strict=True):
-                rows = np.argsort(row)
-                rows = rows[eligible[probe, rows]]
-                if len(first := rows[:exact]):
-                    rows[:exact] = first[np.argsort(self._exact(probe, first) - own[first])]
-                results.append(use(probe, rows))
-            return results
-
-        return [one for done in parallel_map(run, batches(len(self._probes), 64)) for one in done]
-
-    def _exact(self, probe: int, rows: Ints) -> Floats:
-        each = self._bundle.distances(
-            take(self._probes.embeddings, [probe]), take(self._gallery.embeddings, rows)
-        )
-        return np.asarray(sum(weight * each[name][0] for name, weight in self._weights.items()))
+    return rank_each(scorer, enrolled, run)
 
 
 def measure_times(
@@ -189,20 +161,23 @@ def measure_times(
     walked = np.vstack(
         [scorer.site.walks.evidence(probes[r], gallery) >= USUAL for r in _runs(len(probes))]
     )
-    searches = Searches(scorer, enrolled, same)
-    untimed, timed = (searches.outcomes(eligible, walked, timing=one) for one in (False, True))
 
+    def outcomes(probe: int, rows: Ints) -> tuple[Outcome | None, Outcome | None]:
+        """With every true match, and without those that are a usual walk away."""
+        hits = same[probe, rows := rows[eligible[probe, rows]]]
+        return outcome(hits), outcome(hits[~(hits & walked[probe, rows])])
+
+    untimed, timed = (rank_each(scorer, enrolled, outcomes, timing=one) for one in (False, True))
     times = np.random.default_rng(0).permutation(enrolled.tracks.first)
     mixed = enrolled._replace(
-        sightings=replace(enrolled.sightings, times=times),
+        raw=replace(enrolled.raw, first=times, last=times),
         tracks=replace(enrolled.tracks, first=times, last=times),
     )
-    misled = learn(scorer.population.bundle, mixed.sightings.raw[np.arange(enrolled.held)])
-    searches = Searches(misled, mixed, same)
+    misled = learn(scorer.population.bundle, mixed.raw[np.arange(enrolled.held)])
     rows = {
         "Self-taught metric": [whole for whole, _ in untimed],
         "With travel times": [whole for whole, _ in timed],
-        "With times shuffled": [w for w, _ in searches.outcomes(eligible, walked, timing=True)],
+        "With times shuffled": [whole for whole, _ in rank_each(misled, mixed, outcomes)],
         "Outside a walk, by looks": [outside for _, outside in untimed],
         "Outside a walk, with times": [outside for _, outside in timed],
     }
@@ -210,4 +185,4 @@ def measure_times(
 
 
 def _runs(count: int) -> list[Ints]:
-    return [np.arange(count)[batch] for batch in batches(count, 256)]
+    return [np.arange(count)[batch] for batch in batches(count, 64)]

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg
 
-from models.arrays import Floats, Ints
-from models.methods.cvpdl import PATCHES, patch_distances, quantise
+from models.arrays import Floats, Ints, squared_distances
+from models.methods.cvpdl import PATCHES
 from models.metric import Metric
 from offline.learners.dictionaries import view_encoders
 from offline.learners.linear import learn_xqda
@@ -43,9 +43,9 @@ def learn_patch_level(problem: Problem) -> Component:
     distances = []
     for number, fold in enumerate(folds):
         metric, projected = fit(total - moments[number], problem.rows_without(fold))
-        codes = quantise(metric.encode(projected[fold.rows], problem.views[fold.rows]))
-        distances.append(patch_distances(codes, codes))
-    return Component([fit(total, everyone)[0]], distances, required=True)
+        vectors = metric.encode(projected[fold.rows], problem.views[fold.rows])
+        distances.append(squared_distances(vectors, vectors))
+    return Component([fit(total, everyone)[0]], distances)
 
 
 def _moments(problem: Problem, means: Floats, pairs: Ints) -> Floats:

@@ -95,8 +95,6 @@ class Component:
     distances: list[Floats]
     """Within each fold, from a fit that left that fold out."""
     parameters: dict[str, float] = field(default_factory=dict)
-    required: bool = False
-    """Whether the method cannot do without it, however little weight it earns."""
 
 
 Learner = Callable[[Problem], Component]

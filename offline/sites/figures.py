@@ -10,9 +10,9 @@ from models.bundle import Bundle
 from models.site.learning import learn_scorer
 from models.site.linking import link
 from models.site.site import fusion_weights
-from models.site.tracks import distances
-from models.site.verdicts import DEFAULT_RATE, JUDGED, Matches, judge, stranger_shares
-from offline.evaluation.enrolment import adapt
+from models.site.verdicts import DEFAULT_RATE, stranger_shares
+from offline.evaluation.enrolment import Enrolled
+from offline.evaluation.site import judge_each
 from offline.sites.simulation import Simulated
 
 
@@ -78,7 +78,7 @@ def tally_verdicts(present: Sequence[bool], right: Sequence[bool], match: Sequen
 
 
 def measure(bundle: Bundle, site: Simulated, ignored: int = 0) -> Tally:
-    """Learn, link, search and watch as the service does, though with no patch codes.
+    """Learn, link, search and watch as the service does.
 
     Args:
         ignored: The first so many tracks, a sitter's, do not count in the figures for visits.
@@ -86,15 +86,11 @@ def measure(bundle: Bundle, site: Simulated, ignored: int = 0) -> Tally:
     (tracks, people), (probes, asked) = site.gallery, site.probes
     scorer, weights = learn_scorer(bundle, tracks), fusion_weights(bundle)
     *linkings, _ = link(scorer, tracks)
-    visits, adaptation = linkings[1], adapt(bundle, tracks.embeddings, tracks.modes)
-    ours, theirs = (adaptation.correct(one.embeddings, one.modes) for one in (probes, tracks))
-    rankings = np.argsort(distances(ours, theirs, weights))[:, :JUDGED]
-    verdicts = [
-        judge(scorer, probes[np.array([row])], Matches.among(tracks, visits, ranking), weights)
-        for row, ranking in enumerate(rankings)
-    ]
-    match = [one.verdict() == "match" for one in verdicts]
-    searched = tally_verdicts([*np.isin(asked, people)], people[rankings[:, 0]] == asked, match)
+    enrolled = Enrolled.of(bundle, tracks.beside(probes), len(tracks), len(probes), len(tracks))
+    same = asked[:, None] == people
+    trials = judge_each(scorer, enrolled, same, np.ones_like(same), linkings[1])
+    present, right, chances, _ = zip(*trials, strict=True)
+    searched = tally_verdicts(present, right, [one <= DEFAULT_RATE for one in chances])
 
     watched = ignored + np.unique(people[ignored:], return_index=True)[1]
     alerts = (

@@ -135,7 +135,7 @@ def logistic(
         odds = terms @ fitted + offsets
         surprise = weights @ (np.logaddexp(0, odds) - outcomes * odds)
         slope = (weights * (expit(odds) - outcomes)) @ terms
-        return surprise + _RIDGE * fitted @ fitted / 2, slope + _RIDGE * fitted
+        return float(surprise + _RIDGE * fitted @ fitted / 2), slope + _RIDGE * fitted
 
     def curvature(fitted: Floats) -> Floats:
         chances = expit(terms @ fitted + offsets)

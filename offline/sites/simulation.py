@@ -100,7 +100,7 @@ def fragmented(
     for name, own in tracks.embeddings.items():
         means, crops = passes.tracks.embeddings[name], passes.crops.embeddings[name]
         noise = crops.vectors[others] - means.vectors[passes.numbers[others]]
-        embeddings[name] = Embedding(own.vectors + noise * (counts[rows, None] > 1), own.codes)
+        embeddings[name] = Embedding(own.vectors + noise * (counts[rows, None] > 1))
     step = (tracks.last - tracks.first) / counts[rows]
     first = tracks.first + step * turns(rows)
     last = np.where(counts[rows] > 1, first + step / 2, tracks.last)
@@ -141,7 +141,7 @@ def _shifted(site: Simulated, kinds: Ints, share: float, rng: np.random.Generato
         shifts = unit(rng.normal(size=(kinds.max() + 1, one.vectors.shape[1])))
         shifts *= np.linalg.norm(one.vectors, axis=1).mean()
         vectors = (1 - share) ** 0.5 * one.vectors + share**0.5 * shifts[kinds]
-        embeddings[name] = Embedding(vectors.astype(np.float32), one.codes)
+        embeddings[name] = Embedding(vectors.astype(np.float32))
     return replace(site, tracks=site.tracks.looking(embeddings))
 
 

@@ -60,7 +60,7 @@ def test_a_job_runs_on_one_replica_at_a_time_and_reports_what_holds_it_up(client
     assert one.states()["shared"].error == "the cause"
 
 
-@pytest.mark.parametrize("table", ["vectors", "codes", "track_vectors"])
+@pytest.mark.parametrize("table", ["vectors", "track_vectors"])
 @both_stores
 def test_damaged_embeddings_change_no_answer_and_are_made_anew(settings, table, monkeypatch):
     def answers(client):

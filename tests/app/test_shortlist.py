@@ -15,7 +15,6 @@ from app.gallery.moving import move
 from app.gallery.probe import Crops, Query, Unit
 from app.gallery.search import search as search_gallery
 from app.settings import Settings
-from app.store.embeddings import Shelf
 from app.store.selection import Selection
 from offline.datasets.drawn import draw_person
 from tests.app.calls import enrol, found, listed, picture, post, search, settle
@@ -103,20 +102,6 @@ def test_grouping_takes_few_statements_and_finds_what_ranking_everything_does(cr
                 patch.setattr(shortlist, "EXHAUSTIVE", SIZE)
                 exact = search_gallery(gallery, replace(query, group_by=unit)).fused.matches
             assert ours[0].distance == pytest.approx(exact[0].distance, rel=0.05)
-
-
-@on_sqlite
-def test_codes_are_read_for_few_of_a_gallery_that_is_ranked_whole(crowded, monkeypatch):
-    read, coded = Shelf.read, []
-
-    def watch(shelf, connection, ids, with_codes):
-        coded.extend(ids if with_codes else ())
-        return read(shelf, connection, ids, with_codes=with_codes)
-
-    settle(crowded)
-    monkeypatch.setattr(Shelf, "read", watch)
-    assert len(found(search(crowded, [picture(30)], until=1001))) == 10
-    assert 10 <= len(coded) < 300
 
 
 @pytest.mark.parametrize("group_by", ["track", "person"])

@@ -18,8 +18,8 @@ from models.describer import Describer
 from models.site.quality import assess
 from models.site.verdicts import DEFAULT_RATE
 from offline.datasets.drawn import draw_person
-from offline.evaluation.enrolment import Enrolled, Sightings, adapt
-from offline.evaluation.site import Searches
+from offline.evaluation.enrolment import Enrolled, Sightings
+from offline.evaluation.site import judge_each, rank_each
 from offline.evaluation.site import learn as evaluators_site
 from tests.app.calls import (
     encode,
@@ -171,13 +171,10 @@ def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeyp
     qualities = np.array(assess(loaded.describer, crops, conditions)[1])
     every = Sightings(loaded.embed(crops, cameras), modes, qualities, times, people)
     held, probes = every[rows[: 2 * PEOPLE]], every[rows[2 * PEOPLE :]]
-    adaptation = adapt(loaded, held.stored, held.modes)
-    sides, same = np.split(rows, [2 * PEOPLE]), probes.people[:, None] == held.people
-    enrolled = Enrolled(every, adaptation, every.tracks(adaptation), *sides, 2 * PEOPLE)
-    scorer = evaluators_site(loaded, held.raw)
-    searches = Searches(scorer, enrolled, same)
+    enrolled = Enrolled.of(loaded, every.raw, 2 * PEOPLE, len(asked), 2 * PEOPLE)
+    scorer, same = evaluators_site(loaded, held.raw), probes.people[:, None] == held.people
     eligible = np.broadcast_to(held.raw.cameras == "yard", same.shape)
-    rankings = searches._each(lambda _, rows: rows[:5] + 1, eligible, 50, timing=True)
+    rankings = rank_each(scorer, enrolled, lambda at, rows: rows[eligible[at, rows]][:5] + 1)
 
     fields = {"camera": "door", "cameras": "yard", "limit": 5}
     served = [
@@ -186,7 +183,8 @@ def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeyp
     ]
     assert scorer.site.walks
     assert np.mean(np.array(list(map(found, served))) == rankings) > 0.98  # Rounding swaps ties.
-    _, _, chances, probabilities = map(np.array, zip(*searches.trials(eligible), strict=True))
+    trials = judge_each(scorer, enrolled, same, eligible)
+    _, _, chances, probabilities = map(np.array, zip(*trials, strict=True))
     verdicts = np.where(chances <= DEFAULT_RATE, "match", "no_match").tolist()
     assert [answer["verdict"] for answer in served] == verdicts
     assert {*verdicts} == {"match", "no_match"}

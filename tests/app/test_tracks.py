@@ -39,6 +39,7 @@ def check_rows(client):
     with client.app.state.service.gallery.view() as (connection, matcher, _):
         rows = {row.id: row for row in connection.execute(select(tables.tracks))}
         assert rows.keys() == members.keys()
+        stored = connection.scalars(select(tables.track_vectors.c.id)).all()
         for id, own in members.items():
             row, persons = rows[id], {one["person"] for one in own}
             times = [datetime.fromisoformat(one["captured_at"]) for one in own]
@@ -49,10 +50,10 @@ def check_rows(client):
                 max(times),
             )
             assert row.person == (persons.pop() if len(persons) == 1 else None)
-            pooled, stored = matcher.shelf.read_pooled(connection, [id])
-            assert stored.all() == (len(own) > 1)
-            raw = matcher.read(connection, [one["id"] for one in own]).embeddings
-            for name in raw if len(own) > 1 else ():
+            _, pooled = matcher.vectors.of_tracks(connection, [id])
+            assert (id in stored) == (len(own) > 1)
+            raw = matcher.vectors.read(connection, [one["id"] for one in own]).embeddings
+            for name in raw:
                 mean = raw[name].vectors.mean(0)
                 np.testing.assert_allclose(pooled.embeddings[name].vectors[0], mean, atol=2e-3)
 

@@ -69,7 +69,7 @@ def test_it_opens_whole_even_after_a_kill_in_the_migration(released, monkeypatch
         assert [one["track_id"] for one in listed(client)] == [1, 1, 1, 4, 4, 6, 7, 8, 9, 10, 11]
         assert found(search(client, [picture(2)], camera="door", group_by="track"))[0] == 4
         settle(client)
-        assert not client.app.state.service.gallery.matcher.damaged
+        assert not client.app.state.service.gallery.matcher.vectors.damaged
         assert found(search(client, [picture(3)], camera="door"))[0] == 8
         with client.app.state.service.database.read() as connection:
             query = "SELECT id, sightings, timed FROM tracks JOIN track_vectors USING (id)"

@@ -13,26 +13,24 @@ from app.gallery.enrolment import Entry
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
 from app.gallery.probe import Query, prepare
-from app.gallery.timing import bonus
+from app.gallery.tracks import seen
 from app.settings import Settings
 from app.store import cameras, sightings
-from app.store.embeddings import Stored
 from app.store.selection import Selection
 from app.store.tables import crops as crop_files
-from models.arrays import Floats, Ints, unit
+from models.arrays import Ints, unit
 from models.conditions import Condition
 from models.crops import Crop, encode
-from models.embedding import Embedding, take
+from models.embedding import Embedding, join
 from models.parallel import batches
-from models.ranking import rank
-from models.shortlist import vector_distances
+from models.ranking import Probe, compare
 
 CAMERAS = [f"camera-{number}" for number in range(20)]
 """The last sees only at night."""
 TRACK = 10
 _TRACK_NOISE, _SHOT_NOISE = 0.25, 0.15  # Of a vector's length.
 _LONGEST_TURN, _NIGHT_CROPS = 200, 64
-_RANKED_EXACTLY = 1000
+_LISTED = 2000
 
 
 def grey(crop: Crop) -> Crop:
@@ -83,8 +81,8 @@ class SyntheticGallery:
                 rows = [self._row(picture, n, crop) for n, crop in enumerate(shown.tolist())]
                 grown = sightings.add(connection, camera, rows, [picture.file] * count)
                 perturbed = {name: self._perturbed(name, shown) for name in self._real}
-                self._matcher.shelf.add(connection, [row["id"] for row in rows], perturbed)
-                self._matcher.pool(connection, grown)
+                self._matcher.vectors.shelf.add(connection, [row["id"] for row in rows], perturbed)
+                self._matcher.vectors.pool(connection, grown)
         self._engine.dispose()
 
     def kilobytes_per_sighting(self) -> float:
@@ -111,7 +109,7 @@ class SyntheticGallery:
         of_shot, of_track = self._random.integers(len(noise), size=(2, len(shown)))
         of_track = of_track[::TRACK].repeat(TRACK)[: len(shown)]
         moved = unit(real.vectors) + _TRACK_NOISE * noise[of_track] + _SHOT_NOISE * noise[of_shot]
-        return Embedding(self._matcher.bundle.methods[name].normalise(moved), real.codes)
+        return Embedding(self._matcher.bundle.methods[name].normalise(moved))
 
 
 class Exhaustive:
@@ -121,37 +119,23 @@ class Exhaustive:
         self._gallery = gallery
         with gallery.view() as (connection, matcher, corrections):
             ids = sightings.ids(connection, Selection())
-            parts = [
-                matcher.read(connection, ids[s], codes=True) for s in batches(len(ids), 20_000)
-            ]
-        self._stored: Stored = corrections.correct(parts[0])
-        for part in parts[1:]:
-            self._stored = self._stored.beside(corrections.correct(part))
+            rows, parts = [], []
+            for some in batches(len(ids), 20_000):
+                own, stored = matcher.vectors.of_sightings(connection, ids[some])
+                rows += [one._replace(data=None) for one in own]
+                parts.append(corrections.correct(stored).embeddings)
+        self._ids, self._tracks = np.array(ids), seen(rows, join(parts))
 
     def rankings(self, query: Query) -> dict[str, dict[int, float]]:
-        """Each method's ids with their distances, best first, and the fusion's under "fused".
-
-        Every vector is measured, and the codes of the thousand that are nearest by the fusion.
-        """
+        """Each method's first ids with their distances, and the fusion's under "fused"."""
         with self._gallery.view() as view:
-            probe, bundle, stored = prepare(view, query), view.matcher.bundle, self._stored
+            probe = prepare(view, query)
             eligible = {*sightings.ids(view.connection, query.within)}.difference(probe.excluded)
-            timed = bonus(view, probe, stored)
-        worth = np.zeros(len(stored.ids), np.float32) if timed is None else timed
-        refined = view.site.refinement(stored.embeddings)
-        each = np.stack([*vector_distances(probe.refined, refined).values()]).mean(1)
-        rows = np.flatnonzero(np.isin(stored.ids, list(eligible)))
-        orders: list[Floats] = [bundle.shares(probe.corrected) @ each[:, rows] - worth[rows]]
-        near = [
-            np.argsort(orders[0])[:_RANKED_EXACTLY],
-            *(np.argsort(o)[:200] for o in each[:, rows]),
-        ]
-        rows = rows[np.unique(np.concatenate(near))] if len(rows) > 2 * _RANKED_EXACTLY else rows
-        theirs = take(refined, rows)
-        result = rank(bundle, probe.refined, theirs, stored.ids[rows], bonus=worth[rows])
-        return {
-            name: dict(
-                zip(stored.ids[rows[one.rows]].tolist(), one.distances.tolist(), strict=True)
-            )
-            for name, one in (result.methods | {"fused": result.fused}).items()
-        }
+        tracks = self._tracks.looking(view.site.refinement(self._tracks.embeddings))
+        (compared,) = compare(view.scorer, [Probe(probe.crops, probe.tracks)], tracks, self._ids)
+        each = {name: compared.by_method(name) for name in compared.names}
+        allowed, found = np.isin(self._ids, list(eligible)), {}
+        for name, (rows, distances) in (each | {"fused": compared.fused(query.fusion)[0]}).items():
+            first = np.flatnonzero(allowed[rows])[:_LISTED]
+            found[name] = dict(zip(self._ids[rows[first]].tolist(), distances[first], strict=True))
+        return found

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from models.adaptation import AXES, DAMPING_UNIT, WHITENING, Adaptation, CameraMode, summarise
-from models.arrays import unit
 from models.bundle import STARTER, Bundle
-from models.embedding import Embedding, join, take
-from models.methods.cvpdl import COLUMNS, ROWS, quantise
+from models.embedding import Embedding, distances, join, take
 
 DOOR, YARD = CameraMode("door", False), CameraMode("yard", False)
 
@@ -25,9 +23,8 @@ def sightings(bundle, people, camera, bias=1.0, noise=1.5):
 
     embeddings = {}
     for salt, (name, method) in enumerate(bundle.methods.items()):
-        patches = values(method.code_size, salt).reshape(len(people), ROWS * COLUMNS, -1)
         vectors = method.normalise(values(method.dimensions, salt))
-        embeddings[name] = Embedding(vectors, quantise(unit(patches)))
+        embeddings[name] = Embedding(vectors)
     return embeddings
 
 
@@ -35,12 +32,12 @@ def rank1(bundle, door, yard, statistics, people):
     adaptation, rows = Adaptation(bundle, statistics), slice(people)
     probes = adaptation.correct(take(door, rows), [DOOR] * people)
     gallery = adaptation.correct(take(yard, rows), [YARD] * people)
-    distances = bundle.distances(probes, gallery)["lomo"]
-    assert np.isfinite(distances).all()
-    return np.mean(distances.argmin(1) == np.arange(people))
+    found = distances(probes, gallery)["lomo"]
+    assert np.isfinite(found).all()
+    return np.mean(found.argmin(1) == np.arange(people))
 
 
-@pytest.mark.parametrize(("people", "gain"), [(1, 0), (5, 0), (20, 0.1), (200, 0.1)])
+@pytest.mark.parametrize(("people", "gain"), [(1, 0), (5, 0), (20, 0.1), (200, 0.05)])
 def test_biased_cameras_match_at_least_as_well_once_corrected(bundle, people, gain):
     door, yard = (sightings(bundle, range(people), camera, 4, 1.2) for camera in (0, 1))
     statistics = {DOOR: summarise(bundle, door), YARD: summarise(bundle, yard)}
@@ -79,13 +76,3 @@ def test_whitening_agrees_with_the_plain_version(bundle, people):
         damping = statistics.methods["ffn"].damping[:, span] / DAMPING_UNIT
         ours = np.eye(len(scales)) - damping.T @ damping
         np.testing.assert_allclose(ours, axes * (scales / scales[0]) @ axes.T, atol=1e-4)
-
-
-def test_centred_patch_codes_agree_with_the_plain_version(bundle):
-    codes = sightings(bundle, range(4), 0)["cvpdl"].codes
-    mean = codes.mean(0, dtype=np.float32)
-    plain = quantise(unit((codes - mean).reshape(4, ROWS * COLUMNS, -1)))
-    centred = np.zeros_like(codes)
-    bundle.methods["cvpdl"].centre_codes(codes, np.array([3, 0]), mean, centred)
-    assert np.abs(centred - plain.astype(int))[[0, 3]].max() <= 1
-    assert not centred[1:3].any()

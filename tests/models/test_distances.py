@@ -3,9 +3,9 @@
 import numpy as np
 
 from models.arrays import squared_distances, unit
+from models.features.patches import COLUMN_WEIGHTS
 from models.kernel import ChiSquare
-from models.methods.cvpdl import COLUMN_WEIGHTS, patch_distances, quantise
-from models.metric import Metric
+from models.metric import ATOMS, PATCH_SHARE, STRIPES, Metric
 from models.ranking import K1, K2, jaccard_distances, pool_crops
 
 
@@ -33,14 +33,17 @@ def test_a_metric_uses_each_rows_view():
     np.testing.assert_allclose(Metric("x", basis, offsets, encoders, 4)(x, views), plain, rtol=1e-4)
 
 
-def test_patch_match():
-    codes = unit(np.random.default_rng(0).normal(size=(5, 24, 8, 16)))
-    plain = np.zeros((2, 3))
-    for p, g, row, column in np.ndindex(2, 3, 24, 8):
-        best = max(codes[p, row, column] @ patch for patch in codes[2 + g, row])
-        plain[p, g] += COLUMN_WEIGHTS[column] * (1 - best) / 24
-    fast = patch_distances(quantise(codes[:2]), quantise(codes[2:]))
-    np.testing.assert_allclose(fast, plain, atol=2e-3)
+def test_patches_are_encoded_one_by_one_and_pooled_into_stripes():
+    x, basis = sparse(0, 2, 24 * 8, 30), sparse(1, 30, 20)
+    offsets, encoders = sparse(2, 1, 24 * 8, 20), sparse(3, 1, 20, 20) - np.float32(0.4)
+    plain = np.zeros((2, STRIPES, ATOMS))
+    for crop, patch in np.ndindex(2, 24 * 8):
+        code = unit((x[crop, patch] @ basis - offsets[0, patch]) @ encoders[0])
+        plain[crop, patch // 8 * STRIPES // 24] += COLUMN_WEIGHTS[patch % 8] * code[-ATOMS:]
+    metric = Metric("patches", basis, offsets, encoders, 4 / PATCH_SHARE)
+    np.testing.assert_allclose(
+        metric(x, np.zeros(2, int)), 2 * unit(plain.reshape(2, -1)), atol=1e-5
+    )
 
 
 def test_one_stray_crop_neither_spoils_a_match_nor_makes_one():

@@ -87,6 +87,8 @@ class PostgresDatabase:
         with self._outages(), self._snapshots.begin() as connection:
             yield connection
 
+    glance = read
+
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with self.beside_writers() as connection:

@@ -7,6 +7,7 @@ rows that are not yet `linked`.
 
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from math import isqrt
 from typing import Any
 
@@ -40,12 +41,13 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from app.store import bundles, sightings, tables
-from app.store.database import Marks
+from app.store import bundles, cameras, sightings, tables
+from app.store.database import Eligible, Marks
 from app.store.embeddings import Stored
 from app.store.selection import Selection
 from models.arrays import Floats, Ints, hash_order
 from models.bundle import Bundle
+from models.parallel import batches
 from models.shortlist import Lookup
 
 DRIFT, EARLY_DRIFT = 1.4, 0.3
@@ -185,6 +187,16 @@ class GraphIndex:
             for graph in self._graphs:
                 graph.create(connection)
             connection.exec_driver_sql(f"ANALYZE {self.table.name}")
+
+    def eligible(
+        self, connection: Connection, within: Selection, excluded: Collection[int], few: int
+    ) -> Eligible:
+        total, barred, ids = sightings.count(connection, within), list(excluded), None
+        for some in batches(len(barred), 10_000):
+            total -= sightings.count(connection, replace(within, ids=barred[some]))
+        if total <= few:
+            ids = np.setdiff1d(sightings.ids(connection, within), barred).astype(np.int64)
+        return Eligible(total, ids, cameras.sizes(connection))
 
     def nearest(
         self, connection: Connection, lookup: Lookup, within: Selection, excluded: Collection[int]

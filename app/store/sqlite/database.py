@@ -19,7 +19,7 @@ from models.bundle import Bundle
 
 _LOG_BYTES = 16 * 2**20
 _PRAGMAS = (
-    "page_size=8192",  # Few reads load the vectors, and a row of codes wastes little.
+    "page_size=8192",  # Few reads load the vectors, and rows of them waste little of a page.
     "journal_mode=WAL",
     "wal_autocheckpoint=0",  # Each checkpoint is made here, so that its gaps can be wiped.
     f"journal_size_limit={_LOG_BYTES}",
@@ -70,6 +70,9 @@ class SqliteDatabase:
         with self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
+
+    def glance(self) -> AbstractContextManager[Connection]:
+        return self._engine.connect()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

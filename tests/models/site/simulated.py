@@ -61,9 +61,7 @@ def learn(tracks, *subsets):
 def tracks_of(looks, cameras, times=np.nan, qualities="colour"):
     count = len(looks)
     halves = zip(WEIGHTS, np.split(looks.astype(np.float32), 2, axis=1), strict=True)
-    embeddings = {
-        name: Embedding(unit(half), np.empty((count, 0), np.int8)) for name, half in halves
-    }
+    embeddings = {name: Embedding(unit(half)) for name, half in halves}
     cameras, times, qualities = (np.full(count, one) for one in (cameras, times, qualities))
     return Tracks(embeddings, cameras, times, times + 4, qualities, np.full(count, NOBODY))
 

@@ -7,7 +7,7 @@ import pytest
 
 from models.adaptation import SAMPLE
 from models.site.population import Population, choose_voters
-from models.site.tracks import distances
+from models.site.tracks import fused_distances
 from tests.models.site.simulated import BUNDLE, WEIGHTS, learn, looks_of, passing, tracks_of
 
 
@@ -25,7 +25,7 @@ def test_a_regulars_600_tracks_are_one_vote():
 
     def moved(population):
         ours, theirs = (one.correct(tracks[few]).embeddings for one in (population, with_one))
-        return distances(ours, theirs, WEIGHTS).diagonal().mean()
+        return fused_distances(ours, theirs, WEIGHTS).diagonal().mean()
 
     assert moved(with_all) < 0.002
     assert moved(population_of(tracks, np.arange(620))) > 0.2

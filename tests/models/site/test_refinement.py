@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models.site.site import Site
-from models.site.tracks import distances
+from models.site.tracks import fused_distances
 from tests.models.site.simulated import SIZE, WEIGHTS, learn, passing, retimed, tracks_of
 
 
@@ -24,7 +24,7 @@ def test_a_metric_that_helps_is_adopted_and_helps_other_people(teacher):
     site = Site.from_bytes(learn(tracks).site.to_bytes())
     others = glaring(1)[0].embeddings
     before, after = (
-        np.mean(distances(each, each, WEIGHTS)[:800, 800:].argmin(1) == np.arange(800))
+        np.mean(fused_distances(each, each, WEIGHTS)[:800, 800:].argmin(1) == np.arange(800))
         for each in (others, site.refinement(others))
     )
     assert after > before + 0.2

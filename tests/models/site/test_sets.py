@@ -63,7 +63,7 @@ def test_pairs_of_sets():
     tracks, groups = mixed(30)
     hubness = np.random.default_rng(0).uniform(0.5, 2, (2, 30))
     each = zip(tracks.embeddings.items(), hubness, strict=True)
-    tracks = tracks.looking({n: type(e)(e.vectors, e.codes, h) for (n, e), h in each})
+    tracks = tracks.looking({n: type(e)(e.vectors, h) for (n, e), h in each})
     looks = Looks.of(tracks, WEIGHTS, tracks.camera_names).pooled(groups)
     every, factors = Pairs.every(looks, looks), np.array([*WEIGHTS.values()]) @ hubness
     cosines = sum(WEIGHTS[n] * e.vectors @ e.vectors.T for n, e in tracks.embeddings.items())

@@ -7,7 +7,7 @@ import pytest
 from models.conditions import Condition
 from models.site.linking import link
 from models.site.quality import quality
-from models.site.tracks import distances
+from models.site.tracks import fused_distances
 from models.site.verdicts import Judgement, Matches, is_copy, judge, stranger_shares
 from tests.models.site.simulated import (
     NEW,
@@ -25,7 +25,7 @@ FIRST = np.array([0])
 
 def matching(scorer, probes, gallery, weights=WEIGHTS):
     """The share of searches that say `match`."""
-    found = distances(probes.embeddings, gallery.embeddings, weights)
+    found = fused_distances(probes.embeddings, gallery.embeddings, weights)
     rankings = np.argsort(found - scorer.bonus(probes, gallery, weights))[:, :10]
     visits = link(scorer, gallery).likely
     each = (

@@ -7,7 +7,7 @@ from models.site.learning import choose_sample, learn_site
 from models.site.population import Population
 from models.site.scorer import Scorer
 from models.site.site import Site
-from models.site.tracks import Points, distances
+from models.site.tracks import Points, fused_distances
 from models.site.walks import MOST_EVIDENCE, USUAL, Walks, learn_walks, mutual_matches
 from tests.models.site.simulated import (
     BUNDLE,
@@ -117,7 +117,7 @@ def test_time_finds_more_and_one_who_returns_late_is_still_found():
     tracks = passing(noise=1.2)[0]
     scorer = learn(tracks)
     door, yard = tracks[np.arange(300)], tracks[np.arange(300, 600)]
-    looks = distances(door.embeddings, yard.embeddings, WEIGHTS)
+    looks = fused_distances(door.embeddings, yard.embeddings, WEIGHTS)
 
     def found(each):
         return np.mean(each.argmin(1) == np.arange(300))
@@ -131,13 +131,13 @@ def test_time_finds_more_and_one_who_returns_late_is_still_found():
 def test_one_inner_product_gives_the_fused_distance():
     hubs = np.random.default_rng(0).uniform(0.5, 2, (2, 15))
     plain = passing(5)[0].embeddings.items()
-    each = {n: type(e)(e.vectors, e.codes, h) for (n, e), h in zip(plain, hubs, strict=True)}
+    each = {n: type(e)(e.vectors, h) for (n, e), h in zip(plain, hubs, strict=True)}
     slow = sum(
         WEIGHTS[n] * np.outer(e.hubness, e.hubness) * ((e.vectors[:, None] - e.vectors) ** 2).sum(2)
         for n, e in each.items()
     )
     assert Points.of(each, WEIGHTS).distances(slice(15), slice(15)) == pytest.approx(slow, abs=1e-4)
-    assert distances(each, each, WEIGHTS) == pytest.approx(slow, abs=1e-4)
+    assert fused_distances(each, each, WEIGHTS) == pytest.approx(slow, abs=1e-4)
 
 
 @pytest.mark.parametrize("count", [0, 1, 100])

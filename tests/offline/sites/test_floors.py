@@ -18,7 +18,7 @@ from models.site.linking import link
 from models.site.population import Population
 from models.site.scorer import Scorer
 from models.site.site import fusion_weights
-from models.site.tracks import distances
+from models.site.tracks import fused_distances
 from models.site.verdicts import JUDGED, Matches, catches, judge, stranger_shares
 from offline.datasets import load_dataset
 from offline.sites.simulation import Kind, simulate
@@ -96,7 +96,7 @@ def test_probabilities_come_true(bundle, learned):
         (tracks, people), (probes, asked) = site.gallery, site.probes
         sides = (scorer.correct(one).embeddings for one in (probes, tracks))
         there = np.isin(asked, people)
-        for row, ranking in enumerate(np.argsort(distances(*sides, weights))[:, :JUDGED]):
+        for row, ranking in enumerate(np.argsort(fused_distances(*sides, weights))[:, :JUDGED]):
             matches = Matches.among(tracks, linked.likely, ranking)
             stated = judge(scorer, probes[np.array([row])], matches, weights).probabilities[0]
             if there.any():
