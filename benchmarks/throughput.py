@@ -21,14 +21,9 @@ def measure_enrolment(
 ) -> None:
     """Enrol `count` crops of each kind into an empty gallery."""
     theirs = max(_peer_rate(peer, photographs.crops[: min(count, 96)], n) for n in (1, BATCH))
-    kinds = {
-        "the data set's own files": [(file, "") for file in photographs.files[:count]],
-        "crops of 30x70 to 400x900": [(file, "") for file in photographs.at_many_sizes(count)],
-        f"1080p frames with {BOXES_PER_FRAME} boxes": photographs.in_frames(count),
-    }
+    kinds = workloads(photographs, count)
     for number, (kind, uploads) in enumerate(kinds.items()):
-        ours = _rate(server, f"camera-{number}", uploads)
-        calls.settle(server.client)
+        ours = rate(server, f"camera-{number}", uploads)
         show(
             f"Enrolment over HTTP, {kind}",
             ours,
@@ -48,6 +43,15 @@ def measure_enrolment(
     show("resight search", search, "s", _command_seconds("--help"), "resight --help")
 
 
+def workloads(photographs: Photographs, count: int) -> dict[str, list[tuple[bytes, str]]]:
+    """Each kind of upload, as files and their boxes."""
+    return {
+        "the data set's own files": [(file, "") for file in photographs.files[:count]],
+        "crops of 30x70 to 400x900": [(file, "") for file in photographs.at_many_sizes(count)],
+        f"1080p frames with {BOXES_PER_FRAME} boxes": photographs.in_frames(count),
+    }
+
+
 def _command_seconds(*arguments: object) -> float:
     start = time.perf_counter()
     resight(*arguments).check_returncode()
@@ -60,7 +64,9 @@ def _peer_rate(peer: Peer, crops: Sequence[Crop], batch: int) -> float:
     return 1000 * len(crops) / float(times.sum())
 
 
-def _rate(server: Server, camera: str, uploads: Sequence[tuple[bytes, str]]) -> float:
+def rate(server: Server, camera: str, uploads: Sequence[tuple[bytes, str]]) -> float:
+    """Crops a second. It returns once the jobs have caught up."""
+
     def send(rows: slice) -> None:
         files, boxes = zip(*uploads[rows], strict=True)
         calls.enrol(server.client, camera, files, box=list(boxes))
@@ -68,4 +74,6 @@ def _rate(server: Server, camera: str, uploads: Sequence[tuple[bytes, str]]) -> 
     start = time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         list(pool.map(send, batches(len(uploads), BATCH)))
-    return len(uploads) / (time.perf_counter() - start)
+    seconds = time.perf_counter() - start
+    calls.settle(server.client)
+    return len(uploads) / seconds

@@ -46,8 +46,10 @@ class Forker:
 class Server:
     """Ready once entered. Keyword arguments are settings; the log goes beside the data folder."""
 
-    def __init__(self, data: Path, forker: Forker | None = None, **settings: object) -> None:
-        port = free_port()
+    def __init__(
+        self, data: Path, forker: Forker | None = None, root: Path = ROOT, **settings: object
+    ) -> None:
+        port, self._root = free_port(), root
         self.data, self.log, self._forker = data, data.with_suffix(".log"), forker
         self.url = f"http://127.0.0.1:{port}"
         self._environment = _environment({**settings, "data": data, "port": port})
@@ -59,8 +61,8 @@ class Server:
             if self._forker:
                 self.process = self._forker.start(self.log, self._environment)
             else:
-                command = [*RESIGHT, "serve"]
-                self.process = psutil.Popen(command, cwd=ROOT, env=self._environment, stderr=log)
+                command, root = [*RESIGHT, "serve"], self._root
+                self.process = psutil.Popen(command, cwd=root, env=self._environment, stderr=log)
         while self._running() and time.perf_counter() < start + 600:
             with suppress(httpx.TransportError):
                 if self.client.get("/readyz").is_success:
