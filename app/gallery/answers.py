@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from app.errors import AnsweredError, ConflictError, NotFoundError
 from app.gallery.gallery import Gallery
-from app.gallery.visits import reconcile_sightings
+from app.gallery.reconciling import reconcile_sightings
 from app.schemas import Action, Recorded, Sighting, Standing
 from app.store import answers, names, persons, sightings, tracks
 from app.store.database import Connection

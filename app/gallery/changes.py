@@ -12,7 +12,7 @@ import numpy as np
 
 from app.errors import ConflictError, NotFoundError
 from app.gallery.gallery import Gallery
-from app.gallery.visits import reconcile_sightings
+from app.gallery.reconciling import reconcile_sightings
 from app.gallery.watches import describe, orphan, resembling
 from app.monitoring import stage
 from app.schemas import Action, Erasure

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.errors import LimitError, NotFoundError
+from app.gallery.counting import local
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import suffix
-from app.gallery.visits import local
 from app.limits import MAX_REPORT_TRACKS
 from app.schemas import Action, Sighting
 from app.store import answers, sightings, tracks, visits

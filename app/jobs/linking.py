@@ -9,16 +9,16 @@ from functools import partial
 import numpy as np
 
 from app.gallery.gallery import Gallery, View
+from app.gallery.reconciling import owners, reconcile, rejections
 from app.gallery.tracks import person_number, read_many_tracks
-from app.gallery.visits import owners, reconcile, rejections
 from app.store import sites, tracks, unsettled, visits
 from app.store.database import Connection, Record
 from app.store.selection import Cursor
 from app.store.sites import Learning
 from app.store.unsettled import Turn
 from models.parallel import batches, parallel_map
+from models.site.cutting import Numbers, Span, cut, stretches
 from models.site.linking import link
-from models.site.visits import Numbers, Span, cut, stretches
 
 MOST_DUE, MOST_TRACKS = 15_000, 20_000
 """A window has so many due tracks, and their neighbours fill it up. The rest of their visits comes

@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from app.store.tables import Record, gallery, microseconds, tracks, unsettled, visits
 from models.parallel import batches
-from models.site import visits as rule
+from models.site import cutting
 
 
 class Turn(IntEnum):
@@ -37,7 +37,7 @@ class Turn(IntEnum):
 
 
 BEGAN, ENDED = (type_coerce(one, BigInteger) for one in tracks.c["first_seen", "last_seen"])
-SILENCE, LONGEST = rule.SILENCE * 10**6, rule.LONGEST * 10**6
+SILENCE, LONGEST = cutting.SILENCE * 10**6, cutting.LONGEST * 10**6
 """In microseconds, as those two columns are."""
 _own = unsettled.c
 _DUE = _own.turn + 0 < Turn.NEXT_SITE.value  # The index on times is the one to use.

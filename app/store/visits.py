@@ -35,7 +35,7 @@ from app.store.tables import (
 )
 from app.store.unsettled import BEGAN, ENDED, LONGEST, SILENCE, Turn
 from models.parallel import batches
-from models.site.visits import Numbers, Span
+from models.site.cutting import Numbers, Span
 
 _Value = TypeVar("_Value")
 _AT_ONCE = 10_000

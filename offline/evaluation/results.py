@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field, computed_field
 from models.arrays import Ints
 from offline.datasets import Sample
 from offline.evaluation.enrolment import Adapting
+from offline.evaluation.following import Following
 from offline.evaluation.metrics import Scores, paired_test
 from offline.evaluation.published import SOURCE, published
 from offline.evaluation.site import OpenSet
-from offline.evaluation.visits import Following
 
 COLUMNS = ("Rank-1", "Rank-5", "Rank-10", "mAP", "mINP")
 SIGNIFICANCE = 0.05

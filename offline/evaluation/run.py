@@ -25,12 +25,12 @@ from offline.evaluation.enrolment import (
     enrol_split,
     read_sightings,
 )
+from offline.evaluation.following import Following, measure_following
 from offline.evaluation.metrics import Scores, score
 from offline.evaluation.own_work import Outside, Rule, join_methods, save_distances, split_file
 from offline.evaluation.results import Evaluation, Search, compare
 from offline.evaluation.searches import Searched, search_split, truth
 from offline.evaluation.site import OpenSet, Trial, judge_each, learn, measure_times, staying
-from offline.evaluation.visits import Following, measure_following
 from offline.foundation import Foundation
 from offline.training import train_bundle
 

@@ -15,7 +15,7 @@ from sqlalchemy import func, select
 
 from app.jobs import learning, linking
 from app.store import sites, tables
-from models.site.visits import obey
+from models.site.cutting import obey
 from tests.app.calls import enrol, listed, on_disk, picture, post, refusal, settle
 from tests.app.stores import both_stores
 from tests.app.test_review import answer, pairs, undo

@@ -12,7 +12,7 @@ from app.api.responses import PRIVATE, download, gives
 from app.api.routes.sightings import Listing
 from app.api.uploads import Images
 from app.gallery import report
-from app.gallery.visits import flows
+from app.gallery.counting import flows
 from app.limits import MAX_PROBE_CROPS, Scope
 from app.schemas import Action, Count, Flows, VisitPage
 from app.spreadsheets import csv_lines

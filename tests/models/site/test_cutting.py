@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.site.visits import cut, obey
+from models.site.cutting import cut, obey
 
 HOUR = 3600
 

@@ -1,18 +1,15 @@
-"""The operator's say over visits, and the counts that follow from visits."""
+"""Counting visits, by the hour in a time zone and by their moves between cameras."""
 
-from collections.abc import Collection, Mapping, Sequence
 from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, tzinfo
 
 import numpy as np
 
 from app.schemas import Count, Flows, HourCount, MoveCount
-from app.store import answers, sightings, sites, tracks, unsettled, visits
+from app.store import sites, unsettled, visits
 from app.store.database import Connection, microseconds
 from app.store.selection import Selection
 from models.arrays import Ints
-from models.parallel import batches
 from models.site.flows import count_flows
-from models.site.visits import Owner, obey, stretches
 
 _QUARTER = 900_000_000  # Of an hour, in microseconds. In every zone, hours begin between two.
 _NO_ZONE = (MINYEAR, MAXYEAR)  # An earlier release stored any time, and these may not convert.
@@ -21,43 +18,6 @@ _NO_ZONE = (MINYEAR, MAXYEAR)  # An earlier release stored any time, and these m
 def local(moment: datetime, zone: tzinfo | None) -> datetime:
     """A stored time in a zone, or else in the server's."""
     return moment if moment.year in _NO_ZONE else moment.astimezone(zone)
-
-
-def owners(connection: Connection, ids: Collection[int]) -> dict[int, Owner]:
-    """Each track's person, if its sightings carry just one, or else its id."""
-    wanted, found = [*ids], dict[int, Owner]()
-    for some in batches(len(wanted), 10_000):
-        for id, names in tracks.persons(connection, wanted[some]).items():
-            found[id] = min(names) if len(names) == 1 else id
-    return found
-
-
-def rejections(connection: Connection, known: Mapping[int, Owner]) -> set[tuple[Owner, Owner]]:
-    """Pairs of owners that are two people. An answer holds for the whole of a person."""
-    return {
-        (
-            known.get(a.track_id, a.person or a.track_id),
-            known.get(b.track_id, b.person or b.track_id),
-        )
-        for a, b in answers.sides(connection, only_rejected=True)
-    }
-
-
-def reconcile(connection: Connection, track_ids: Collection[int]) -> None:
-    """Make visits obey the labels and answers of some tracks at once, without waiting for a job."""
-    for ids, span in stretches(visits.spans(connection, track_ids)):
-        names = {one for one in owners(connection, ids).values() if isinstance(one, str)}
-        numbers = visits.with_mates(connection, visits.of_persons(connection, names, span) | {*ids})
-        known, times = owners(connection, numbers), visits.spans(connection, numbers)
-        visits.set_numbers(connection, obey(numbers, times, known, rejections(connection, known)))
-
-
-def reconcile_sightings(connection: Connection, ids: Sequence[int]) -> None:
-    """The same for the tracks of some sightings, which are also to be linked again later."""
-    for some in batches(len(ids), 10_000):
-        own = {track for track, _ in sightings.labels(connection, ids[some]).values()}
-        unsettled.note_visits(connection, own)
-        reconcile(connection, own)
 
 
 def flows(connection: Connection, within: Selection, zone: tzinfo | None) -> Flows:

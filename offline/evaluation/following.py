@@ -8,11 +8,11 @@ from pydantic import BaseModel
 
 from models.arrays import Ints, hash_order
 from models.bundle import Bundle
+from models.site.cutting import cut
 from models.site.linking import link
 from models.site.site import fusion_weights
 from models.site.tracks import Tracks
 from models.site.verdicts import stranger_shares
-from models.site.visits import cut
 from offline.evaluation.enrolment import Sightings
 from offline.evaluation.site import learn
 from offline.sites.figures import tally_visits
