@@ -1,18 +1,20 @@
 """Everything training learned, ready to embed and compare crops."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from models.arrays import Floats, Ints
 from models.bundle_arrays import keep_methods, unpack
 from models.bundle_files import ARRAYS, MANIFEST, check_files, own_file, read_files, seal
+from models.conditions import Condition, condition, quality
 from models.crops import Batch, Crop
 from models.describer import Describer
-from models.embedding import Embeddings, Features, join
+from models.embedding import Embedding, Embeddings, Features
 from models.errors import BundleError, ChoiceError
 from models.features.embedder import Embedder
 from models.features.network import CPU
@@ -38,6 +40,14 @@ def starter_files(light: bool = False) -> dict[str, bytes]:
     files[ARRAYS] = keep_methods(files[ARRAYS], names, list(manifest.methods))
     manifest.accuracy.rank1 = {name: manifest.accuracy.rank1[name] for name in manifest.methods}
     return seal(manifest, files)
+
+
+class Assessed(NamedTuple):
+    """All that a bundle makes of some crops."""
+
+    embeddings: Embeddings
+    conditions: Sequence[Condition]
+    qualities: list[str]
 
 
 @dataclass(frozen=True)
@@ -101,27 +111,36 @@ class Bundle:
         known: dict[str | None, int] = {name: i for i, name in enumerate(self.manifest.cameras)}
         return np.array([known.get(camera, SHARED) for camera in cameras])
 
-    def embed(
+    def embed(self, crops: Sequence[Crop], cameras: Sequence[str | None]) -> Embeddings:
+        """Embed one or more crops, on every core."""
+        return self.assess(crops, cameras).embeddings
+
+    def assess(
         self,
         crops: Sequence[Crop],
         cameras: Sequence[str | None],
         methods: Sequence[str] | None = None,
-        parts: Ints | None = None,
-    ) -> Embeddings:
-        """Embed one or more crops, on every core. `parts` are from `Describer.parts`."""
-        names, views = self.select(methods), self.views(cameras)
-        ready = [
-            (self.describer.batch(crops[rows], None if parts is None else parts[rows]), views[rows])
-            for rows in batches(len(crops))
-        ]
+        conditions: Sequence[Condition] | None = None,
+    ) -> Assessed:
+        """The same, with their qualities, and their conditions unless those are known."""
+        names, views, cuts = self.select(methods), self.views(cameras), batches(len(crops))
+        ready = parallel_map(lambda rows: self.describer.batch(crops[rows]), cuts)
+        # The slowest methods start first, so that all cores end together.
+        order = sorted(names, key=self.describer.has_network)[::-1]
 
-        def run(task: tuple[str, tuple[Batch, Ints]]) -> Embeddings:
-            name, (batch, own_views) = task
-            return {name: self.methods[name].embed(self.describer(batch, [name]), own_views)}
+        def embed(name: str, batch: Batch, rows: slice) -> Embedding:
+            return self.methods[name].embed(self.describer(batch, [name]), views[rows])
 
-        # The networks come last in a bundle. They start first, so that all cores end together.
-        done = parallel_map(run, product(reversed(names), ready))
-        return {name: join([one for one in done if name in one])[name] for name in names}
+        def judge() -> tuple[Sequence[Condition], list[str]]:
+            known = conditions or [*map(condition, crops)]
+            parts = [part for batch in ready for part in batch.parts]
+            return known, [*map(quality, crops, known, parts)]
+
+        tasks: list[Callable[[], Any]]
+        tasks = [partial(embed, n, *one) for n in order for one in zip(ready, cuts, strict=True)]
+        done = iter(parallel_map(lambda task: task(), [*tasks, judge]))
+        vectors = {name: np.vstack([next(done).vectors for _ in cuts]) for name in order}
+        return Assessed({name: Embedding(vectors[name]) for name in names}, *next(done))
 
     def embed_features(self, features: Features, views: Ints) -> Embeddings:
         """Embed crops that have been described already, on the calling thread."""

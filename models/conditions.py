@@ -1,4 +1,4 @@
-"""Telling a sound colour crop from a grey, tiny or blank one."""
+"""Telling a sound colour crop from a grey, blurred, tiny or blank one."""
 
 import math
 from enum import StrEnum
@@ -13,6 +13,8 @@ _LEAST_CONTRAST = 2.5  # Grey levels. Sensor noise and JPEG's blocks average out
 # Levels of chroma beyond a cast. Compression keeps plain grey exact, but adds false colour to a
 # tint, and more to a stronger one. Tuned on altered copies of Market-1501's training folder.
 _LEAST_COLOUR, _PER_TINT, _ALWAYS_COLOUR = 0.35, 6.4, 1.5
+# Of Market-1501's training crops, 99% are above 6. Blurred ones begin to look alike below 4.5.
+_BLURRED, _SOFT = 3.0, 4.5
 
 
 class Condition(StrEnum):
@@ -40,6 +42,23 @@ def condition(crop: Crop) -> Condition:
         return Condition.GREY
     small = crop.shape[0] < LEAST_HEIGHT or crop.shape[1] < LEAST_WIDTH
     return Condition.TINY if small else Condition.COLOUR
+
+
+def quality(crop: Crop, condition: Condition, part: int = 0) -> str:
+    """Name a crop's kind, such as "blurred partial grey". Crops of one kind resemble each other.
+
+    Args:
+        part: From `Describer.parts`. Any but 0 is partial.
+    """
+    if condition in (Condition.BLANK, Condition.TINY):
+        return condition.value
+    grey = cv2.cvtColor(resize(crop, 64, 32), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    fine, coarse = (
+        cv2.meanStdDev(cv2.Laplacian(image, -1)[2:-2, 2:-2])[1].item()
+        for image in (grey, cv2.GaussianBlur(grey, (0, 0), 2))
+    )
+    blur = "blurred " if fine < _BLURRED * coarse else "soft " if fine < _SOFT * coarse else ""
+    return f"{blur}{'partial ' if part else ''}{condition.value}"
 
 
 def _is_grey(pixels: cv2.typing.MatLike) -> bool:

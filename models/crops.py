@@ -37,11 +37,12 @@ class Batch(list[Crop]):
         super().__init__(crops)
         self.parts = parts
         """The part of a person that each showed before it was padded."""
-        self._sizes: dict[tuple[int, int], list[Crop]] = {}
+        self._sizes: dict[tuple[int, int], Crop] = {}
 
-    def at(self, height: int, width: int) -> list[Crop]:
+    def at(self, height: int, width: int) -> Crop:
+        """Return (n, height, width, 3) pixels."""
         if (height, width) not in self._sizes:
-            self._sizes[height, width] = [resize(crop, height, width) for crop in self]
+            self._sizes[height, width] = np.array([resize(crop, height, width) for crop in self])
         return self._sizes[height, width]
 
 

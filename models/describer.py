@@ -44,13 +44,16 @@ class Describer:
         ready = [name for name, method in METHODS.items() if method.file in (None, *self.files)]
         return [one for one in (*ready, *self.embedders) if self.only is None or one in self.only]
 
+    def has_network(self, method: str) -> bool:
+        return method in self.embedders or METHODS[method].file is not None
+
     def parts(self, crops: Sequence[Crop]) -> Ints:
         """Say which of `framing.PARTS` each crop shows. 0 is a whole person."""
         return self.framer.parts(crops) if self.framer else np.zeros(len(crops), int)
 
-    def batch(self, crops: Sequence[Crop], parts: Ints | None = None) -> Batch:
-        """Make crops ready for any number of methods, given their `parts` if those are known."""
-        parts = self.parts(crops) if parts is None else parts
+    def batch(self, crops: Sequence[Crop]) -> Batch:
+        """Make crops ready for any number of methods."""
+        parts = self.parts(crops)
         return Batch(map(framing.pad, crops, parts.tolist()), parts)
 
     def __call__(self, crops: Sequence[Crop], methods: Iterable[str] | None = None) -> Features:

@@ -36,7 +36,9 @@ def _pool(job: str | None) -> ThreadPoolExecutor:
     # Work is spread by crop or by task. Libraries that spread it again would fight for the cores.
     threadpool_limits(1, "blas")
     cv2.setNumThreads(0)
-    return ThreadPoolExecutor(cores(), _THREADS, _give_way if job else None)
+    if job:
+        return ThreadPoolExecutor(cores(), _THREADS, _give_way)
+    return ThreadPoolExecutor(max(cores() - 1, 1), _THREADS)
 
 
 def _give_way() -> None:
@@ -62,9 +64,18 @@ def parallel_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -
     """Apply a function that releases the GIL on every core, keeping the order."""
     job, tasks = _background.get(), list(items)
     pool = _pool(job)
-    nested = threading.current_thread().name.startswith(_THREADS)  # It would wait for itself.
-    alone = nested or (len(tasks) == 1 and not job)
-    return list((map if alone else pool.map)(function, tasks))
+    if threading.current_thread().name.startswith(_THREADS):  # Every core has work already.
+        return list(map(function, tasks))
+    if job:
+        return list(pool.map(function, tasks))
+    # The caller does the first task, and any that the pool has not begun. No hand-off delays those.
+    queued = {at: pool.submit(function, task) for at, task in enumerate(tasks) if at}
+    try:
+        own = {at: function(task) for at, task in enumerate(tasks) if not at or queued[at].cancel()}
+        return [own[at] if at in own else queued[at].result() for at in range(len(tasks))]
+    finally:
+        for future in queued.values():
+            future.cancel()
 
 
 def batches(count: int, size: int = 8) -> list[slice]:

@@ -23,7 +23,6 @@ from models.embedding import Embeddings, take
 from models.errors import BundleError
 from models.manifest import Manifest
 from models.parallel import batches
-from models.site.quality import assess
 
 _log = logging.getLogger(__name__)
 
@@ -168,10 +167,10 @@ def _next_batch(connection: Connection, matcher: Matcher) -> _Batch | None:
 
 def _embed(matcher: Matcher, batch: _Batch) -> tuple[Embeddings, list[str]]:
     """Qualities are given anew, since bundles differ in whether they recognise partial crops."""
-    kept, bundle = [*batch.crops.values()], matcher.bundle
+    kept, cameras = [*batch.crops.values()], [one.camera for one in batch.sightings]
     with stage("reembed"):
-        parts, qualities = assess(bundle.describer, kept, [s.condition for s in batch.sightings])
-        return bundle.embed(kept, [s.camera for s in batch.sightings], parts=parts), qualities
+        made = matcher.bundle.assess(kept, cameras, None, [s.condition for s in batch.sightings])
+    return made.embeddings, made.qualities
 
 
 def _store(

@@ -19,7 +19,6 @@ from models.adaptation import CameraMode
 from models.crops import decode
 from models.embedding import take
 from models.parallel import background
-from models.site.quality import assess
 
 _Row = dict[str, Any]
 _LIVE = timedelta(minutes=1)  # A crop this fresh does not wait for a look at the policy.
@@ -112,8 +111,7 @@ def _embed_and_add(
     )
     with stage("enrol_embed"), background("embed"):
         crops, conditions = [one.crop for one in pictures], [one.condition for one in pictures]
-        parts, qualities = assess(matcher.bundle.describer, crops, conditions)
-        raw = matcher.bundle.embed(crops, [camera] * len(new), parts=parts)
+        raw, _, qualities = matcher.bundle.assess(crops, [camera] * len(new), None, conditions)
         corrected = corrections.adaptation.correct(raw, modes)
     for at, quality in zip(new, qualities, strict=True):
         rows[at]["quality"] = quality

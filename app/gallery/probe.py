@@ -19,11 +19,10 @@ from app.store.embeddings import Blob
 from app.store.selection import Selection
 from models.adaptation import CameraMode
 from models.arrays import Ints
-from models.conditions import Condition, condition
+from models.conditions import Condition
 from models.crops import Crop
 from models.embedding import Embeddings
 from models.fusion import DEFAULT_FUSION
-from models.site.quality import assess
 from models.site.site import fusion_weights
 from models.site.tracks import NOBODY, Tracks, Weights
 from models.site.verdicts import is_copy
@@ -110,9 +109,7 @@ def prepare(view: View, query: Query) -> Prepared:
     excluded, uploaded = set[int](), None
     if isinstance(query.probe, Crops):
         uploaded, crops, cameras = query.probe, query.probe.crops, query.probe.cameras
-        conditions = [*map(condition, crops)]
-        parts, qualities = assess(matcher.bundle.describer, crops, conditions)
-        raw = matcher.bundle.embed(crops, cameras, methods, parts)
+        raw, conditions, qualities = matcher.bundle.assess(crops, cameras, methods)
         given = query.probe.times or [None] * len(crops)
         times = np.array([one.timestamp() if one else np.nan for one in given])
         names, nobody = np.array([one or "" for one in cameras]), np.full(len(crops), NOBODY)

@@ -13,11 +13,10 @@ from app.store import watches
 from app.store.database import Record
 from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
-from models.conditions import Condition, condition
+from models.conditions import Condition
 from models.crops import decode
 from models.embedding import Embeddings, join, take
 from models.errors import CropError
-from models.site.quality import assess
 from models.site.scorer import Scorer
 from models.site.site import fusion_weights
 from models.site.tracks import Tracks
@@ -111,10 +110,8 @@ def _embed(view: View, ids: Sequence[int], files: Sequence[Record]) -> Embedded:
             sound.append((file, decode(file.image)))
     if not sound:
         return found
-    crops = [crop for _, crop in sound]
-    conditions = list(map(condition, crops))
-    parts, qualities = assess(bundle.describer, crops, conditions)
-    raw = bundle.embed(crops, [file.camera for file, _ in sound], parts=parts)
+    crops, cameras = [crop for _, crop in sound], [file.camera for file, _ in sound]
+    raw, conditions, qualities = bundle.assess(crops, cameras)
     for row, (file, _) in enumerate(sound):
         own = take(raw, [row])
         mode = CameraMode.of(file.camera, conditions[row])

@@ -7,7 +7,7 @@ from app.jobs.retention import expire
 from app.jobs.runner import Job, Jobs
 from app.jobs.switch import advance
 from app.store import embeddings, evidence, sightings, sites
-from models.site.quality import assess
+from models.conditions import quality
 
 _POOLED_AT_ONCE, _REPAIRED_AT_ONCE, _JUDGED_AT_ONCE = 100, 64, 256
 
@@ -78,8 +78,8 @@ def _judge_crops(gallery: Gallery) -> int:
     qualities = {id: str(one.condition) for id, one in found.items()}
     if kept:
         conditions = [found[id].condition for id in kept]
-        _, judged = assess(matcher.bundle.describer, [*kept.values()], conditions)
-        qualities.update(zip(kept, judged, strict=True))
+        parts = matcher.bundle.describer.parts([*kept.values()])
+        qualities.update(zip(kept, map(quality, kept.values(), conditions, parts), strict=True))
     with gallery.database.write() as connection:
         evidence.set_qualities(connection, qualities)
         sites.note_edit(connection)

@@ -11,7 +11,7 @@ import safetensors.numpy
 from scipy.special import softmax
 
 from models.arrays import Ints
-from models.crops import Crop
+from models.crops import Crop, resize
 from models.embedding import Features
 from models.features.network import Network
 
@@ -32,7 +32,8 @@ class Framing:
 
     def parts(self, crops: Sequence[Crop]) -> Ints:
         """Say which of PARTS each crop shows."""
-        chances = softmax(self._network(crops), axis=1)
+        images = np.array([resize(crop, *self._network.size) for crop in crops])
+        chances = softmax(self._network(images), axis=1)
         tall = np.array([len(crop) >= _TALL * crop.shape[1] for crop in crops])
         # Plain or unusual clothes pass for legs, so only a squat crop is taken for those.
         whole = np.where(tall, chances[:, [0, -1]].sum(1) > _DOUBT_IF_TALL, chances[:, 0] > _DOUBT)

@@ -1,13 +1,12 @@
 """Networks, as ONNX Runtime serves them."""
 
 import os
-from collections.abc import Sequence
 
 import numpy as np
 import onnxruntime
 
 from models.arrays import Floats
-from models.crops import Crop, resize
+from models.crops import Crop
 from models.errors import BundleError, ChoiceError
 
 CPU = "CPUExecutionProvider"
@@ -40,8 +39,7 @@ class Network:
 
     def __init__(self, onnx: bytes, provider: str = CPU) -> None:
         self._session = open_session(onnx, provider)
-        self._size = self._session.get_inputs()[0].shape[1:3]
+        self.size: list[int] = self._session.get_inputs()[0].shape[1:3]
 
-    def __call__(self, crops: Sequence[Crop], **inputs: Floats) -> Floats:
-        images = np.stack([resize(crop, *self._size) for crop in crops])
+    def __call__(self, images: Crop, **inputs: Floats) -> Floats:
         return np.asarray(self._session.run(None, {"images": images, **inputs})[0])

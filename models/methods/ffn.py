@@ -21,6 +21,6 @@ class Ffn(BuiltIn):
     @staticmethod
     def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
         """Return the network's feature, and the kernel's input: its square beside ELF16."""
-        elf = np.stack([elf16(crop) for crop in crops.at(HEIGHT, WIDTH)])
-        deep = networks[FILE](crops, elf=elf)
+        elf = np.array([elf16(crop) for crop in crops.at(HEIGHT, WIDTH)])
+        deep = networks[FILE](crops.at(*networks[FILE].size), elf=elf)
         return {"network": deep, "histograms": np.hstack([elf, NETWORK_GAIN * deep * deep])}

@@ -18,4 +18,5 @@ class Vit(BuiltIn):
     @staticmethod
     def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
         # The 8-bit scales follow the input, so in a batch a crop's vector would depend on the rest.
-        return {"stripes": np.vstack([networks[FILE]([crop]) for crop in crops])}
+        images = crops.at(*networks[FILE].size)
+        return {"stripes": np.vstack([networks[FILE](image[None]) for image in images])}

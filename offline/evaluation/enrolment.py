@@ -10,11 +10,10 @@ import numpy as np
 from models.adaptation import SAMPLE, Adaptation, CameraMode, summarise
 from models.arrays import Floats, Ints, hash_order
 from models.bundle import Bundle
-from models.conditions import condition
+from models.conditions import condition, quality
 from models.crops import Crop
 from models.embedding import Embeddings, distances, join, take
 from models.parallel import batches, parallel_map
-from models.site.quality import quality
 from models.site.tracks import Names, Tracks
 from offline.corpus import Corpus
 from offline.datasets import Split

@@ -15,7 +15,6 @@ from models.adaptation import CameraMode
 from models.bundle import Bundle
 from models.conditions import condition
 from models.describer import Describer
-from models.site.quality import assess
 from models.site.verdicts import DEFAULT_RATE
 from offline.datasets.drawn import draw_person
 from offline.evaluation.enrolment import Enrolled, Sightings
@@ -168,8 +167,8 @@ def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeyp
     crops, cameras = [draw_person(*s) for s in shots], [("door", "yard")[s[1]] for s in shots]
     conditions, people = list(map(condition, crops)), np.array(shots)[:, 0]
     modes = list(map(CameraMode.of, cameras, conditions))
-    qualities = np.array(assess(loaded.describer, crops, conditions)[1])
-    every = Sightings(loaded.embed(crops, cameras), modes, qualities, times, people)
+    raw, _, qualities = loaded.assess(crops, cameras)
+    every = Sightings(raw, modes, np.array(qualities), times, people)
     held, probes = every[rows[: 2 * PEOPLE]], every[rows[2 * PEOPLE :]]
     enrolled = Enrolled.of(loaded, every.raw, 2 * PEOPLE, len(asked), 2 * PEOPLE)
     scorer, same = evaluators_site(loaded, held.raw), probes.people[:, None] == held.people

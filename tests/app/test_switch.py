@@ -106,15 +106,15 @@ def test_an_enrolment_that_a_switch_overtakes_is_embedded_again(
     client, step, other_bundle, monkeypatch
 ):
     bundle = type(client.app.state.service.gallery.matcher.bundle)
-    embed = bundle.embed
+    assess = bundle.assess
 
     def switch_meanwhile(*arguments, **more):
-        monkeypatch.setattr(bundle, "embed", embed)
+        monkeypatch.setattr(bundle, "assess", assess)
         finish(step)
-        return embed(*arguments)
+        return assess(*arguments, **more)
 
     begin(client, read_files(other_bundle))
-    monkeypatch.setattr(bundle, "embed", switch_meanwhile)
+    monkeypatch.setattr(bundle, "assess", switch_meanwhile)
     [late] = enrol(client, [picture(20)])
     assert progress(client)["active"] == id_of(other_bundle)
     assert found(search(client, [picture(20)], camera="door"))[0] == late["id"]

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from models.conditions import Condition
+from models.conditions import Condition, quality
 from models.site.linking import link
-from models.site.quality import quality
 from models.site.tracks import fused_distances
 from models.site.verdicts import Judgement, Matches, is_copy, judge, stranger_shares
 from tests.models.site.simulated import (
