@@ -138,7 +138,8 @@ class Bundle:
 
         tasks: list[Callable[[], Any]]
         tasks = [partial(embed, n, *one) for n in order for one in zip(ready, cuts, strict=True)]
-        done = iter(parallel_map(lambda task: task(), [*tasks, judge]))
+        tasks.append(judge)
+        done = iter(parallel_map(lambda task: task(), tasks))
         vectors = {name: np.vstack([next(done).vectors for _ in cuts]) for name in order}
         return Assessed({name: Embedding(vectors[name]) for name in names}, *next(done))
 
