@@ -1,4 +1,4 @@
-"""Replies that are not a schema's JSON: RFC 9457 problem documents, and files."""
+"""Replies that FastAPI does not make by itself, such as RFC 9457 problem documents and files."""
 
 from collections.abc import Iterator, Mapping
 from http import HTTPStatus
@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response, StreamingResponse
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from app import errors
@@ -47,6 +48,11 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 PRIVATE = {"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"}
 """No cache may outlive a deletion, and no other site may show the file."""
+
+
+def validated(reply: BaseModel, status: HTTPStatus = HTTPStatus.OK) -> Response:
+    """Send a schema as it is. FastAPI would check it again, at the cost of another thread."""
+    return Response(reply.model_dump_json(), status, media_type="application/json")
 
 
 def deleted(watches: int) -> Response:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import KeyConflictError, KeyErasedError, LimitError
+from app.errors import KeyConflictError, KeyErasedError
 from app.gallery.gallery import Gallery
 from app.gallery.pictures import Picture
 from app.monitoring import stage
@@ -105,12 +105,9 @@ def _embed_and_add(
 ) -> dict[int, Record]:
     """Complete the rows that are stored, and return the repeats. A switch can leave all undone."""
     matcher, pictures = gallery.matcher, [entries[at].picture for at in new]
-    corrections, modes = (
-        matcher.corrections,
-        [CameraMode.of(camera, one.condition) for one in pictures],
-    )
+    crops, conditions = [one.crop for one in pictures], [one.condition for one in pictures]
+    corrections, modes = matcher.corrections, [CameraMode.of(camera, one) for one in conditions]
     with stage("enrol_embed"), background("embed"):
-        crops, conditions = [one.crop for one in pictures], [one.condition for one in pictures]
         raw, _, qualities = matcher.bundle.assess(crops, [camera] * len(new), None, conditions)
         corrected = corrections.adaptation.correct(raw, modes)
     for at, quality in zip(new, qualities, strict=True):
@@ -122,9 +119,8 @@ def _embed_and_add(
             kept = np.flatnonzero([at not in known for at in new])
             if current is not matcher or not len(kept):
                 return known
-            _admit(connection, camera, gallery.settings.max_cameras)
-            adding = [rows[new[at]] for at in kept]
-            grown = sightings.add(connection, camera, adding, [pictures[at].file for at in kept])
+            adding, files = [rows[new[at]] for at in kept], [pictures[at].file for at in kept]
+            grown = sightings.add(connection, camera, adding, files, gallery.settings.max_cameras)
             ids = [row["id"] for row in adding]
             matcher.vectors.shelf.add(connection, ids, take(raw, kept))
             matcher.vectors.pool(connection, grown)
@@ -160,14 +156,16 @@ def _repeats(
         KeyErasedError: An entry would bring back what was deleted.
         KeyConflictError: A key came with another crop before.
     """
+    if not erasures.any_known(connection, camera, rows):
+        return {}
     positions = {entry.key: at for at, entry in enumerate(entries) if entry.key}
-    earlier = sightings.by_key(connection, camera, positions) if positions else {}
+    earlier = sightings.by_key(connection, camera, positions)
     keys, names = erasures.barred(connection, camera, [r for r in rows if r["key"] not in earlier])
     if names:
         raise KeyErasedError("these tracks were deleted, and take no more crops", keys, names)
     if keys:
         raise KeyErasedError("these keys' sightings were deleted, and stay so", keys)
-    files = sightings.files(connection, [one.id for one in earlier.values()]) if earlier else {}
+    files = sightings.files(connection, [one.id for one in earlier.values()])
     if conflicts := [
         key
         for key, at in positions.items()
@@ -177,11 +175,3 @@ def _repeats(
     ]:
         raise KeyConflictError("these keys were first sent with different images", conflicts)
     return {positions[key]: first for key, first in earlier.items()}
-
-
-def _admit(connection: Connection, camera: str, most: int) -> None:
-    if not cameras.total(connection, [camera]) and len(cameras.sizes(connection)) >= most:
-        raise LimitError(
-            f"the gallery has {most:,} cameras, which is the limit; "
-            "delete one, or raise RESIGHT_MAX_CAMERAS"
-        )

@@ -68,7 +68,7 @@ class Vectors:
         """Replace the vectors of tracks whose sightings have changed. A lone one needs none."""
         if track_ids:
             embeddings.remove_pooled(connection, track_ids)
-            ids, means = self._means(connection, tracks.with_several(connection, track_ids))
+            ids, means = self._means(connection, track_ids, fewest=2)
             if ids:
                 self.shelf.add_pooled(connection, ids, means)
 
@@ -106,10 +106,10 @@ class Vectors:
         return sound
 
     def _means(
-        self, connection: Connection, track_ids: Collection[int]
+        self, connection: Connection, track_ids: Collection[int], fewest: int = 1
     ) -> tuple[list[int], Embeddings]:
         members = tracks.members(connection, track_ids, tracks.POOLED)
-        owner = {id: track for track, own in members.items() for id in own}
+        owner = {id: track for track, own in members.items() if len(own) >= fewest for id in own}
         stored = self.read(connection, owner)
         owners = np.array([owner[id] for id in stored.ids.tolist()], int)
         means = group_means(owners, *(one.vectors for one in stored.embeddings.values()))

@@ -1,24 +1,26 @@
 """What is kept for each camera: its modes' sizes and samples, and how long sightings are kept."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Float, bindparam, delete, func, insert, select, update
 
-from app.errors import ConflictError
+from app.errors import ConflictError, LimitError
 from app.store.tables import camera_modes, camera_retention, gallery, sightings
 from models.adaptation import SAMPLE, CameraMode
 
 _c = camera_modes.c
 _MODE = (_c.camera == bindparam("name")) & (_c.grey == bindparam("night"))
-_SIZE = select(_c.sightings).where(_MODE)
 _TOTAL = select(func.sum(_c.sightings))
+_SHARE = bindparam("count", type_=Float) / (_c.sightings + bindparam("added"))
 _CHANGE = (
     update(camera_modes)
     .where(_MODE)
-    .values(sightings=bindparam("size"), turnover=_c.turnover + bindparam("share"))
+    .values(sightings=_c.sightings + bindparam("change"), turnover=_c.turnover + _SHARE)
+    .returning(_c.sightings)
 )
 
 
@@ -74,20 +76,29 @@ def sample(connection: Connection, mode: CameraMode) -> list[int]:
     return list(connection.scalars(query.order_by(own.hash_order).limit(SAMPLE)).all())
 
 
-def recount(connection: Connection, modes: Iterable[CameraMode], sign: int) -> None:
-    """Follow a change, given the mode of each sighting that came (+1) or went (-1)."""
+def recount(
+    connection: Connection, modes: Iterable[CameraMode], sign: int, most: float = math.inf
+) -> None:
+    """Follow a change, given the mode of each sighting that came (+1) or went (-1).
+
+    Raises:
+        LimitError: A camera is new, and there are the `most` already.
+    """
     for mode, count in Counter(modes).items():
         which = {"name": mode.camera, "night": mode.grey}
-        before = connection.scalar(_SIZE, which)
-        if before is None:
+        change = {"count": count, "change": sign * count, "added": max(sign * count, 0)}
+        size = connection.scalar(_CHANGE, which | change)
+        if size == 0:
+            connection.execute(delete(camera_modes).where(_MODE), which)
+        elif size is None:
+            if mode.camera not in (known := sizes(connection)) and len(known) >= most:
+                raise LimitError(
+                    f"the gallery has {most:,} cameras, which is the limit; "
+                    "delete one, or raise RESIGHT_MAX_CAMERAS"
+                )
             row = {**mode._asdict(), "sightings": count, "turnover": 1}
             began = select(gallery.c.last_id).scalar_subquery()
             connection.execute(insert(camera_modes).values(began=began), row)
-        elif size := before + sign * count:
-            share = count / max(before, size)
-            connection.execute(_CHANGE, {**which, "size": size, "share": share})
-        else:
-            connection.execute(delete(camera_modes).where(_MODE), which)
 
 
 def retention(connection: Connection) -> Retention:

@@ -7,13 +7,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select
 
-from app.store.tables import Record, erased_keys, erased_tracks
+from app.store.tables import Record, erased_keys, erased_tracks, sightings
 from app.store.tracks import SILENCE, recording_of
 
 _PLACED = re.compile(r"([0-9a-f]{64})(/-?[0-9]+){5,}")
 _PASSES = select(erased_tracks).where(erased_tracks.c.digest.in_(bindparam("digests")))
+_ANY = select(
+    exists().where(sightings.c.key_digest.in_(bindparam("keys")))
+    | exists().where(erased_keys.c.digest.in_(bindparam("keys")))
+    | exists().where(erased_tracks.c.digest.in_(bindparam("names")))
+)
 
 
 def key_digest(camera: str, key: str) -> bytes:
@@ -31,7 +36,7 @@ def source_digest(source: str) -> bytes:
     return _digest(source)
 
 
-def remember_keys(connection: Connection, sightings: Iterable[Record], *, expired: bool) -> None:
+def remember_keys(connection: Connection, deleted: Iterable[Record], *, expired: bool) -> None:
     """Bar deleted sightings' keys: for good, or if they expired, unless their time is corrected.
 
     Another tracker would give a recording's crops other keys, so their places are kept too.
@@ -44,7 +49,7 @@ def remember_keys(connection: Connection, sightings: Iterable[Record], *, expire
             "place": one.source and one.key.removeprefix(one.source),
             "track_id": one.source and one.track_id,
         }
-        for one in sightings
+        for one in deleted
         if one.key
     ]
     if rows:
@@ -75,6 +80,13 @@ def erased(connection: Connection, camera: str, keys: Iterable[str]) -> list[str
     return [key for digest, key in digests.items() if digest in found]
 
 
+def any_known(connection: Connection, camera: str, rows: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether any new sighting's key is in use or erased, or its track's name is erased."""
+    keys = [key_digest(camera, row["key"]) for row in rows if row["key"]]
+    names = {one for row in rows if row["track"] for one in _track_digests(camera, row)}
+    return bool((keys or names) and connection.scalar(_ANY, {"keys": keys, "names": list(names)}))
+
+
 def barred(
     connection: Connection, camera: str, rows: Sequence[Mapping[str, Any]]
 ) -> tuple[list[str], list[str]]:
@@ -93,11 +105,7 @@ def barred(
 def _in_erased_tracks(
     connection: Connection, camera: str, rows: Sequence[Mapping[str, Any]]
 ) -> list[Mapping[str, Any]]:
-    names = [
-        [_digest(camera, row["track"], *more) for more in ([], [recording_of(row) or ""])]
-        for row in rows
-    ]
-    passes = defaultdict(list)
+    names, passes = [_track_digests(camera, row) for row in rows], defaultdict(list)
     if digests := {digest for own in names for digest in own}:
         for one in connection.execute(_PASSES, {"digests": list(digests)}):
             passes[one.digest].append(one)
@@ -110,6 +118,10 @@ def _in_erased_tracks(
         for row, own in zip(rows, names, strict=True)
         if any(covers(one, row["captured_at"]) for digest in own for one in passes[digest])
     ]
+
+
+def _track_digests(camera: str, row: Mapping[str, Any]) -> list[bytes]:
+    return [_digest(camera, row["track"], *more) for more in ([], [recording_of(row) or ""])]
 
 
 def _digest(*names: str) -> bytes:

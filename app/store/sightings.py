@@ -1,5 +1,6 @@
 """Sightings and their crops. Lists are in order of id unless they say otherwise."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -18,10 +19,11 @@ from models.conditions import Condition
 
 SORTED_AT_MOST = 5000
 
-# Every search runs these, and building a statement takes longer than running it.
+# Searches and enrolments run these, and building a statement takes longer than running it.
 _AMONG = sightings.c.id.in_(bindparam("ids"))
 _RECORDS = select(sightings).where(_AMONG).order_by(sightings.c.id)
 _LABELS = select(*sightings.c["id", "track_id", "person"]).where(_AMONG)
+_KEYED = select(sightings).where(sightings.c.key_digest.in_(bindparam("digests")))
 
 
 def last_id(connection: Connection) -> int:
@@ -101,8 +103,7 @@ def labels(connection: Connection, ids: Collection[int]) -> dict[int, tuple[int,
 def by_key(connection: Connection, camera: str, keys: Collection[str]) -> dict[str, Record]:
     """The camera's sightings that have one of the keys."""
     digests = [erasures.key_digest(camera, key) for key in keys]
-    query = select(sightings).where(sightings.c.key_digest.in_(digests))
-    return {row.key: row for row in connection.execute(query)}
+    return {row.key: row for row in connection.execute(_KEYED, {"digests": digests})}
 
 
 def files(connection: Connection, ids: Collection[int]) -> dict[int, bytes]:
@@ -119,7 +120,11 @@ def labelled(connection: Connection) -> Sequence[Record]:
 
 
 def add(
-    connection: Connection, camera: str, rows: Sequence[dict[str, Any]], images: Sequence[bytes]
+    connection: Connection,
+    camera: str,
+    rows: Sequence[dict[str, Any]],
+    images: Sequence[bytes],
+    most_cameras: float = math.inf,
 ) -> list[int]:
     """Add sightings, completing each row in place. Return the tracks that need pooling."""
     new = take_ids(connection, gallery.c.last_id, len(rows))
@@ -136,7 +141,7 @@ def add(
     connection.execute(
         insert(crops), [{"id": id, "image": image} for id, image in zip(new, images, strict=True)]
     )
-    cameras.recount(connection, [CameraMode(camera, row["grey"]) for row in rows], +1)
+    cameras.recount(connection, [CameraMode(camera, row["grey"]) for row in rows], +1, most_cameras)
     return grown
 
 

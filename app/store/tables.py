@@ -20,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    bindparam,
     text,
     update,
 )
@@ -96,11 +97,15 @@ gallery = Table(
 )
 """One row. Ids are taken from it, so that they are committed in order and never reused."""
 
+_TAKE = {
+    last.name: update(gallery).values({last: last + bindparam("count")}).returning(last)
+    for last in gallery.c["last_id", "last_track_id"]
+}
+
 
 def take_ids(connection: Connection, last: Column[int], count: int) -> range:
     """Take the next ids after one of the gallery's counters."""
-    taking = update(gallery).values({last: last + count}).returning(last)
-    end = connection.execute(taking).scalar_one() + 1
+    end = connection.execute(_TAKE[last.name], {"count": count}).scalar_one() + 1
     return range(end - count, end)
 
 

@@ -58,6 +58,11 @@ _OFFSETS = func.min(_own.offset).label("first_offset"), func.max(_own.offset).la
 _BY_ID = select(tracks).where(tracks.c.id.in_(bindparam("ids")))
 _PERSONS = _BY_ID.with_only_columns(tracks.c.id, tracks.c.person).where(tracks.c.sightings > 1)
 _MEMBERS = select(_own.track_id, _own.id).where(_own.track_id.in_(bindparam("ids")))
+_NAMED = select(tracks).where(
+    tracks.c.name.in_(bindparam("names")),
+    tracks.c.camera == bindparam("camera"),
+    tracks.c.last_seen >= bindparam("since"),
+)
 _UPDATE = update(tracks).where(tracks.c.id == bindparam("track"))
 
 
@@ -279,12 +284,8 @@ def _passes(connection: Connection, camera: str, rows: Sequence[_Row]) -> Iterat
     if not named:
         return
     since = min(part["first_seen"] for parts in named.values() for part in parts)
-    query = select(tracks).where(
-        tracks.c.name.in_({name for name, _ in named}),
-        tracks.c.camera == camera,
-        tracks.c.last_seen >= since - SILENCE,
-    )
-    for track in connection.execute(query).all():
+    which = {"names": list({name for name, _ in named}), "camera": camera, "since": since - SILENCE}
+    for track in connection.execute(_NAMED, which).all():
         named[track.name, track.recording].append(track._asdict())
     for parts in named.values():
         first, *rest = sorted(parts, key=itemgetter("first_seen"))

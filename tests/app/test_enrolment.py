@@ -7,6 +7,7 @@ from PIL import Image
 
 from app.api.main import create_app
 from app.limits import MAX_IMAGES, MAX_KEY_LENGTH, MAX_NAME_LENGTH
+from app.store import cameras
 from offline.datasets.drawn import draw_person
 from tests.app.calls import encode, enrol, listed, picture, refusal, try_enrol
 from tests.app.stores import both_stores
@@ -123,8 +124,20 @@ def test_the_number_of_cameras_is_bounded(settings):
         for camera in ("door", "yard", "door"):
             enrol(client, [picture(1)], camera)
         assert "RESIGHT_MAX_CAMERAS" in refusal(try_enrol(client, [picture(1)], "roof"), 422)
+        assert len(listed(client)) == 3
+        enrol(client, [encode(np.array(Image.fromarray(draw_person(1)).convert("L")))], "door")
         client.delete("/v1/cameras/yard")
         enrol(client, [picture(1)], "roof")
+
+
+def test_a_cameras_turnover_sums_the_shares_that_came_and_went(client):
+    enrol(client, [picture(1)])
+    first, *_ = enrol(client, [picture(2), picture(3), picture(4)])
+    client.delete(f"/v1/sightings/{first['id']}")
+    with client.app.state.service.database.read() as connection:
+        [state] = cameras.states(connection).values()
+        assert cameras.sizes(connection) == {"door": 3}
+    assert state.turnover == pytest.approx(1 + 3 / 4 + 1 / 4)
 
 
 def test_a_reply_says_which_images_were_there_already(client):

@@ -6,10 +6,10 @@ import pytest
 
 from models.bundle import STARTER, Bundle, starter_files
 from models.bundle_files import read_files
-from models.embedding import take
+from models.embedding import distances, take
 from models.errors import BundleError
 from models.manifest import Manifest
-from models.ranking import rank
+from models.ranking import Comparison
 from offline.datasets.drawn import draw_person
 
 
@@ -38,7 +38,7 @@ def test_ties_do_not_follow_the_order_of_enrolment():
     bundle = Bundle.load(STARTER)
     one = bundle.embed([draw_person(0)], [None])
     copies, ids = take(one, [0] * 8), np.arange(8)
-    forward = ids[rank(bundle, one, copies, ids, fusion="mean").fused.rows].tolist()
+    forward = ids[Comparison(bundle, distances(one, copies), ids).fused("mean")[0].rows].tolist()
     assert sorted(forward) == ids.tolist() != forward
 
 

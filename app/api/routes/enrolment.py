@@ -4,11 +4,12 @@ from datetime import timedelta
 from http import HTTPStatus
 from typing import Annotated, Self
 
-from fastapi import File, UploadFile
+from fastapi import File, Response, UploadFile
 from pydantic import Field, model_validator
 
 from app.api.access import CurrentCall, guarded_router, needs
 from app.api.forms import Blankable, CaptureTime, Key, KnownName, Name, Strict, Time
+from app.api.responses import validated
 from app.api.uploads import Images
 from app.gallery import enrolment
 from app.gallery.enrolment import Entry
@@ -129,9 +130,12 @@ class EnrolmentForm(Images):
 
 
 @router.post(
-    "/{camera:path}/sightings", dependencies=needs(Scope.ENROL), status_code=HTTPStatus.CREATED
+    "/{camera:path}/sightings",
+    dependencies=needs(Scope.ENROL),
+    status_code=HTTPStatus.CREATED,
+    response_model=Enrolled,
 )
-def enrol(camera: Name, form: Annotated[EnrolmentForm, File()], call: CurrentCall) -> Enrolled:
+def enrol(camera: Name, form: Annotated[EnrolmentForm, File()], call: CurrentCall) -> Response:
     """Store all the images, or none. The camera comes into being on first use."""
     stored = enrolment.enrol(
         call.gallery, camera, form.entries(), may_read=Scope.SEARCH in call.scopes
@@ -141,7 +145,7 @@ def enrol(camera: Name, form: Annotated[EnrolmentForm, File()], call: CurrentCal
         for row, sighting in enumerate(stored.sightings)
         if sighting.condition is Condition.BLANK
     ]
-    return stored
+    return validated(stored, HTTPStatus.CREATED)
 
 
 class Keys(Strict):

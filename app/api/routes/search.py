@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from app.api.access import CurrentCall, guarded_router, needs
 from app.api.forms import Blankable, CaptureTime, Id, KnownName, Limit, Name, Period
+from app.api.responses import validated
 from app.api.uploads import Images
 from app.gallery.probe import Crops, Enrolled, Query, Unit
 from app.gallery.search import search
@@ -110,4 +111,4 @@ def search_gallery(form: Annotated[SearchForm, File()], call: CurrentCall) -> Re
     answer = search(call.gallery, form.query())
     probe = form.digest() if form.images else f"sighting:{','.join(map(str, form.sighting))}"
     call.gallery.log.record(Event(Action.SEARCH, call.key, answer.bundle, answer.ids(), probe))
-    return Response(answer.model_dump_json(), media_type="application/json")  # Validated already.
+    return validated(answer)
