@@ -82,11 +82,14 @@ def _stand_ins(
     whole = np.array([_is_whole(rows[at], by) for at in order], bool)
     if whole[0] and len(probe.conditions) == 1 and probe.is_own_picture(view, rows[order[0]]):
         whole[0] = False  # The rest of its track must not hide the very picture.
+    arranged = np.lexsort((order, whole))
+    order, whole, groups = order[arranged], whole[arranged], groups[arranged]
     stored = raw.only(order)
     pooled = view.matcher.vectors.as_tracks(view.connection, [rows[at] for at in order[whole]])
     for name, one in pooled.items():
         stored.embeddings[name].vectors[whole] = one.vectors
-    return [rows[at] for at in order], view.corrections.correct(stored).embeddings, groups
+    stored.ids[whole] = 0  # They are no longer any sighting's.
+    return [rows[at] for at in order], view.corrections.of_sightings(stored), groups
 
 
 def _count(rows: Sequence[SightingRow]) -> tuple[Searched, float]:
