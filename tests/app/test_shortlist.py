@@ -1,6 +1,7 @@
 """Searches through the index, among vectors like real ones, against ranking everything."""
 
 import shutil
+import threading
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -17,11 +18,12 @@ from app.gallery.search import search as search_gallery
 from app.settings import Settings
 from app.store.selection import Selection
 from offline.datasets.drawn import draw_person
-from tests.app.calls import enrol, found, listed, picture, post, search, settle
+from tests.app.calls import enrol, found, keyed, listed, picture, post, search, settle
 from tests.app.stores import both_stores, on_postgres, on_sqlite
 from tests.harness.synthetic import CAMERAS, Exhaustive, SyntheticGallery, grey
 
 SIZE, PEOPLE = 1500, 60
+REQUESTS = "AnyIO", "asyncio-portal"  # The names of the threads that serve one.
 MIDDLE = datetime.fromtimestamp(SIZE // 5, UTC)
 
 
@@ -87,16 +89,31 @@ def test_a_walk_of_the_graphs_finds_it_too(crowded, monkeypatch):
     assert found(search(crowded, [picture(77)], camera=CAMERAS[2]))[0] == unlinked["id"]
 
 
+@pytest.mark.parametrize(
+    ("fields", "most"),
+    [({}, 3), ({"cameras": CAMERAS[:3]}, 3), ({"since": 200}, 3), ({"group_by": "track"}, 4)],
+)
 @on_sqlite
-def test_grouping_takes_few_statements_and_finds_what_ranking_everything_does(crowded, monkeypatch):
-    gallery, statements = crowded.app.state.service.gallery, []
+def test_a_search_by_picture_reads_its_key_its_candidates_and_their_tracks(crowded, fields, most):
+    settle(crowded)
+    crowded.headers.update(keyed(crowded, "search"))
+    statements = []
+
+    @event.listens_for(crowded.app.state.service.database._engine, "before_cursor_execute")
+    def note(connection, cursor, statement, *_):
+        statements.extend([statement] * threading.current_thread().name.startswith(REQUESTS))
+
+    assert post(crowded, "/v1/search", [picture(30)], **fields).json()["verdict"] == "match"
+    assert len(statements) == most
+
+
+@on_sqlite
+def test_grouping_finds_what_ranking_everything_does(crowded, monkeypatch):
+    gallery = crowded.app.state.service.gallery
     crowded.app.state.service.jobs.__exit__()
-    event.listen(gallery.database._engine, "before_cursor_execute", lambda *a: statements.append(a))
     for query in list(queries())[:8]:
         for unit, label in ((Unit.TRACK, "track_id"), (Unit.PERSON, "person")):
-            statements.clear()
             ours = search_gallery(gallery, replace(query, group_by=unit)).fused.matches
-            assert len(statements) < 25
             assert len({getattr(one.sighting, label) or -one.sighting.id for one in ours}) == 5
             with monkeypatch.context() as patch:
                 patch.setattr(shortlist, "EXHAUSTIVE", SIZE)

@@ -1,17 +1,19 @@
 """One camera's index. FAISS finds each method's nearest by their signs, and those are measured."""
 
+import mmap
 import threading
 from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from app.store.sqlite.quantiser import Bytes, Codes, Probe, Quantiser, Rows, measure
 from models.arrays import Bools, Floats, Ints
 from models.features.canvas import compiled
 
-SHARE, PER_DEPTH = 0.01, 10
-"""Each method proposes this share of the rows, and so many more for each that is wanted."""
+SHARE, SPARE = 0.004, 100
+"""Each method proposes twice the rows that are wanted, this share of all, and so many more."""
 
 
 class Filter(NamedTuple):
@@ -26,20 +28,23 @@ class CameraIndex:
     """Row i is the same sighting everywhere, in order of id. A deletion at first hides rows."""
 
     def __init__(self, quantiser: Quantiser) -> None:
-        self._signs: list[Any] = [faiss.IndexBinaryFlat(width) for width in quantiser.widths]
+        self._signs: list[Any] = [faiss.IndexBinaryFlat(bits) for bits in quantiser.bits]
+        for index in self._signs:
+            index.use_heap = False  # Counting is quicker, since hundreds are wanted.
         self._levels = np.empty((0, sum(quantiser.widths) // 2), np.uint8)
         self._rows, self.size = np.empty(0, quantiser.row), 0
         self._times = np.iinfo(np.int64).max, np.iinfo(np.int64).min
-        self._lock = threading.Lock()  # The arrays move as they grow, so no view may outlast it.
+        self._lock = threading.Lock()
 
     def add(self, new: Codes) -> None:
         """Append sightings whose ids are higher than any here."""
         with self._lock:
             for index, signs in zip(self._signs, new.signs, strict=True):
                 index.add(signs)
-            for held, more in ((self._levels, new.levels), (self._rows, new.rows)):
-                held.resize((len(held) + len(more), *held.shape[1:]), refcheck=False)
-                held[-len(more) :] = more
+            self._levels, self._rows = (
+                _longer(self._levels, new.levels),
+                _longer(self._rows, new.rows),
+            )
             (first, last), times = self._times, new.rows["time"]
             self._times = min(first, int(times.min())), max(last, int(times.max()))
             self.size += len(new.rows)
@@ -62,7 +67,7 @@ class CameraIndex:
                 alive = self._rows["alive"].copy()
                 for index in self._signs:
                     index.remove_ids(faiss.IDSelectorBatch(np.flatnonzero(~alive)))
-                self._levels, self._rows = self._levels[alive].copy(), self._rows[alive].copy()
+                self._levels, self._rows = self._levels[alive], self._rows[alive]
 
     def outdated(self, colour: float, grey: float, drift: float) -> Ints:
         """The ids of the rows whose mark is so far from their camera mode's."""
@@ -80,8 +85,8 @@ class CameraIndex:
         """Ids among which are the nearest that pass a filter, and their (methods, n) distances."""
         with self._lock:
             places = self._passing(only)
-            count = int(SHARE * len(places)) + PER_DEPTH * depth
-            if len(places) > 2 * count * len(probe.signs):  # Or else FAISS would save nothing.
+            count = 2 * depth + int(SHARE * len(places)) + SPARE
+            if len(places) > 4 * count * len(probe.signs):  # Or else FAISS would save nothing.
                 places = self._propose(probe, places, count)
             return measure(self._levels, self._rows, places, probe.values, probe.plan)
 
@@ -111,6 +116,19 @@ class CameraIndex:
         """Where the living ones among the ids are, and which those are."""
         places = _places(self._rows, np.asarray(ids, np.int64))
         return places[places >= 0], places >= 0
+
+
+def _longer(held: NDArray[Any], more: NDArray[Any]) -> NDArray[Any]:
+    """Append in room to spare. Mapped room takes no memory until it is used, and leaves no hole."""
+    shape, room = (len(held) + len(more), *held.shape[1:]), held.base
+    if isinstance(room, mmap.mmap) and len(room) >= held.nbytes + more.nbytes:
+        whole = np.ndarray(shape, held.dtype, room)
+    else:
+        room = mmap.mmap(-1, 2 * (held.nbytes + more.nbytes), access=mmap.ACCESS_COPY)
+        whole = np.ndarray(shape, held.dtype, room)
+        whole[: len(held)] = held
+    whole[len(held) :] = more
+    return whole
 
 
 def _held(index: Any) -> Bytes:

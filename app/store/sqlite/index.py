@@ -24,7 +24,7 @@ DRIFT, EARLY_DRIFT = 0.3, 0.1
 
 While a camera's sample holds all its rows, a few new people move the statistics much further.
 """
-ERROR = 0.08
+ERROR = 0.05
 """What quantising, and that drift, call for in `Lookup.keep`."""
 
 _TASK_ROWS = 32_768

@@ -5,6 +5,7 @@ camera from its first sighting, so nothing is trained, and the values' signs alo
 Hamming distance follows the angle between two vectors.
 """
 
+import math
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -52,6 +53,8 @@ class Quantiser:
 
     def __init__(self, bundle: Bundle) -> None:
         self.widths = [-(-one.dimensions // _MIXED) * _MIXED for one in bundle.methods.values()]
+        self.bits = [2 ** round(math.log2(width)) for width in self.widths]
+        """How many signs each method keeps. FAISS is twice as quick at a power of two."""
         spans = pairwise(accumulate(self.widths, initial=0))
         self._spans, each = dict(zip(bundle.methods, spans, strict=True)), (len(self.widths),)
         labels = [("id", "i8"), ("time", "i8"), ("mark", "f4"), ("grey", "?"), ("alive", "?")]
@@ -67,7 +70,7 @@ class Quantiser:
         for column, (method, (start, end)) in enumerate(self._spans.items()):
             own = corrected.embeddings[method]
             rotated, spread = _rotated(own.vectors, end - start)
-            signs.append(np.packbits(rotated > 0, 1))
+            signs.append(_signs(rotated, self.bits[column]))
             rows["hubness"][:, column] = 1 if own.hubness is None else own.hubness
             rows["scale"][:, column] = spread * _quantise(rotated, levels, start // 2)
         return Codes(signs, levels, rows)
@@ -78,10 +81,8 @@ class Quantiser:
         for (method, vector), base in zip(lookup.vectors.items(), lookup.bases, strict=True):
             (start, end), column = self._spans[method], list(self._spans).index(method)
             rotated, spread = _rotated(vector[None], end - start)
-            signs[column], values[start:end] = (
-                np.packbits(rotated > 0, 1),
-                np.rint(256 * rotated[0]),
-            )
+            signs[column] = _signs(rotated, self.bits[column])
+            values[start:end] = np.rint(256 * rotated[0])
             middle = 7.5 * int(values[start:end].sum())  # Level c stands for c - 7.5 steps.
             plan.append([column, start // 2, end // 2, middle, -2 * spread[0] / 256, base])
         return Probe(signs, values.reshape(-1, 2).T.copy(), np.array(plan, float))
@@ -97,6 +98,12 @@ def _rotated(vectors: Floats, width: int) -> tuple[Floats, Floats]:
     np.divide(vectors, spread[:, None], out=padded[:, : vectors.shape[1]])
     mixed = padded.reshape(len(vectors), _MIXED, -1).transpose(0, 2, 1).reshape(-1, _MIXED)
     return (mixed @ _ROTATION).reshape(padded.shape), spread
+
+
+def _signs(rotated: Floats, bits: int) -> Bytes:
+    signs = np.zeros((len(rotated), bits), bool)
+    signs[:, : rotated.shape[1]] = rotated[:, :bits] > 0
+    return np.packbits(signs, 1)
 
 
 @compiled
