@@ -124,8 +124,8 @@ def _longer(held: NDArray[Any], more: NDArray[Any]) -> NDArray[Any]:
     if isinstance(room, mmap.mmap) and len(room) >= held.nbytes + more.nbytes:
         whole = np.ndarray(shape, held.dtype, room)
     else:
-        room = mmap.mmap(-1, 2 * (held.nbytes + more.nbytes), access=mmap.ACCESS_COPY)
-        whole = np.ndarray(shape, held.dtype, room)
+        larger = mmap.mmap(-1, 2 * (held.nbytes + more.nbytes), access=mmap.ACCESS_COPY)
+        whole = np.ndarray(shape, held.dtype, larger)
         whole[: len(held)] = held
     whole[len(held) :] = more
     return whole
