@@ -15,7 +15,7 @@ from models.arrays import Floats, Ints, squared_distances, unit
 from models.bundle import Bundle
 from models.conditions import Condition
 from models.embedding import Embedding, Embeddings
-from models.features.canvas import compiled
+from models.features.canvas import Single, compiled
 from models.methods import Method
 
 SAMPLE = 256
@@ -47,7 +47,7 @@ class Moments(NamedTuple):
 
     mean: Floats
     damping: NDArray[np.int16]
-    """(axes, d). Whitening takes x to x - A.T @ A @ x, with each metric's columns as A."""
+    """(4 k, d) axes. Whitening takes x to x - A.T @ A @ x, with each metric's columns as A."""
     distinct: Floats
     """The vectors of some people who are not alike."""
 
@@ -82,7 +82,7 @@ def summarise(
         centre = shares @ embedding.vectors
         centred = (embedding.vectors - centre) * np.sqrt(shares)[:, None]
         damping = np.hstack([_damping(centred[:, span], people) for span in method.spans])
-        whole = np.rint(damping[: len(centred)] * DAMPING_UNIT).astype(np.int16)
+        whole = np.rint(damping[: -(-len(centred) // 4) * 4] * DAMPING_UNIT).astype(np.int16)
         return Moments(centre, whole, embedding.vectors[distinct])
 
     return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
@@ -118,12 +118,15 @@ class _Corrector:
     def __init__(
         self, method: Method, name: str, statistics: Mapping[CameraMode, Statistics]
     ) -> None:
-        self._method = method
         self._ends = np.array([0, *(span.stop for span in method.spans)], np.uint64)
+        self._parts = np.array([metric.squared_length for metric in method.metrics], np.float32)
         self._people = {mode: one.people for mode, one in statistics.items()}
         self._moments = {mode: statistics[mode].methods[name] for mode in sorted(statistics)}
-        self._site_means = self._expected_means()
-        self._means: dict[CameraMode, Floats] = {}
+        self._unmet = [(mean, _NO_DAMPING) for mean in self._expected_means()]
+        self._biases = {
+            mode: (_towards(self._unmet[mode.grey][0], own.mean, self._people[mode]), own.damping)
+            for mode, own in self._moments.items()
+        }
         self._power = float(hubness_power(max(self._people.values())))
         crowd = self._crowd()
         self._doubled, self._lengths = np.ascontiguousarray(-2 * crowd.T), (crowd**2).sum(1)
@@ -140,16 +143,9 @@ class _Corrector:
     def _whitened(self, vectors: Floats, rows: Mapping[CameraMode, Ints]) -> Floats:
         out = np.array(vectors, np.float32, order="C")
         for mode, own in rows.items():
-            damping = self._moments[mode].damping if mode in self._moments else _NO_DAMPING
-            _whiten(out, own, self._mean(mode), damping, self._ends)
-        return self._method.normalise(out)
-
-    def _mean(self, mode: CameraMode) -> Floats:
-        if (mean := self._means.get(mode)) is None:
-            mean = self._site_means[mode.grey]
-            if own := self._moments.get(mode):
-                mean = self._means[mode] = _towards(mean, own.mean, self._people[mode])
-        return mean
+            mean, damping = self._biases.get(mode) or self._unmet[mode.grey]
+            _whiten(out, own, mean, damping, self._ends, self._parts)
+        return out
 
     def _expected_means(self) -> list[Floats]:
         """What a camera is expected to be like before it shows anyone: by day, then by night."""
@@ -170,13 +166,7 @@ class _Corrector:
         return self._whitened(np.vstack(list(parts.values())), _rows_by_mode(modes))
 
     def _room(self, vectors: Floats) -> Floats:
-        """The mean distance to the nearest strangers in the crowd."""
-        last = _OWN + 1 + round(_NEIGHBOURS * len(self._lengths))
-        distances = vectors @ self._doubled
-        distances += self._lengths
-        distances.sort()
-        own = np.einsum("ij,ij->i", vectors, vectors)
-        return np.asarray((distances[:, _OWN:last].mean(1) + own).clip(0) + 1e-6)
+        return _room(vectors @ self._doubled, np.vecdot(vectors, vectors), self._lengths)
 
 
 def _rows_by_mode(modes: Sequence[CameraMode]) -> dict[CameraMode, Ints]:
@@ -213,19 +203,65 @@ def _damping(centred: Floats, people: float) -> Floats:
 
 @compiled
 def _whiten(
-    vectors: Floats, rows: Ints, mean: Floats, damping: NDArray[np.int16], ends: Ints
+    vectors: Floats, rows: Ints, mean: Floats, axes: NDArray[np.int16], ends: Ints, lengths: Floats
 ) -> None:
-    """Centre and whiten some rows in place. The axes are orthogonal, so they can take turns."""
-    for row in rows:
-        for i in range(vectors.shape[1]):
-            vectors[row, i] -= mean[i]
-        for axis in range(len(damping)):
-            for part in range(len(ends) - 1):
-                if axis >= ends[part + 1] - ends[part]:
-                    continue
-                along = np.float32(0)
-                for i in range(ends[part], ends[part + 1]):
-                    along += np.float32(damping[axis, i]) * vectors[row, i]
-                along *= np.float32(DAMPING_UNIT**-2.0)
-                for i in range(ends[part], ends[part + 1]):
-                    vectors[row, i] -= along * np.float32(damping[axis, i])
+    """Centre and whiten some rows in place, and give each metric's part its squared length.
+
+    The axes are orthogonal, so they can take turns. Four at once save passes over the row.
+    """
+    scale, four = np.float32(DAMPING_UNIT**-2.0), np.empty((4, len(mean)), np.float32)
+    p, q, r, s = four[0], four[1], four[2], four[3]
+    for part in range(len(lengths)):
+        start, end = ends[part], ends[part + 1]
+        for row in rows:
+            for i in range(start, end):
+                vectors[row, i] -= mean[i]
+        for first in range(0, min(len(axes), int(end - start)), 4):
+            for k in range(4):
+                for i in range(start, end):
+                    four[k, i] = axes[first + k, i]
+            for row in rows:
+                x, a = vectors[row], np.float32(0)
+                b = c = d = a
+                for i in range(start, end):
+                    a, b, c, d = a + x[i] * p[i], b + x[i] * q[i], c + x[i] * r[i], d + x[i] * s[i]
+                a, b, c, d = a * scale, b * scale, c * scale, d * scale
+                for i in range(start, end):
+                    x[i] -= a * p[i] + b * q[i] + c * r[i] + d * s[i]
+        for row in rows:
+            x, length = vectors[row], np.float32(1e-24)
+            for i in range(start, end):
+                length += x[i] * x[i]
+            for i in range(start, end):
+                x[i] *= np.sqrt(lengths[part] / length)
+
+
+@compiled
+def _room(products: Floats, ours: Floats, theirs: Floats) -> Floats:
+    """Each row's mean distance to its nearest strangers, from -2 x.y and the squared lengths."""
+    last, room = _OWN + 1 + round(_NEIGHBOURS * len(theirs)), np.empty_like(ours)
+    longest = theirs.max()
+    for row in range(len(ours)):
+        distances, middle = products[row], ours[row] + longest
+        for i in range(len(theirs)):
+            distances[i] += ours[row] + theirs[i]
+        total = _sum_of_least(distances, last, middle) - _sum_of_least(distances, _OWN, middle)
+        room[row] = max(total / (last - _OWN), 0) + 1e-6
+    return room
+
+
+@compiled
+def _sum_of_least(values: Floats, count: int, middle: Single) -> Single:
+    """Bisect from the middle of their range for a cut with so many below it. A sort is slower."""
+    cut, step, zero = middle, middle, np.float32(0)
+    for _ in range(24):
+        below = short = zero
+        for i in range(len(values)):
+            below += np.float32(1) if values[i] < cut else zero
+        if below == count:
+            break
+        step /= np.float32(2)
+        cut += step if below < count else -step
+    for i in range(len(values)):
+        short += cut - values[i] if values[i] < cut else zero
+    return count * cut - short

@@ -4,10 +4,10 @@ import numpy as np
 
 from models.adaptation import ALIKE, hubness_power
 from models.arrays import Floats, Ints
-from models.site.looks import Looks, Pairs, end_to_end, stretch
+from models.site.looks import Looks, Pairs, camera_shares, end_to_end, stretch
 from models.site.scorer import Scorer
 from models.site.site import fusion_weights
-from models.site.strangers import Strangers, unknown
+from models.site.strangers import unknown
 from models.site.tracks import PASS_GAP, Tracks
 
 SHOWN = 8
@@ -23,12 +23,13 @@ class Linkage:
     def __init__(self, scorer: Scorer, tracks: Tracks) -> None:
         weights, rows = fusion_weights(scorer.population.bundle), np.arange(len(tracks))
         self.strangers = scorer.strangers(weights)
-        self.alone = Looks.of(scorer.correct(tracks), weights, tracks.camera_names)
-        self.looks, self.members = self.alone.take(rows), list(rows[:, None])
+        corrected = scorer.correct(tracks)
+        self._alone, self._views = Looks.of(corrected, weights), corrected.known_views
+        self._looks, self.members = self._alone.take(rows), list(rows[:, None])
         self.sizes, self._passes = np.ones((2, len(rows)), int)
         self._tracks, self._walks = tracks, scorer.site.walks
         self._raw = end_to_end(tracks.embeddings, weights)
-        self._raw_strangers = Strangers.learn(scorer.prior.strangers, 0)
+        self._raw_strangers = scorer.expected_strangers
         self._unknown = float(unknown(scorer.population.people))
         self._crowded = float(hubness_power(scorer.population.people))
         self._shown = np.pad(rows[:, None], ((0, 0), (0, SHOWN - 1)), constant_values=-1)
@@ -41,10 +42,23 @@ class Linkage:
         copies, both = self._raw[a] @ self._raw[b] > 1 - ALIKE, self._passes[[a, b]]
         passes = min(both.max() if copies else both.sum(), self._passes_by_time(own), _MANY)
         share = self.sizes[b] / len(own)
-        for means in (*self.looks, self._raw):
+        for means in (*self._looks, self._raw):
             means[a] += share * (means[b] - means[a])
         self.sizes[[a, b]], self._passes[[a, b]] = (len(own), 0), (passes, 0)
         self._shown[a, : len(own)] = own[:SHOWN]
+
+    def every(self, a: Ints, b: Ints) -> Pairs:
+        """Each of some sets with each of some others."""
+        cameras = self._cameras(a) @ self._cameras(b).T
+        return Pairs.every(self._looks.take(a), self._looks.take(b), cameras)
+
+    def most_alike(self, a: Ints, b: Ints) -> tuple[int, int]:
+        """One of each of two lots of tracks, in two cameras if possible."""
+        ours, theirs = self._views[a, None], self._views[b]
+        cameras = (ours == theirs) | (ours < 0) | (theirs < 0)
+        pairs = Pairs.every(self._alone.take(a), self._alone.take(b), cameras)
+        i, j = divmod(np.lexsort((-pairs.scores.ravel(), pairs.cameras.ravel()))[0], len(b))
+        return int(a[i]), int(b[j])
 
     def terms(self, a: Ints, b: Ints) -> Floats:
         """For pairs of sets, the terms of `LinkingPrior` and then the log of the number of sets."""
@@ -59,8 +73,8 @@ class Linkage:
         return float(self._shared_terms() @ self.weights[-_SHARED:])
 
     def _own_terms(self, a: Ints, b: Ints) -> Floats:
-        ours, theirs = self.looks.take(a), self.looks.take(b)
-        pairs = Pairs.rowwise(ours, theirs)
+        ours, theirs = self._looks.take(a), self._looks.take(b)
+        pairs = Pairs.rowwise(ours, theirs, np.vecdot(self._cameras(a), self._cameras(b)))
         tighter = np.maximum(*(np.vecdot(one.vectors, one.vectors) for one in (ours, theirs)))
         raw_a, raw_b = self._raw[a], self._raw[b]
         raw = pairs._replace(scores=np.vecdot(raw_a, raw_b) * stretch(raw_a) * stretch(raw_b))
@@ -73,6 +87,13 @@ class Linkage:
         return np.column_stack(
             [ones, score, *early, *late, pairs.cameras, walks / more, timing, *sizes]
         )
+
+    def _cameras(self, sets: Ints) -> Floats:
+        """Their `camera_shares`, which would take too much room if they were kept for all sets."""
+        each, places = np.unique_inverse(sets)
+        rows = np.concatenate([each[:0], *(self.members[one] for one in each.tolist())])
+        owners = np.arange(len(each)).repeat(self.sizes[each])
+        return camera_shares(owners, self._views[rows], len(self._tracks.camera_names))[places]
 
     def _timing(self, a: Ints, b: Ints) -> Floats:
         if not self._walks or not len(a):

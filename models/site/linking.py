@@ -13,7 +13,6 @@ from models.arrays import Floats, Ints
 from models.conditions import Condition
 from models.parallel import batches
 from models.site.linkage import SHOWN, Linkage
-from models.site.looks import Pairs
 from models.site.scorer import Scorer
 from models.site.tracks import NOBODY, Tracks
 
@@ -89,20 +88,17 @@ class Linker:
 
     def link(self, join: Join) -> Link:
         """The two most alike of its tracks, in two cameras if possible, as Review needs them."""
-        a, b = join.a[:SHOWN], join.b[:SHOWN]
-        pairs = Pairs.every(self._sets.alone.take(a), self._sets.alone.take(b))
-        i, j = divmod(np.lexsort((-pairs.scores.ravel(), pairs.cameras.ravel()))[0], len(b))
-        return Link(int(a[i]), int(b[j]), float(expit(join.terms @ self._sets.weights)))
+        ends = self._sets.most_alike(join.a[:SHOWN], join.b[:SHOWN])
+        return Link(*ends, float(expit(join.terms @ self._sets.weights)))
 
     def _look_around(self) -> None:
         """Add each set's most alike to the pairs that are considered. Blank crops have none."""
         live = np.flatnonzero(self._sets.sizes * (self._tracks.qualities != Condition.BLANK))
         live = live[np.argsort(self._tracks.first[live], kind="stable")]
-        looks, strangers = self._sets.looks.take(live), self._sets.strangers
-        found = [np.empty((2, 0), int)]
+        strangers, found = self._sets.strangers, [np.empty((2, 0), int)]
         for rows in batches(len(live), 256):
             later = slice(rows.start, rows.stop + _AHEAD)
-            scores = strangers.normalised(Pairs.every(looks.take(rows), looks.take(later)))
+            scores = strangers.normalised(self._sets.every(live[rows], live[later]))
             scores[np.tril_indices(len(scores))] = -np.inf
             last = min(_CANDIDATES, scores.shape[1])
             least = np.partition(scores, -last)[:, [-last]].clip(strangers.deviation)

@@ -7,7 +7,9 @@ import numpy as np
 from models.arrays import Floats, Ints, group_means, unit
 from models.embedding import Embeddings
 from models.prior import Flaws
-from models.site.tracks import Names, Tracks, Weights
+from models.site.tracks import Tracks, Weights
+
+_FLAWS = np.array(Flaws._fields)
 
 
 class Looks(NamedTuple):
@@ -16,22 +18,19 @@ class Looks(NamedTuple):
     vectors: Floats
     """(n, d) all methods end to end, of unit length for a single track."""
     hubness: Floats
-    cameras: Floats
-    """(n, cameras) the share of its tracks in each. An unknown camera could be any."""
     flaws: Floats
     """(n, flaws) the share that has each."""
 
     @classmethod
-    def of(cls, tracks: Tracks, weights: Weights, cameras: Names) -> "Looks":
-        """A set for each track. Only those that were given the same `cameras` can be paired."""
+    def of(cls, tracks: Tracks, weights: Weights) -> "Looks":
+        """A set for each track."""
         each = [(tracks.embeddings[name], weight) for name, weight in weights.items()]
-        says = np.array([weight * np.vecdot(one.vectors, one.vectors) for one, weight in each])
+        says = np.array([w * np.vecdot(one.vectors, one.vectors) for one, w in each]) + 1e-12
         factors = [np.ones(len(one)) if one.hubness is None else one.hubness for one, _ in each]
         parts = (
             end_to_end(tracks.embeddings, weights),
-            np.average(factors, 0, says + 1e-12),
-            (tracks.cameras[:, None] == cameras) | (tracks.cameras[:, None] == ""),
-            np.strings.find(tracks.qualities[:, None], Flaws._fields) >= 0,
+            (says * factors).sum(0) / says.sum(0),
+            np.strings.find(tracks.qualities[:, None], _FLAWS) >= 0,
         )
         return cls(*(np.asarray(one, np.float32) for one in parts))
 
@@ -54,18 +53,31 @@ class Pairs(NamedTuple):
     """(..., flaws) the share in which both have each flaw."""
 
     @classmethod
-    def every(cls, a: Looks, b: Looks) -> "Pairs":
-        """Each of one side with each of the other."""
-        cosines = a.vectors @ b.vectors.T * np.outer(stretch(a.vectors), stretch(b.vectors))
-        scores = 1 - (1 - cosines) * np.outer(a.hubness, b.hubness)
-        return cls(scores, (a.cameras @ b.cameras.T).clip(max=1), a.flaws[:, None] * b.flaws)
+    def every(cls, a: Looks, b: Looks, cameras: Floats) -> "Pairs":
+        """Each of one side with each of the other, given the products of their `camera_shares`."""
+        cosines = a.vectors @ b.vectors.T * (stretch(a.vectors)[:, None] * stretch(b.vectors))
+        scores = 1 - (1 - cosines) * (a.hubness[:, None] * b.hubness)
+        return cls(scores, np.minimum(cameras, 1), a.flaws[:, None] * b.flaws)
 
     @classmethod
-    def rowwise(cls, a: Looks, b: Looks) -> "Pairs":
+    def rowwise(cls, a: Looks, b: Looks, cameras: Floats) -> "Pairs":
         """Each of one side with the same row of the other."""
         cosines = np.vecdot(a.vectors, b.vectors) * stretch(a.vectors) * stretch(b.vectors)
         scores = 1 - (1 - cosines) * a.hubness * b.hubness
-        return cls(scores, np.vecdot(a.cameras, b.cameras).clip(max=1), a.flaws * b.flaws)
+        return cls(scores, np.minimum(cameras, 1), a.flaws * b.flaws)
+
+
+def camera_shares(sets: Ints, views: Ints, cameras: int) -> Floats:
+    """Return the (sets, cameras) share of each set's tracks in each camera.
+
+    Args:
+        sets: A number from 0 for each track's set.
+        views: Likewise for its camera, or -1 for an unknown one, which could be any.
+    """
+    sizes = np.bincount(sets)
+    shares = np.zeros((len(sizes), cameras + 1), np.float32)
+    np.add.at(shares, (sets, views), (1 / sizes[sets]).astype(np.float32))
+    return shares[:, :-1] + shares[:, -1:]
 
 
 def end_to_end(embeddings: Embeddings, weights: Weights) -> Floats:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
-from models.adaptation import CROWD, SAMPLE, Adaptation, summarise
+from models.adaptation import CROWD, SAMPLE, Adaptation, CameraMode, summarise
 from models.arrays import Floats, Ints, group_means, hash_order, squared_distances, turns
 from models.bundle import Bundle
 from models.conditions import Condition
@@ -51,21 +51,35 @@ class Population:
             statistics[modes[rows[0]]] = summarise(self.bundle, sample, crowd, self.who[rows])
         return Adaptation(self.bundle, statistics)
 
-    def correct(self, raw: Tracks) -> Tracks:
-        """Take each track's camera out of it.
+    def correct(self, *raw: Tracks) -> Tracks:
+        """Take each track's camera out of it. Several lots go end to end, by the first's methods.
 
         A camera that has met nobody becomes unknown, and is corrected as the one that its track
         most resembles. It then keeps no more of the site's bias than a held-out person does.
         """
-        modes, unmet = raw.modes, ~np.isin(raw.cameras, self.tracks.camera_names)
-        if len(self.who) and unmet.any():
-            rows, names, means = np.flatnonzero(unmet), self.tracks.camera_names, self._camera_means
+        tracks = reduce(Tracks.beside, raw)
+        modes = [mode for one in raw for mode in self._modes(one)]
+        cameras = tracks.cameras.copy()
+        cameras[self._unmet(tracks)] = ""
+        corrected = self.adaptation.correct(tracks.embeddings, modes)
+        return replace(tracks, embeddings=corrected, cameras=cameras)
+
+    def _modes(self, raw: Tracks) -> list[CameraMode]:
+        modes = raw.modes.copy()
+        if rows := self._unmet(raw):
+            names, means = self.tracks.camera_names, self._camera_means
             each = (squared_distances(e.vectors[rows], means[n]) for n, e in raw.embeddings.items())
-            modes, nearest = modes.copy(), names[np.argmin(sum(each), 1)]
-            for row, camera in zip(rows.tolist(), nearest.tolist(), strict=True):
+            for row, camera in zip(rows, names[np.argmin(sum(each), 1)].tolist(), strict=True):
                 modes[row] = modes[row]._replace(camera=camera)
-            raw = replace(raw, cameras=np.where(unmet, "", raw.cameras))
-        return raw.looking(self.adaptation.correct(raw.embeddings, modes))
+        return modes
+
+    def _unmet(self, raw: Tracks) -> list[int]:
+        met = self._cameras
+        return [row for row, name in enumerate(raw.cameras.tolist()) if met and name not in met]
+
+    @cached_property
+    def _cameras(self) -> set[str]:
+        return {*self.tracks.cameras.tolist()}
 
     @cached_property
     def _camera_means(self) -> dict[str, Floats]:

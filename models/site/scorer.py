@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, ranks
 from models.prior import Prior
-from models.site.looks import Looks, Pairs
+from models.site.looks import Looks, Pairs, camera_shares
 from models.site.population import Population
 from models.site.site import UNLEARNED, Site, subset
 from models.site.strangers import Strangers
@@ -27,11 +28,16 @@ class Scorer:
 
     def strangers(self, weights: Weights) -> Strangers:
         """For some of the methods. They are the prior's until the site has been learned."""
-        return self.site.strangers.get(subset(weights)) or Strangers.learn(self.prior.strangers, 0)
+        return self.site.strangers.get(subset(weights)) or self.expected_strangers
 
-    def correct(self, raw: Tracks) -> Tracks:
-        """Correct and refine."""
-        corrected = self.population.correct(raw)
+    @cached_property
+    def expected_strangers(self) -> Strangers:
+        """The prior's, which also suit vectors with no correction."""
+        return Strangers.learn(self.prior.strangers, 0)
+
+    def correct(self, *raw: Tracks) -> Tracks:
+        """Correct and refine, as `Population.correct` does."""
+        corrected = self.population.correct(*raw)
         return corrected.looking(self.site.refinement(corrected.embeddings))
 
     def compare(
@@ -41,12 +47,14 @@ class Scorer:
 
         `we` and `they` number the tracks' sets, which are taken in order of number.
         """
-        cameras = np.union1d(ours.cameras, theirs.cameras)
-        sides = (self.correct(ours), we), (self.correct(theirs), they)
-        return [
-            Pairs.every(*(Looks.of(one, weights, cameras).pooled(sets) for one, sets in sides))
-            for weights in subsets
-        ]
+        both, count = self.correct(ours, theirs), len({*we.tolist()})
+        sets = np.concatenate([ranks(we), count + ranks(they)])
+        names = {*ours.cameras.tolist(), *theirs.cameras.tolist()}
+        shares = camera_shares(sets, both.known_views, len(names))
+        a, b = slice(count), slice(count, None)
+        cameras = shares[a] @ shares[b].T
+        each = (Looks.of(both, weights).pooled(sets) for weights in subsets)
+        return [Pairs.every(one.take(a), one.take(b), cameras) for one in each]
 
     def log_shares(
         self, ours: Tracks, we: Ints, theirs: Tracks, they: Ints, weights: Weights

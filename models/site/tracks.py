@@ -73,7 +73,7 @@ class Tracks:
     def beside(self, other: "Tracks") -> "Tracks":
         """These rows, and then the other's. Neither has rejections or footage."""
         fields = "cameras", "first", "last", "qualities", "people"
-        both = (np.append(getattr(self, name), getattr(other, name)) for name in fields)
+        both = (np.concatenate([getattr(self, name), getattr(other, name)]) for name in fields)
         return Tracks(join([self.embeddings, other.embeddings]), *both)
 
     def looking(self, embeddings: Embeddings) -> "Tracks":
@@ -81,6 +81,8 @@ class Tracks:
 
     def merged(self, groups: Ints) -> "Tracks":
         """One raw track for the raw rows of each group, in the groups' sorted order."""
+        if (groups[:-1] < groups[1:]).all():
+            return self
         _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
         means = group_means(groups, *(one.vectors for one in self.embeddings.values()))
         first, last = self.first[firsts], self.last[firsts]
@@ -90,13 +92,13 @@ class Tracks:
         counts = np.zeros((len(firsts), len(kinds)), int)
         np.add.at(counts, (places, kind), 1)
         embeddings = dict(zip(self.embeddings, map(Embedding, means), strict=True))
-        commonest = kinds[counts.argmax(1)] if len(kinds) else kinds
+        commonest = kinds[counts.argmax(1)]
         return Tracks(embeddings, self.cameras[firsts], first, last, commonest, self.people[firsts])
 
     @cached_property
     def modes(self) -> list[CameraMode]:
-        each = zip(self.cameras.tolist(), (self.mode_numbers % 2).tolist(), strict=True)
-        return [CameraMode(camera or None, bool(grey)) for camera, grey in each]
+        each = zip(self.cameras.tolist(), self.qualities.tolist(), strict=True)
+        return [CameraMode(camera or None, one.endswith(Condition.GREY)) for camera, one in each]
 
     @cached_property
     def mode_numbers(self) -> Ints:
@@ -111,6 +113,11 @@ class Tracks:
     def views(self) -> Ints:
         """Each track's camera, as an index into `camera_names`."""
         return np.searchsorted(self.camera_names, self.cameras)
+
+    @cached_property
+    def known_views(self) -> Ints:
+        """The same, but -1 where the camera is not known."""
+        return np.where(self.cameras == "", -1, self.views)
 
     @cached_property
     def by_time(self) -> Ints:

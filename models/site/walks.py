@@ -76,10 +76,13 @@ class Walks:
             self.cameras[kept], links, self.tables[rows], self.usual[rows], self.crowds[kept]
         )
 
+    def concern(self, probe: Tracks) -> bool:
+        """False if there can be no evidence, for want of walks or of times."""
+        return bool(self and np.isfinite(probe.first).any())
+
     def places(self, cameras: Names) -> Ints:
         """Number cameras for `at`. Those that no walk was learned for share the last number."""
-        places = np.searchsorted(self.cameras, cameras)
-        return np.where(np.append(self.cameras, "")[places] == cameras, places, len(self.cameras))
+        return np.array([self._places.get(one, len(self.cameras)) for one in cameras.tolist()], int)
 
     def at(self, origins: Ints, destinations: Ints, seconds: Floats) -> Floats:
         """The evidence, from 0 to `MOST_EVIDENCE`, for arrays that broadcast. NaN gives 0."""
@@ -97,12 +100,16 @@ class Walks:
 
     def taken(self, probe: Tracks, matches: Tracks) -> list[Walk | None]:
         """For each match, the walk by which its time is usual for someone seen as the probe."""
+        if not self.concern(probe):
+            return [None] * len(matches)
         evidence, taken = self.evidence(probe, matches), list[Walk | None]()
         for column, row in enumerate(evidence.argmax(0).tolist()):
-            ends = str(probe.cameras[row]), str(matches.cameras[column])
-            ends = ends if matches.first[column] >= probe.first[row] else ends[::-1]
-            walk = self._by_ends.get(ends) or self._by_ends.get(ends[::-1])
-            taken.append(walk if evidence[row, column] >= USUAL else None)
+            walk = None
+            if evidence[row, column] >= USUAL:
+                ends = str(probe.cameras[row]), str(matches.cameras[column])
+                ends = ends if matches.first[column] >= probe.first[row] else ends[::-1]
+                walk = self._by_ends.get(ends) or self._by_ends.get(ends[::-1])
+            taken.append(walk)
         return taken
 
     def windows(self, probe: Tracks) -> list[tuple[float, float, set[str]]]:
@@ -146,6 +153,10 @@ class Walks:
     def _ends(self, tracks: Tracks, a: Ints, b: Ints) -> tuple[Ints, Ints]:
         places = self.places(tracks.camera_names)
         return places[tracks.views[a]], places[tracks.views[b]]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.cameras.tolist())}
 
     @cached_property
     def _distant(self) -> Bools:

@@ -1,7 +1,17 @@
 import numpy as np
 import pytest
 
-from models.adaptation import AXES, DAMPING_UNIT, WHITENING, Adaptation, CameraMode, summarise
+from models.adaptation import (
+    AXES,
+    DAMPING_UNIT,
+    MEAN_PEOPLE,
+    WHITENING,
+    Adaptation,
+    CameraMode,
+    hubness_power,
+    summarise,
+)
+from models.arrays import squared_distances
 from models.bundle import STARTER, Bundle
 from models.embedding import Embedding, distances, join, take
 
@@ -76,3 +86,27 @@ def test_whitening_agrees_with_the_plain_version(bundle, people):
         damping = statistics.methods["ffn"].damping[:, span] / DAMPING_UNIT
         ours = np.eye(len(scales)) - damping.T @ damping
         np.testing.assert_allclose(ours, axes * (scales / scales[0]) @ axes.T, atol=1e-4)
+
+
+@pytest.mark.parametrize(("people", "copies"), [(3, 1), (30, 1), (30, 9), (250, 1)])
+def test_correction_agrees_with_the_plain_version(bundle, people, copies):
+    crowd = take(sightings(bundle, range(people), 0), list(range(people)) * copies)
+    count = people * copies  # Copies who are taken for different people tie in their distances.
+    statistics = summarise(bundle, crowd, who=np.arange(count))
+    every = join([crowd, sightings(bundle, range(300, 310), 0)])
+    found = Adaptation(bundle, {DOOR: statistics}).correct(every, [DOOR] * (count + 10))
+    trust = count / (count + MEAN_PEOPLE)
+    for name, method in bundle.methods.items():
+        mean, damping, _ = statistics.methods[name]
+        x = every[name].vectors - mean.astype(float) * (trust + (1 - trust) * trust / 2)
+        for span in method.spans:
+            axes = damping[:, span] / DAMPING_UNIT
+            x[:, span] -= x[:, span] @ axes.T @ axes
+        x = method.normalise(x)
+        np.testing.assert_allclose(found[name].vectors, x, atol=1e-4)
+        room = np.sort(squared_distances(x, x[:count]))[:, 2 : 3 + round(count / 50)].mean(1)
+        if copies == 1:
+            hubness = (room[: count : 1 + count // 64].mean() / room).clip(0.5, 2)
+            assert found[name].hubness == pytest.approx(hubness ** hubness_power(count), rel=1e-4)
+        else:  # The crowd has no room at all, so strangers count as far from it as any can.
+            assert found[name].hubness[count:] == pytest.approx(0.5 ** hubness_power(count))

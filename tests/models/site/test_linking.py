@@ -169,14 +169,14 @@ def test_near_copies_and_the_pieces_of_one_pass_add_no_passes(size, noise, every
 
 def plain_odds(scorer, tracks):
     """Return a function that gives the log odds of two of some sets, as the prior spells them."""
-    corrected, raw = (
-        Looks.of(one, WEIGHTS, tracks.camera_names) for one in (scorer.correct(tracks), tracks)
-    )
+    corrected, raw = (Looks.of(one, WEIGHTS) for one in (scorer.correct(tracks), tracks))
+    same = tracks.cameras[:, None] == tracks.cameras
     walks, strangers = scorer.site.walks, scorer.strangers(WEIGHTS)
     early, late = unknown(scorer.population.people), hubness_power(scorer.population.people)
 
     def pair(looks, a, b):
-        return Pairs.every(*(Looks(*(x[s].mean(0)[None] for x in looks)) for s in (a, b)))
+        means = (Looks(*(x[s].mean(0)[None] for x in looks)) for s in (a, b))
+        return Pairs.every(*means, same[np.ix_(a, b)].mean(keepdims=True))
 
     def odds(a, b, sets):
         pairs, ours, theirs = pair(corrected, a, b), np.array(a)[:, None], np.array(b)
@@ -202,7 +202,8 @@ def plain_odds(scorer, tracks):
             "regulars_unknown": early * regulars,
         }
         total = sum(weight * terms[name] for name, weight in PRIOR.linking) - np.log(len(sets))
-        each = strangers.normalised(Pairs.every(corrected.take(a), corrected.take(b)))
+        alone = Pairs.every(corrected.take(a), corrected.take(b), same[ours, theirs])
+        each = strangers.normalised(alone)
         unlike = max(score, each.max()) < strangers.deviation
         return -np.inf if unlike or walks.apart(tracks, ours, theirs).any() else total
 

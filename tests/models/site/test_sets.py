@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.arrays import group_means, turns, unit
+from models.arrays import group_means, ranks, turns, unit
 from models.prior import Flaws
-from models.site.looks import Looks, Pairs
-from tests.models.site.simulated import WEIGHTS, looks_of, tracks_of
+from models.site.looks import Looks, Pairs, camera_shares
+from tests.models.site.simulated import NEW, WEIGHTS, looks_of, tracks_of
 
 QUALITIES = ["colour", "grey", "tiny", "blurred partial grey", "soft colour"]
 
@@ -64,8 +64,10 @@ def test_pairs_of_sets():
     hubness = np.random.default_rng(0).uniform(0.5, 2, (2, 30))
     each = zip(tracks.embeddings.items(), hubness, strict=True)
     tracks = tracks.looking({n: type(e)(e.vectors, h) for (n, e), h in each})
-    looks = Looks.of(tracks, WEIGHTS, tracks.camera_names).pooled(groups)
-    every, factors = Pairs.every(looks, looks), np.array([*WEIGHTS.values()]) @ hubness
+    looks = Looks.of(tracks, WEIGHTS).pooled(groups)
+    shares = camera_shares(ranks(groups), tracks.known_views, 2)
+    every = Pairs.every(looks, looks, shares @ shares.T)
+    factors = np.array([*WEIGHTS.values()]) @ hubness
     cosines = sum(WEIGHTS[n] * e.vectors @ e.vectors.T for n, e in tracks.embeddings.items())
     sets = [np.flatnonzero(groups == one) for one in sorted({*groups})]
     for i, j in np.ndindex(every.scores.shape):
@@ -79,13 +81,13 @@ def test_pairs_of_sets():
         assert found == pytest.approx((1 - distance, cameras, *flaws), abs=1e-5)
 
     a, b = np.indices(every.scores.shape).reshape(2, -1)
-    for rowwise, whole in zip(Pairs.rowwise(looks.take(a), looks.take(b)), every, strict=True):
+    some = Pairs.rowwise(looks.take(a), looks.take(b), np.vecdot(shares[a], shares[b]))
+    for rowwise, whole in zip(some, every, strict=True):
         assert rowwise == pytest.approx(whole[a, b], abs=1e-5)
 
 
 def test_a_copy_scores_1_and_an_unknown_camera_could_be_any():
     tracks = tracks_of(unit(looks_of([0] * 3, 0)), ["door", "yard", ""])
-    looks = Looks.of(tracks, WEIGHTS, tracks.camera_names)
-    pairs = Pairs.every(looks, looks)
+    (pairs,) = NEW.compare(tracks, np.arange(3), tracks, np.arange(3), [WEIGHTS])
     assert pairs.scores == pytest.approx(1, abs=1e-5)
     assert pairs.cameras.tolist() == [[1, 0, 1], [0, 1, 1], [1, 1, 1]]
