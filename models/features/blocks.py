@@ -28,7 +28,7 @@ def block_histograms(crop: Crop) -> dict[str, Floats]:
         name: _count(pixels, _COLOUR_BIN, COLOUR_BINS).ravel()
         for name, pixels in {"rgb": image, **spaces}.items()
     }
-    grey = np.pad(spaces["ycbcr"][..., 0], 1, mode="edge")
+    grey: Any = cv2.copyMakeBorder(spaces["ycbcr"][..., 0], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     return features | {"lbp": _count(_lbp(grey), _LBP_BIN, LBP_BINS).ravel()}
 
 

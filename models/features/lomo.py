@@ -13,7 +13,7 @@ from models.features.canvas import (
     hue_and_range,
     planes,
 )
-from models.features.retinex import retinex
+from models.features.retinex import log, retinex
 
 SIZE = 26_960
 SPREAD = 0.25
@@ -30,7 +30,7 @@ def lomo(crop: Crop, weights: Floats = _WEIGHTS) -> Floats:
     """
     image = planes(resize(crop, HEIGHT, WIDTH))
     counts = _pyramid(retinex(image), image, weights)
-    return _normalised(np.log1p(counts, out=counts))
+    return _normalised(log(counts + 1))
 
 
 @compiled

@@ -1,5 +1,6 @@
 """Multiscale Retinex, which evens out lighting before LOMO counts colours."""
 
+import cv2
 import numpy as np
 
 from models.arrays import Floats
@@ -23,7 +24,12 @@ _ACROSS = np.ascontiguousarray([_blur_matrix(WIDTH, sigma).T for sigma in SIGMAS
 
 def retinex(image: Floats) -> Floats:
     """Return an image's `planes` with their shadows lifted, in whole numbers. None gets darker."""
-    return _stretched(image, np.log(_ratios(image, _DOWN, _ACROSS)))
+    return _stretched(image, log(_ratios(image, _DOWN, _ACROSS)))
+
+
+def log(values: Floats) -> Floats:
+    """The natural logarithm. OpenCV's is several times quicker than NumPy's."""
+    return np.asarray(cv2.log(values.reshape(1, -1))).reshape(values.shape)
 
 
 @compiled
