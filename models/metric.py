@@ -59,7 +59,9 @@ class Metric:
         """The costly step, which is the same for every camera."""
         if self._chi_square:
             x = np.exp(-self._chi_square(x) / self.bandwidth)
-        return _sparse_product(x, self.basis) if x.ndim == 2 else _products(x, self.basis)
+        if x.ndim == 3:  # One crop at a time, so that its floats stay in cache.
+            return np.array([patches.astype(np.float32) @ self.basis for patches in x])
+        return _sparse_product(x, self.basis)
 
     @cached_property
     def _chi_square(self) -> ChiSquare | None:
@@ -100,13 +102,4 @@ def _sparse_product(x: Floats, basis: Floats) -> Floats:
                 u, v = basis[present[i + 2]], basis[present[i + 3]]
                 for j in range(len(total)):
                     total[j] += a * s[j] + b * t[j] + c * u[j] + d * v[j]
-    return out
-
-
-@compiled
-def _products(x: Floats, basis: Floats) -> Floats:
-    """x @ basis for each crop's rows, one crop at a time so that its floats stay in cache."""
-    out = np.empty((len(x), x.shape[1], basis.shape[1]), np.float32)
-    for crop in range(len(x)):
-        np.dot(x[crop].astype(np.float32), basis, out[crop])
     return out

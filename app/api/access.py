@@ -90,10 +90,8 @@ class GuardedRoute(APIRoute):
 
 async def _turn(request: Request) -> AsyncIterator[None]:
     """Check the body, which has arrived, and wait until the lane has a thread to spare."""
-    fields, kind = (
-        request.state.body_fields,
-        request.headers.get("content-type", "").partition(";")[0].lower(),
-    )
+    fields = request.state.body_fields
+    kind = request.headers.get("content-type", "").partition(";")[0].lower()
     if request.method == "DELETE" and (await request.body()).strip() not in (b"", b"{}", b"null"):
         raise AmbiguousError("a deletion takes no body; give its filters in the query")
     if fields and "json" in kind:

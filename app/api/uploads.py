@@ -60,26 +60,22 @@ class Images(Strict):
 
         A frame that is sent once for each of its boxes is decoded once. An error names a file.
         """
-        boxes = self.each(self.box)
-        rows_by_file = defaultdict(list)
+        boxes, rows_by_file = self.each(self.box), defaultdict(list)
+        done: dict[int, _Value] = {}
         for row, file in enumerate(self._files):
             rows_by_file[file].append(row)
 
-        def run(file: bytes) -> dict[int, _Value]:
-            done: dict[int, _Value] = {}
-            rows = rows_by_file[file]
+        def run(file: bytes) -> None:
+            row = rows_by_file[file][0]
             try:
                 image = upright(file)
-                for row in rows:
+                for row in rows_by_file[file]:
                     done[row] = finish(cut(image, boxes[row]), image, file)
             except CropError as error:
-                raise type(error)(f"{self.called(rows[len(done)])}: {error}") from error
-            return done
+                raise type(error)(f"{self.called(row)}: {error}") from error
 
-        results = {
-            row: one for done in parallel_map(run, rows_by_file) for row, one in done.items()
-        }
-        return [results[row] for row in range(len(boxes))]
+        parallel_map(run, rows_by_file)
+        return [done[row] for row in range(len(boxes))]
 
     @cached_property
     def _files(self) -> list[bytes]:

@@ -56,7 +56,6 @@ _SUMMARIES = select(
 ).group_by(_own.track_id)
 _OFFSETS = func.min(_own.offset).label("first_offset"), func.max(_own.offset).label("last_offset")
 _BY_ID = select(tracks).where(tracks.c.id.in_(bindparam("ids")))
-_PERSONS = _BY_ID.with_only_columns(tracks.c.id, tracks.c.person).where(tracks.c.sightings > 1)
 _MEMBERS = select(_own.track_id, _own.id).where(_own.track_id.in_(bindparam("ids")))
 _NAMED = select(tracks).where(
     tracks.c.name.in_(bindparam("names")),
@@ -71,9 +70,9 @@ def by_id(connection: Connection, ids: Collection[int]) -> dict[int, Record]:
     return {row.id: row for row in connection.execute(_BY_ID, {"ids": list(ids)})}
 
 
-def with_several(connection: Connection, ids: Collection[int]) -> dict[int, str | None]:
-    """The person of each of these tracks that has more than one sighting."""
-    return dict(connection.execute(_PERSONS, {"ids": list(ids)}).all())
+def with_several(connection: Connection, ids: Collection[int]) -> list[int]:
+    """Those of the tracks that have more than one sighting."""
+    return [id for id, track in by_id(connection, ids).items() if track.sightings > 1]
 
 
 def ids(connection: Connection, cursor: Cursor, *, unlabelled: bool = False) -> list[int]:

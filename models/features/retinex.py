@@ -29,7 +29,7 @@ def retinex(image: Floats) -> Floats:
 
 def log(values: Floats) -> Floats:
     """The natural logarithm. OpenCV's is several times quicker than NumPy's."""
-    return np.asarray(cv2.log(values.reshape(1, -1))).reshape(values.shape)
+    return np.asarray(cv2.log(values.reshape(1, -1)).reshape(values.shape), np.float32)
 
 
 @compiled

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from models.bundle import STARTER, Bundle
-from models.features.framing import PADDING, PARTS, Framing, pad
+from models.bundle import STARTER, Bundle, starter_files
+from models.features.framing import PADDING, PARTS, Framing, is_tall, pad
 from offline.datasets import load_dataset, read_crop
 from offline.datasets.drawn import draw_person
 
@@ -24,6 +24,18 @@ def test_only_padded_crops_are_shifted_and_a_histogram_stays_one():
     framing.complete(features, np.array([0, 1]))
     assert features["counts"].tolist() == [[1, 1], [2, 0]]
     assert features["signed"].tolist() == [[-1, -1], [0, -4]]
+
+
+@pytest.mark.parametrize("part", [0, 2])
+def test_a_tall_crop_is_framed_alone_as_it_is_among_others(part, monkeypatch):
+    monkeypatch.setattr(Framing, "parts", lambda _, crops: np.full(len(crops), part))
+    bundle, crops = Bundle.from_files(starter_files(light=True)), [draw_person(n) for n in (0, 1)]
+    assert is_tall(crops[0])
+    alone, among = (bundle.assess(crops[:count], [None] * count) for count in (1, 2))
+    assert alone.qualities == among.qualities[:1]
+    assert ("partial" in alone.qualities[0]) == bool(part)
+    for name, own in alone.embeddings.items():
+        np.testing.assert_allclose(own.vectors, among.embeddings[name].vectors[:1], atol=1e-3)
 
 
 def test_drawn_people_are_whole():
