@@ -17,7 +17,6 @@ from models.describer import Describer
 from models.embedding import Embedding, Embeddings, Features
 from models.errors import BundleError, ChoiceError
 from models.features.embedder import Embedder
-from models.features.framing import is_tall
 from models.features.network import CPU
 from models.fusion.base import FusionModel, shares
 from models.manifest import Manifest
@@ -124,37 +123,24 @@ class Bundle:
         conditions: Sequence[Condition] | None = None,
     ) -> Assessed:
         """The same, with their qualities, and their conditions unless those are known."""
-        names, views = self.select(methods), self.views(cameras)
-
-        def judge(parts: Ints) -> tuple[Ints, Sequence[Condition], list[str]]:
-            known = conditions or [*map(condition, crops)]
-            return parts, known, [*map(quality, crops, known, parts)]
-
-        if len(crops) == 1 and is_tall(crops[0]):  # It is nearly always whole, so begin at once.
-            whole, check = Batch(crops, np.zeros(1, int)), partial(self.describer.parts, crops)
-            embedded, (parts, *judged) = self._embed([whole], views, names, lambda: judge(check()))
-            if not parts.any():
-                return Assessed(embedded, *judged)
-        ready = parallel_map(self.describer.batch, [crops[rows] for rows in batches(len(crops))])
-        parts = np.concatenate([batch.parts for batch in ready])
-        embedded, (_, *judged) = self._embed(ready, views, names, partial(judge, parts))
-        return Assessed(embedded, *judged)
-
-    def _embed(
-        self, ready: Sequence[Batch], views: Ints, names: Sequence[str], beside: Callable[[], Any]
-    ) -> tuple[Embeddings, Any]:
-        """One more task runs `beside` the methods. Networks start first, so cores end together."""
-        order, cuts = sorted(names, key=self.describer.has_network)[::-1], batches(len(views))
+        names, views, cuts = self.select(methods), self.views(cameras), batches(len(crops))
+        ready = parallel_map(lambda rows: self.describer.batch(crops[rows]), cuts)
+        # The networks start first, so that all cores end together.
+        order = sorted(names, key=self.describer.has_network)[::-1]
 
         def embed(name: str, batch: Batch, rows: slice) -> Floats:
             return self.methods[name].embed(self.describer(batch, [name]), views[rows]).vectors
 
+        def judge() -> tuple[Sequence[Condition], list[str]]:
+            known = conditions or [*map(condition, crops)]
+            return known, [*map(quality, crops, known, np.hstack([one.parts for one in ready]))]
+
         tasks: list[Callable[[], Any]]
         tasks = [partial(embed, n, *one) for n in order for one in zip(ready, cuts, strict=True)]
-        tasks.append(beside)
+        tasks.append(judge)
         done = iter(parallel_map(lambda task: task(), tasks))
         vectors = {name: np.vstack([next(done) for _ in cuts]) for name in order}
-        return {name: Embedding(vectors[name]) for name in names}, next(done)
+        return Assessed({name: Embedding(vectors[name]) for name in names}, *next(done))
 
     def embed_features(self, features: Features, views: Ints) -> Embeddings:
         """Embed crops that have been described already, on the calling thread."""

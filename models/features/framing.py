@@ -34,7 +34,7 @@ class Framing:
         """Say which of PARTS each crop shows."""
         images = np.array([resize(crop, *self._network.size) for crop in crops])
         chances = softmax(self._network(images), axis=1)
-        tall = np.array([*map(is_tall, crops)])
+        tall = np.array([len(crop) >= _TALL * crop.shape[1] for crop in crops])
         # Plain or unusual clothes pass for legs, so only a squat crop is taken for those.
         whole = np.where(tall, chances[:, [0, -1]].sum(1) > _DOUBT_IF_TALL, chances[:, 0] > _DOUBT)
         return np.where(whole, 0, 1 + chances[:, 1:].argmax(1))
@@ -44,10 +44,6 @@ class Framing:
         for name in features.keys() & self._shifts.keys():
             floor = 0 if features[name].min() >= 0 else -np.inf  # A histogram stays one.
             features[name] = np.maximum(features[name] + self._shifts[name][parts], floor)
-
-
-def is_tall(crop: Crop) -> bool:
-    return bool(len(crop) >= _TALL * crop.shape[1])
 
 
 def pad(crop: Crop, part: int) -> Crop:

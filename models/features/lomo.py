@@ -85,13 +85,8 @@ def _eighths(part: Single, whole: Single) -> Single:
 
 @compiled
 def _halve(plane: Floats) -> Floats:
-    out = np.empty((plane.shape[0] // 2, plane.shape[1] // 2), np.float32)
-    for y in range(len(out)):
-        upper, lower = plane[2 * y], plane[2 * y + 1]
-        for x in range(out.shape[1]):
-            total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
-            out[y, x] = total / np.float32(4)
-    return out
+    upper, lower = plane[::2], plane[1::2]
+    return (upper[:, ::2] + upper[:, 1::2] + lower[:, ::2] + lower[:, 1::2]) / np.float32(4)
 
 
 @compiled

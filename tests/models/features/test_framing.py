@@ -3,7 +3,7 @@ import pytest
 import safetensors.numpy
 
 from models.bundle import STARTER, Bundle, starter_files
-from models.features.framing import PADDING, PARTS, Framing, is_tall, pad
+from models.features.framing import PADDING, PARTS, Framing, pad
 from offline.datasets import load_dataset, read_crop
 from offline.datasets.drawn import draw_person
 
@@ -26,16 +26,18 @@ def test_only_padded_crops_are_shifted_and_a_histogram_stays_one():
     assert features["signed"].tolist() == [[-1, -1], [0, -4]]
 
 
-@pytest.mark.parametrize("part", [0, 2])
-def test_a_tall_crop_is_framed_alone_as_it_is_among_others(part, monkeypatch):
-    monkeypatch.setattr(Framing, "parts", lambda _, crops: np.full(len(crops), part))
-    bundle, crops = Bundle.from_files(starter_files(light=True)), [draw_person(n) for n in (0, 1)]
-    assert is_tall(crops[0])
-    alone, among = (bundle.assess(crops[:count], [None] * count) for count in (1, 2))
-    assert alone.qualities == among.qualities[:1]
-    assert ("partial" in alone.qualities[0]) == bool(part)
-    for name, own in alone.embeddings.items():
-        np.testing.assert_allclose(own.vectors, among.embeddings[name].vectors[:1], atol=1e-3)
+def test_each_crop_is_assessed_among_many_as_it_is_alone():
+    bundle = Bundle.from_files(starter_files(light=True))
+    crops = [draw_person(n)[: 64 if n % 3 else None] for n in range(11)]
+    among = bundle.assess(crops, [None] * len(crops))
+    assert {"partial" in one for one in among.qualities} == {True, False}
+    for row, crop in enumerate(crops):
+        alone = bundle.assess([crop], [None])
+        assert alone.qualities == [among.qualities[row]]
+        for name, own in alone.embeddings.items():
+            np.testing.assert_allclose(
+                own.vectors, among.embeddings[name][[row]].vectors, atol=1e-3
+            )
 
 
 def test_drawn_people_are_whole():
