@@ -81,9 +81,11 @@ def summarise(
     def moments(method: Method, embedding: Embedding) -> Moments:
         centre = shares @ embedding.vectors
         centred = (embedding.vectors - centre) * np.sqrt(shares)[:, None]
-        damping = np.hstack([_damping(centred[:, span], people) for span in method.spans])
-        whole = np.rint(damping[: -(-len(centred) // 4) * 4] * DAMPING_UNIT).astype(np.int16)
-        return Moments(centre, whole, embedding.vectors[distinct])
+        damping = np.zeros((min(-(-len(centred) // 4) * 4, AXES), len(centre)), np.int16)
+        for span in method.spans:
+            axes = _damping(centred[:, span], people)
+            damping[: len(axes), span] = np.rint(axes * DAMPING_UNIT)
+        return Moments(centre, damping, embedding.vectors[distinct])
 
     return Statistics(people, {n: moments(bundle.methods[n], one) for n, one in sample.items()})
 
@@ -190,15 +192,13 @@ def _damping(centred: Floats, people: float) -> Floats:
     variances, vectors = np.linalg.eigh(
         centred @ centred.T if count < size else centred.T @ centred
     )
-    variances, axes = variances[::-1].clip(0), vectors[:, ::-1][:, :kept].T
+    variances, axes = np.maximum(variances[::-1], 0), vectors[:, ::-1][:, :kept].T
     share = WHITENING * (people / (people + size)) ** 2
     shrunk = (1 - share) * max(variances.sum() / size, 1e-12)
     rest = variances[kept:].sum() / (size - kept)
     scales = ((shrunk + share * rest) / (shrunk + share * variances[:kept])) ** 0.5
-    damping = np.zeros((AXES, size), np.float32)
-    damping[:kept] = unit(axes @ centred if count < size else axes)
-    damping[:kept] *= (1 - scales[:, None]).clip(0) ** 0.5
-    return damping
+    axes = unit(axes @ centred if count < size else axes)
+    return np.asarray(axes * np.maximum(1 - scales[:, None], 0) ** 0.5)
 
 
 @compiled

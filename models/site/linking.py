@@ -4,6 +4,7 @@ Each track starts as a set of its own. Sets are joined, surest first, while the 
 regression takes them for one person. Only evidence keeps two tracks apart.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,8 +42,8 @@ class Linked(NamedTuple):
     """With only the surest links. It and `loose` give a count its range."""
     likely: Ints
     loose: Ints
-    links: list[Link]
-    """Those by which `strict` and `loose` differ, least sure first."""
+    links: Iterator[Link]
+    """Those by which `strict` and `loose` differ, least sure first. Each is made when taken."""
 
 
 class Join(NamedTuple):
@@ -58,8 +59,8 @@ def link(scorer: Scorer, tracks: Tracks) -> Linked:
     linker, doubt = Linker(scorer, tracks), scorer.prior.doubt
     strict, sure = linker.join_down_to(LIKELY + doubt), len(linker.joins)
     likely, loose = linker.join_down_to(LIKELY), linker.join_down_to(LIKELY - doubt)
-    links = sorted(map(linker.link, linker.joins[sure:]), key=lambda one: abs(one.confidence - 0.5))
-    return Linked(strict, likely, loose, links)
+    doubtful = sorted(linker.joins[sure:], key=lambda join: abs(linker.odds(join)))
+    return Linked(strict, likely, loose, map(linker.link, doubtful))
 
 
 class Linker:
@@ -86,10 +87,14 @@ class Linker:
                 return self._numbers.copy()
             self._look_around()
 
+    def odds(self, join: Join) -> float:
+        """Its log odds when it was made."""
+        return float(join.terms @ self._sets.weights)
+
     def link(self, join: Join) -> Link:
         """The two most alike of its tracks, in two cameras if possible, as Review needs them."""
         ends = self._sets.most_alike(join.a[:SHOWN], join.b[:SHOWN])
-        return Link(*ends, float(expit(join.terms @ self._sets.weights)))
+        return Link(*ends, float(expit(self.odds(join))))
 
     def _look_around(self) -> None:
         """Add each set's most alike to the pairs that are considered. Blank crops have none."""

@@ -11,6 +11,7 @@ from models.arrays import Floats, Ints, group_means, hash_order, squared_distanc
 from models.bundle import Bundle
 from models.conditions import Condition
 from models.embedding import take
+from models.parallel import batches
 from models.site.tracks import Tracks
 
 _TRACKS_EACH = 4  # Of one person in one camera mode: enough to show them from each side.
@@ -65,8 +66,8 @@ class Population:
         return replace(tracks, embeddings=corrected, cameras=cameras)
 
     def _modes(self, raw: Tracks) -> list[CameraMode]:
-        modes = raw.modes.copy()
-        if rows := self._unmet(raw):
+        modes, unmet = raw.modes.copy(), self._unmet(raw)
+        for rows in (unmet[some] for some in batches(len(unmet), 1024)):
             names, means = self.tracks.camera_names, self._camera_means
             each = (squared_distances(e.vectors[rows], means[n]) for n, e in raw.embeddings.items())
             for row, camera in zip(rows, names[np.argmin(sum(each), 1)].tolist(), strict=True):

@@ -103,9 +103,11 @@ def _pairs(tracks: Tracks, weights: Weights, walks: Walks, weight: float) -> Int
     pairs = np.hstack([[named[:-step], named[step:]] for step in (1, 2, 3)])
     pairs = pairs[:, tracks.same_person(*pairs)]
     if walks:
-        a, b = mutual_matches(tracks, weights, walks, weight)
-        gated = (a < b) & (walks.among(tracks, a, b) >= USUAL) & ~tracks.same_person(a, b)
-        pairs = np.hstack([pairs, [a[gated], b[gated]]])
+        lots = mutual_matches(tracks, weights, walks, weight)
+        a, b = np.hstack([np.array(one)[:, walks.among(tracks, *one) >= USUAL] for one in lots])
+        order = np.lexsort((a, tracks.first[a]))
+        order = order[((a < b) & ~tracks.same_person(a, b))[order]]
+        pairs = np.hstack([pairs, [a[order], b[order]]])
     return np.asarray(pairs[:, tracks.views[pairs[0]] != tracks.views[pairs[1]]])
 
 

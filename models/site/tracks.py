@@ -12,6 +12,7 @@ from models.adaptation import CameraMode
 from models.arrays import Bools, Floats, Ints, group_means
 from models.conditions import Condition
 from models.embedding import Embedding, Embeddings, distances, join, take
+from models.parallel import batches
 
 NOBODY = -1
 Names = NDArray[np.str_]
@@ -19,7 +20,6 @@ Weights = Mapping[str, float]
 """The default fusion's weight for each method in use."""
 PASS_GAP = 30
 """Someone who is out of a camera's sight for longer than so many seconds passes it anew."""
-_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -184,10 +184,9 @@ def fused_distances(probes: Embeddings, gallery: Embeddings, weights: Weights) -
     return np.asarray(sum(each))
 
 
-def windows(first: Floats, last: Floats, reach: float) -> Iterator[tuple[slice, slice]]:
-    """Cut tracks in order of time into blocks, each with all that lie within `reach` seconds."""
+def windows(first: Floats, last: Floats, rows: Ints, reach: float) -> Iterator[tuple[Ints, slice]]:
+    """Cut some tracks, in order of time, into blocks, each with all within `reach` seconds."""
     latest = np.maximum.accumulate(last)
-    for start in range(0, len(first), _BLOCK):
-        rows = slice(start, min(start + _BLOCK, len(first)))
-        low = np.searchsorted(latest, first[start] - reach)
-        yield rows, slice(low, np.searchsorted(first, last[rows].max() + reach, "right"))
+    for block in (rows[some] for some in batches(len(rows), 256)):
+        low = np.searchsorted(latest, first[block[0]] - reach)
+        yield block, slice(low, np.searchsorted(first, last[block].max() + reach, "right"))

@@ -7,15 +7,17 @@ No shape is assumed and gaps are signed, so wrong clocks, overlaps and several r
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
 from models.arrays import Bools, Floats, Ints
+from models.features.canvas import compiled
+from models.parallel import batches
 from models.site.tracks import Names, Points, Tracks, Weights, gaps, windows
 
 REACH = 4000
@@ -26,11 +28,15 @@ USUAL = 3.0
 """With this much evidence, a gap counts as a usual walk."""
 STRAYING = 0.1  # The share of people who are taken to keep to no walk.
 _STEP = 2
+_FAR = np.float32(1e30)  # Compiled code assumes that there is no infinity.
+_CODE = 2**31  # Makes one number of two cameras' places.
 _JOINED = 300  # Spans of time that are this close are searched as one.
 _BINS = 2 * REACH // _STEP + 1
 _WIDTHS = np.array([2, 6, 18, 54, 162]) / _STEP
 _FOLDS, _RUNS = 5, 20
 _LEAST_GAIN = 16.0  # In held-out log-likelihood, which counts each coincidence twice.
+_FEW_GAPS = 1000  # Up to so many, a bound on that gain is found sooner than the gain.
+_AT_ONCE = 32  # Cameras. Matching takes room for every track in each.
 _LAGS = np.append(0, np.outer([-1, 1], np.arange(15, 120, 10)))  # Longer than passes, not rushes.
 _SURE_OVERLAP = 4  # Standard deviations, since a large site tries thousands of pairs of cameras.
 
@@ -86,8 +92,7 @@ class Walks:
 
     def at(self, origins: Ints, destinations: Ints, seconds: Floats) -> Floats:
         """The evidence, from 0 to `MOST_EVIDENCE`, for arrays that broadcast. NaN gives 0."""
-        rows, table = self._lookup
-        return np.asarray(table[rows[origins, destinations], _bins(seconds)])
+        return np.asarray(self._table[self._rows(origins, destinations), _bins(seconds)])
 
     def evidence(self, probes: Tracks, gallery: Tracks) -> Floats:
         """Return the (probes, gallery) evidence for a search, which counts none within a camera.
@@ -136,34 +141,41 @@ class Walks:
         """The evidence between rows that broadcast, within a camera too."""
         return self.at(*self._ends(tracks, a, b), tracks.gaps(a, b))
 
+    def across(self, tracks: Tracks, a: Ints, b: Ints, seconds: Floats) -> Floats:
+        """The same for each of some rows with each of many, given their gaps."""
+        places = self.places(tracks.camera_names)
+        rows = self._rows(places[tracks.views[a], None], places)[:, tracks.views[b]]
+        return np.asarray(self._table[rows, _bins(seconds)])
+
     def within_reach(self, tracks: Tracks, a: Ints, b: Ints) -> Bools:
         """Which pairs have a walk between their two cameras, and times that could have shown it."""
-        walked = (self._lookup[0][self._ends(tracks, a, b)] >= 0) & (
-            tracks.views[a] != tracks.views[b]
-        )
+        origins, destinations = self._ends(tracks, a, b)
+        walked = (self._rows(origins, destinations) >= 0) & (origins != destinations)
         return np.asarray(walked & (np.abs(tracks.gaps(a, b)) <= REACH))
 
     def apart(self, tracks: Tracks, a: Ints, b: Ints) -> Bools:
         """Which pairs cannot be one person: known to be two, or a walk apart at one time."""
         if not self:
             return tracks.two_people(a, b)
-        distant = self._distant[self._ends(tracks, a, b)] & (tracks.gaps(a, b) == 0)
+        origins, destinations = self._ends(tracks, a, b)
+        rows = self._rows(origins, destinations)
+        distant = (origins != destinations) & (rows >= 0) & (self._table[rows, _BINS // 2] < 1)
+        distant &= tracks.gaps(a, b) == 0
         return np.asarray((distant & ~tracks.same_person(a, b)) | tracks.two_people(a, b))
 
     def _ends(self, tracks: Tracks, a: Ints, b: Ints) -> tuple[Ints, Ints]:
         places = self.places(tracks.camera_names)
         return places[tracks.views[a]], places[tracks.views[b]]
 
+    def _rows(self, origins: Ints, destinations: Ints) -> Ints:
+        """The rows of `_table`, and -1 where there is no walk."""
+        (codes, rows), wanted = self._codes, origins * _CODE + destinations
+        found = codes.searchsorted(wanted)
+        return np.where(codes[found] == wanted, rows[found], -1)
+
     @cached_property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.cameras.tolist())}
-
-    @cached_property
-    def _distant(self) -> Bools:
-        """Which two cameras have a walk between them that nobody makes in no time."""
-        rows, table = self._lookup
-        two = ~np.eye(len(rows), dtype=bool)
-        return np.asarray(two & (rows >= 0) & (table[rows, _BINS // 2] < 1))
 
     @cached_property
     def _by_ends(self) -> dict[tuple[str, str], Walk]:
@@ -180,11 +192,14 @@ class Walks:
         return found
 
     @cached_property
-    def _lookup(self) -> tuple[Ints, Floats]:
-        rows = np.full((len(self.cameras) + 1,) * 2, -1)
-        rows[self.links[:, 1], self.links[:, 0]] = len(self) + np.arange(len(self))
-        rows[self.links[:, 0], self.links[:, 1]] = np.arange(len(self))
-        return rows, np.pad(np.vstack([self.tables, self.tables[:, ::-1]]), ((0, 1), (0, 1)))
+    def _codes(self) -> tuple[Ints, Ints]:
+        """The links both ways, in order and with their rows. A last code lies beyond any."""
+        both = np.vstack([self.links, self.links[:, ::-1], [len(self.cameras) + 1, 0]])
+        return np.unique(both @ [_CODE, 1], return_index=True)
+
+    @cached_property
+    def _table(self) -> Floats:
+        return np.pad(np.vstack([self.tables, self.tables[:, ::-1]]), ((0, 1), (0, 1)))
 
 
 NO_WALKS = Walks(
@@ -194,61 +209,94 @@ NO_WALKS = Walks(
 
 def mutual_matches(
     tracks: Tracks, weights: Weights, walks: Walks | None = None, weight: float = 0
-) -> tuple[Ints, Ints]:
+) -> Iterator[tuple[Ints, Ints]]:
     """Pairs of rows that are each other's nearest in their two cameras, within `REACH`.
 
     Each track is in one pair at most for each camera, so a thing that is detected all day long
-    counts for little. Each pair is given both ways round. Walks help, if they are given.
+    counts for little. Each pair is given both ways round, in lots by the camera of its second.
+    Walks help, if they are given.
     """
     timed = tracks[tracks.by_time]
-    points, rows = Points.of(timed.embeddings, weights), np.arange(len(timed))
-    nearest = np.full((len(timed), timed.views.max(initial=0) + 1), -1)
-    for block, window in windows(timed.first, timed.last, REACH):
-        a, b = rows[block, None], rows[window]
-        distances, began = points.distances(block, window), timed.first[block.start]
-        times = (one[side] - began for side in (a, b) for one in (timed.first, timed.last))
-        seconds = gaps(*(one.astype(np.float32) for one in times))
-        if walks:
-            places = walks.places(timed.camera_names)[timed.views]
-            distances -= weight * walks.at(places[a], places[b], seconds)
-        distances[(np.abs(seconds) > REACH) | (a == b)] = np.inf
-        for view in np.unique(timed.views[b]):
-            columns = np.flatnonzero(timed.views[b] == view)
-            own = distances[:, columns]
-            nearest[block, view] = np.where(own.min(1) < np.inf, b[columns[own.argmin(1)]], -1)
-    a, views = np.nonzero(nearest >= 0)
-    b = nearest[a, views]
-    mutual = (nearest[b, timed.views[a]] == a) & ~timed.two_people(a, b)
-    return tracks.by_time[a[mutual]], tracks.by_time[b[mutual]]
+    points, views = Points.of(timed.embeddings, weights), timed.views
+    for some in batches(len(timed.camera_names), _AT_ONCE):
+        own = np.flatnonzero((some.start <= views) & (views < some.stop))
+        shape = len(timed), len(timed.camera_names[some])
+        least, partners = np.full(shape, _FAR), np.full(shape, -1)
+        for rows, window in windows(timed.first, timed.last, own, REACH):
+            distances, began = points.distances(rows, window), timed.first[rows[0]]
+            a, b = rows[:, None], np.arange(window.start, window.stop)
+            times = (one[side] - began for side in (a, b) for one in (timed.first, timed.last))
+            seconds = gaps(*(one.astype(np.float32) for one in times))
+            if walks:
+                distances -= weight * walks.across(timed, rows, b, seconds)
+            distances[(np.abs(seconds) > REACH) | (a == b)] = _FAR
+            ours = views[rows] - some.start
+            _meet(distances, rows, ours, views[b], least[window], partners[window])
+        a, b = np.nonzero(partners >= 0)[0], partners[partners >= 0]
+        kept = ~timed.two_people(a, b)
+        yield tracks.by_time[a[kept]], tracks.by_time[b[kept]]
 
 
-def learn_walks(tracks: Tracks, matches: tuple[Ints, Ints]) -> Walks:
+@compiled
+def _meet(
+    distances: Floats, rows: Ints, ours: Ints, theirs: Ints, least: Floats, partners: Ints
+) -> None:
+    """Note each column's nearest row in each of our cameras, or -1 if that row has a nearer."""
+    for i in range(len(rows)):
+        nearest = np.full(theirs.max() + 1, -1)
+        for j, view in enumerate(theirs):
+            if nearest[view] < 0 or distances[i, j] < distances[i, nearest[view]]:
+                nearest[view] = j
+        for j, view in enumerate(theirs):
+            if distances[i, j] < least[j, ours[i]]:
+                least[j, ours[i]] = distances[i, j]
+                partners[j, ours[i]] = rows[i] if nearest[view] == j else -1
+
+
+def learn_walks(tracks: Tracks, matches: Iterable[tuple[Ints, Ints]]) -> Walks:
     """Learn from `mutual_matches` that no walk has helped to choose."""
-    cameras, (a, b) = tracks.camera_names, matches
-    members = [tracks.by_time[tracks.views[tracks.by_time] == v] for v in range(len(cameras))]
-    codes = tracks.views[a] * len(cameras) + tracks.views[b]
-    links, excesses, exposures = [], [], []
-    for code in np.unique(codes[tracks.views[a] <= tracks.views[b]]):
-        origin, destination = divmod(code, len(cameras))
-        own = np.flatnonzero(codes == code)
-        own = own[np.argsort(np.minimum(tracks.first[a[own]], tracks.first[b[own]]))]
-        exposure = _all_gaps(tracks, members[origin], members[destination])
-        excess = _excess(_bins(tracks.gaps(a[own], b[own])), exposure, 1 + (origin == destination))
-        if excess is None and origin != destination and not tracks.gaps(a[own], b[own]).all():
-            excess = _overlap(tracks, members[origin], members[destination], exposure)
+    cameras, timed = tracks.camera_names, tracks.by_time
+    sizes = np.bincount(tracks.views[timed], minlength=len(cameras))
+    members = np.split(timed[np.argsort(tracks.views[timed], kind="stable")], sizes.cumsum())
+    found = {}
+    for origin, destination, bins, at_once in _worth_trying(tracks, matches, sizes):
+        a, b = members[origin], members[destination]
+        exposure = _all_gaps(tracks.first, tracks.last, a, b)
+        excess = _excess(bins, exposure, 1 + (origin == destination))
+        if excess is None and origin != destination and at_once:
+            excess = _overlap(tracks, a, b, exposure)
         if excess is not None:
-            links.append((origin, destination))
-            excesses.append(excess)
-            exposures.append(exposure)
+            found[origin, destination] = excess, exposure
+    links = sorted(found)
     ends = np.array(links, int).reshape(-1, 2)
-    rates, pairs = np.reshape(excesses, (-1, _BINS)), np.reshape(exposures, (-1, _BINS))
+    rates, pairs = np.reshape([found[one] for one in links], (-1, 2, _BINS)).swapaxes(0, 1)
     floor = STRAYING * (rates * pairs).sum() / max(pairs.sum(), 1) + 1e-12
     tables = np.minimum(np.log1p(rates / floor), MOST_EVIDENCE).astype(np.float32)
     around = (np.expm1(tables) * pairs).sum(1) * (ends[:, 0] != ends[:, 1])
     totals = np.bincount(ends.ravel(), around.repeat(2), len(cameras))
-    crowds = totals / np.maximum([len(rows) for rows in members], 1)
+    crowds = totals / np.maximum(sizes, 1)
     usual = np.reshape([[_usual(one), _usual(one[::-1])] for one in rates * pairs], (-1, 2, 2))
     return Walks(cameras, ends, tables, usual, crowds)
+
+
+def _worth_trying(
+    tracks: Tracks, matches: Iterable[tuple[Ints, Ints]], sizes: Ints
+) -> Iterator[tuple[int, int, Ints, bool]]:
+    """Two cameras, their matches' bins in order of time, and whether any was in both at once.
+
+    A match gains at most the log of the number of pairs, so too few of them can show no walk.
+    """
+    for a, b in matches:
+        seconds, began = tracks.gaps(a, b), np.minimum(tracks.first[a], tracks.first[b])
+        bins, codes = _bins(seconds), tracks.views[a] * _CODE + tracks.views[b]
+        order, (pairs, counts) = np.argsort(codes, kind="stable"), np.unique_counts(codes)
+        (origins, destinations), ends = np.divmod(pairs, _CODE), counts.cumsum()
+        at_once = np.isin(pairs, codes[seconds == 0])
+        enough = counts * np.log(sizes[origins] * sizes[destinations]) >= _LEAST_GAIN
+        enough &= _RUNS // _FOLDS % counts != 0  # These all fall in one fold, and predict nothing.
+        for at in np.flatnonzero((origins <= destinations) & (enough | at_once)).tolist():
+            own = order[ends[at] - counts[at] : ends[at]]
+            yield origins[at], destinations[at], bins[own[began[own].argsort()]], at_once[at]
 
 
 def _bins(seconds: Floats) -> Ints:
@@ -258,17 +306,16 @@ def _bins(seconds: Floats) -> Ints:
     )
 
 
-def _all_gaps(tracks: Tracks, a: Ints, b: Ints) -> Floats:
-    """What chance gives: how many pairs of any two tracks have each gap."""
-    counts = np.zeros(_BINS + 1)
-    for start in range(0, len(a), 256):
-        rows = a[start : start + 256]
-        near = (tracks.last[b] >= tracks.first[rows[0]] - REACH) & (
-            tracks.first[b] <= tracks.last[rows].max() + REACH
-        )
-        bins = _bins(tracks.gaps(rows[:, None], b[near]))
-        counts += np.bincount(bins[rows[:, None] != b[near]], minlength=_BINS + 1)
-    return counts[:_BINS]
+@compiled
+def _all_gaps(first: Floats, last: Floats, a: Ints, b: Ints) -> Floats:
+    """What chance gives: how many pairs of any two tracks fall in each of the `_bins`."""
+    counts = np.zeros(_BINS)
+    for i in a:
+        for j in b:
+            seconds = max(first[j] - last[i], 0) - max(first[i] - last[j], 0)
+            if i != j and abs(seconds) <= REACH:
+                counts[round(seconds / _STEP) + _BINS // 2] += 1
+    return counts
 
 
 def _excess(bins: Ints, exposure: Floats, repeats: int) -> Floats | None:
@@ -278,9 +325,11 @@ def _excess(bins: Ints, exposure: Floats, repeats: int) -> Floats | None:
     held out in runs of time, because one person or one group gives several alike.
     """
     folds = np.arange(len(bins)) * _RUNS // len(bins) % _FOLDS
+    if _most_gain(bins, folds, exposure, _kernels()) < _LEAST_GAIN * repeats:
+        return None
     counts = np.bincount(folds * _BINS + bins, minlength=_FOLDS * _BINS).reshape(_FOLDS, _BINS)
     kept = np.vstack([counts.sum(0) - counts, counts.sum(0)])
-    rates = _smooth(kept) / (_smooth(exposure[None]) + 1e-3)
+    rates = _smooth(kept).clip(0) / (_smooth(exposure[None]).clip(0) + 1e-3)
     rates = np.concatenate([rates, np.ones_like(rates[:1])])
     rates /= np.maximum(rates @ exposure, 1e-12)[..., None]
     held, mix = rates[:, folds, bins], np.full(len(rates), 1 / len(rates))
@@ -293,6 +342,36 @@ def _excess(bins: Ints, exposure: Floats, repeats: int) -> Floats | None:
     order = np.argsort(rate)
     typical = rate[order[np.searchsorted(exposure[order].cumsum(), exposure.sum() / 2)]]
     return np.asarray(np.maximum(rate - 1.5 * typical, 0))
+
+
+@compiled
+def _most_gain(bins: Ints, folds: Ints, exposure: Floats, kernels: Floats) -> float:
+    """The gain of `_excess` if each match had its best kernel. No mixture has more."""
+    gaps = np.flatnonzero(exposure)
+    if len(gaps) > _FEW_GAPS:
+        return float(_FAR)
+    best, near, pairs = np.ones(len(bins)), np.zeros(_FOLDS), exposure[gaps].sum()
+    for kernel in kernels:
+        held, totals = np.zeros(len(bins)), np.full(_FOLDS, 1e-12)
+        for gap in gaps:
+            matched = around = 0.0
+            for other in bins:
+                matched += kernel[abs(gap - other)]
+            if matched < 1e-4:  # Leaving a gap out can only raise the bound.
+                continue
+            for other in gaps:
+                around += exposure[other] * kernel[abs(gap - other)]
+            near[:] = matched
+            for i in range(len(bins)):
+                near[folds[i]] -= kernel[abs(gap - bins[i])]
+            for fold in range(_FOLDS):
+                near[fold] = max(near[fold], 0) / (max(around, 0) + 1e-3)
+                totals[fold] += exposure[gap] * near[fold]
+            for i in range(len(bins)):
+                held[i] += near[folds[i]] * (bins[i] == gap)
+        for i in range(len(bins)):
+            best[i] = max(best[i], pairs * held[i] / totals[folds[i]])
+    return float(np.log(best).sum())
 
 
 def _overlap(tracks: Tracks, a: Ints, b: Ints, exposure: Floats) -> Floats | None:
@@ -321,7 +400,12 @@ def _smooth(counts: Floats) -> Floats:
     """Return (widths, rows, bins): each row under each Gaussian kernel."""
     size = 2 * scipy.fft.next_fast_len(_BINS // 2 + 4 * int(_WIDTHS[-1]))
     kernels = np.exp(-2 * (np.pi * _WIDTHS[:, None, None] * scipy.fft.rfftfreq(size)) ** 2)
-    return np.asarray(scipy.fft.irfft(scipy.fft.rfft(counts, size) * kernels)[..., :_BINS].clip(0))
+    return np.asarray(scipy.fft.irfft(scipy.fft.rfft(counts, size) * kernels)[..., :_BINS])
+
+
+@cache
+def _kernels() -> Floats:
+    return np.ascontiguousarray(_smooth(np.eye(1, _BINS))[:, 0])
 
 
 def _usual(matches: Floats) -> tuple[float, float]:

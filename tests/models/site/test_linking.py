@@ -37,7 +37,7 @@ def together(numbers):
 def test_people_become_visits_and_the_count_lies_in_its_range(day, monkeypatch, ahead):
     if ahead:
         monkeypatch.setattr(linking, "_AHEAD", ahead)
-    strict, likely, loose, links = link(*day)
+    strict, likely, loose, (*links,) = link(*day)
     assert np.mean(likely[:300] == likely[300:600]) > 0.97
     assert len(set(loose)) <= len(set(likely)) == pytest.approx(600, abs=10)
     assert len(set(loose)) <= 600 <= len(set(strict))

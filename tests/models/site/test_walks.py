@@ -1,8 +1,10 @@
 from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
 
+from models.site import walks as module
 from models.site.learning import choose_sample, learn_site
 from models.site.population import Population
 from models.site.scorer import Scorer
@@ -97,6 +99,59 @@ def test_independent_views_and_a_shared_rush_do_not_overlap(count, rushes):
         if rushes:
             times = 3600.0 * rng.integers(rushes, size=(2, count)) + rng.normal(0, 120, (2, count))
         assert not walks_of(two_views(*times))
+
+
+def corridor(cameras, people, seed):
+    """Each person passes three cameras in a row. Some tracks overlap, and some have no time."""
+    rng, who = np.random.default_rng(seed), np.arange(people).repeat(3)
+    views = (rng.integers(cameras, size=(people, 1)) + np.arange(3)).ravel() % cameras
+    times = rng.uniform(0, 9000, (people, 1)) + rng.normal(30, 15, (people, 3)).cumsum(1)
+    times[rng.random(times.shape) < 0.05] = np.nan
+    return tracks_of(looks_of(who, seed=seed), views.astype(str), times.ravel())
+
+
+@pytest.mark.parametrize("cameras", [3, 70])
+def test_mutual_matches_agree_with_the_plain_version(cameras):
+    tracks, rows = corridor(cameras, 120, 0), np.arange(360)
+    near = (np.abs(tracks.gaps(rows[:, None], rows)) <= module.REACH) & (rows[:, None] != rows)
+    found = np.where(near, fused_distances(tracks.embeddings, tracks.embeddings, WEIGHTS), np.inf)
+    nearest = {
+        (a, own[found[a, own].argmin()])
+        for own in (rows[tracks.cameras == name] for name in tracks.camera_names)
+        for a in rows[near[:, own].any(1)]
+    }
+    plain = [(a, b) for a, b in nearest if (b, a) in nearest and not tracks.two_people(a, b)]
+    lots = mutual_matches(tracks, WEIGHTS)
+    assert sorted(pair for a, b in lots for pair in zip(a, b, strict=True)) == sorted(plain)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_walk_is_lost_by_passing_over_hopeless_pairs_of_cameras(monkeypatch, seed):
+    tracks = corridor(12, 60, seed)
+    quick = walks_of(tracks)
+
+    def every_pair(tracks, matches, _):
+        ((a, b),) = matches
+        for origin, destination in combinations_with_replacement(range(12), 2):
+            own = np.flatnonzero((tracks.views[a] == origin) & (tracks.views[b] == destination))
+            own = own[np.argsort(np.minimum(tracks.first[a[own]], tracks.first[b[own]]))]
+            if len(seconds := tracks.gaps(a[own], b[own])):
+                yield origin, destination, module._bins(seconds), not seconds.all()
+
+    monkeypatch.setattr(module, "_worth_trying", every_pair)
+    monkeypatch.setattr(module, "_most_gain", lambda *_: np.inf)
+    plain = walks_of(tracks)
+    assert 3 < len(plain) < 24  # Of the true walks, some only just pass and some only just fail.
+    assert quick.links.tolist() == plain.links.tolist()
+    assert (quick.tables == plain.tables).all()
+
+
+def test_chance_counts_every_pair_of_tracks_at_its_gap():
+    tracks = corridor(3, 40, 0)
+    a, b = tracks.by_time[:80], tracks.by_time[40:]
+    bins = module._bins(tracks.gaps(a[:, None], b))[a[:, None] != b]
+    plain = np.bincount(bins)[:-1]  # The last holds those that are beyond reach.
+    assert (module._all_gaps(tracks.first, tracks.last, a, b) == plain).all()
 
 
 def test_a_moved_camera_is_learned_from_a_sample_that_keeps_pairs_together():
