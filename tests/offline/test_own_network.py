@@ -4,11 +4,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from models.bundle import STARTER, Bundle
-from models.embedding import take
+from models.embedding import distances, take
 from models.errors import BundleError, ChoiceError
 from models.features.embedder import Embedder, read_whole
 from models.manifest import EmbedderInput
-from models.ranking import rank
+from models.ranking import Comparison
 from offline.corpus import Corpus
 from offline.datasets import load_dataset
 from offline.datasets.drawn import draw_person, write_people
@@ -152,9 +152,11 @@ def test_a_network_joins_without_labels_and_is_then_trained_with_them(tmp_path):
     crops = [draw_person(21, shot=1), *(draw_person(person) for person in range(20, 24))]
     for bundle in (added, trained):
         embedded = bundle.embed(crops, ["door"] * 5)
-        result = rank(bundle, take(embedded, [0]), take(embedded, slice(1, 5)), np.arange(4))
-        assert result.methods["stripes"].rows[0] == result.fused.rows[0] == 1
-        assert result.weights["stripes"] > 0
+        each = distances(take(embedded, [0]), take(embedded, slice(1, 5)))
+        comparison = Comparison(bundle, each, np.arange(4))
+        fused, weights = comparison.fused("learned")
+        assert comparison.by_method("stripes").rows[0] == fused.rows[0] == 1
+        assert weights["stripes"] > 0
 
     (tmp_path / "added" / "own-stripes.onnx").write_bytes(stripes())
     with pytest.raises(BundleError, match="checksum"):
