@@ -289,7 +289,7 @@ def _worth_trying(
     for a, b in matches:
         seconds, began = tracks.gaps(a, b), np.minimum(tracks.first[a], tracks.first[b])
         bins, codes = _bins(seconds), tracks.views[a] * _CODE + tracks.views[b]
-        order, (pairs, counts) = np.argsort(codes, kind="stable"), np.unique_counts(codes)
+        order, (pairs, counts) = codes.argsort(kind="stable"), np.unique(codes, return_counts=True)
         (origins, destinations), ends = np.divmod(pairs, _CODE), counts.cumsum()
         at_once = np.isin(pairs, codes[seconds == 0])
         enough = counts * np.log(sizes[origins] * sizes[destinations]) >= _LEAST_GAIN
