@@ -36,7 +36,6 @@ def train(
     ] = False,
     data: DataOption = None,
     database: DatabaseOption = None,
-    tracks: Annotated[bool, typer.Option(hidden=True)] = True,  # Accepted from 0.1.0, and unused.
 ) -> None:
     """Learn a site's metrics and fusion from labelled people. Needs no torch."""
     from models.bundle import Bundle
