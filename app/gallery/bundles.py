@@ -15,11 +15,11 @@ from app.settings import Settings
 from app.store import audit, bundles, embeddings, evidence, sightings, trainings
 from app.store.database import Connection, Database
 from app.store.selection import Cursor, Selection
-from models.bundle import STARTER, starter_files
+from models.bundle import STARTER, Assessed, starter_files
 from models.bundle_arrays import take_fingerprints
 from models.bundle_files import ARRAYS, MANIFEST, check_files, seal
 from models.crops import Crop, fingerprint
-from models.embedding import Embeddings, take
+from models.embedding import take
 from models.errors import BundleError
 from models.manifest import Manifest
 from models.parallel import batches
@@ -39,7 +39,7 @@ def open_matcher(database: Database, settings: Settings, wanted: _Files | None) 
         active = bundles.roles(connection).active
         files = bundles.files(connection, active) if active else None
     if files is None:
-        return _first(database, settings, wanted or starter_files(settings.light))
+        return _install(database, settings, wanted or starter_files(settings.light), None)
     try:
         return Matcher(files, database, settings)
     except BundleError as error:
@@ -49,7 +49,7 @@ def open_matcher(database: Database, settings: Settings, wanted: _Files | None) 
                 f"--bundle DIR to embed its crops again; the starter is {STARTER}"
             ) from error
         _log.warning("The gallery's bundle cannot be used. Serving waits for the given one.")
-        return _replace(database, settings, wanted)
+        return _install(database, settings, wanted, active)
 
 
 @cache
@@ -104,27 +104,17 @@ def _holds_gallery_crops(connection: Connection, id: str) -> bool:
     return False
 
 
-def _first(database: Database, settings: Settings, files: _Files) -> Matcher:
-    """Give a new gallery its bundle, unless another server has done so meanwhile."""
-    matcher = Matcher(files, database, settings)
-    with database.write() as connection:
-        if (active := bundles.roles(connection).active) is None:
-            keep(connection, matcher.id, files)
-            bundles.activate(connection, matcher.id)
-    return matcher if active in (None, matcher.id) else open_matcher(database, settings, files)
-
-
-def _replace(database: Database, settings: Settings, files: _Files) -> Matcher:
-    """With no other bundle to serve from meanwhile, embed any sightings first."""
+def _install(database: Database, settings: Settings, files: _Files, old: str | None) -> Matcher:
+    """Replace no bundle, or an unusable one, unless another server does so first."""
     matcher = Matcher(files, database, settings)
     with database.write() as connection:
         keep(connection, matcher.id, files)
     while reembed_batch(database, matcher):
         pass
     with database.write() as connection:
-        if bundles.roles(connection).active != matcher.id:
+        if (active := bundles.roles(connection).active) == old != matcher.id:
             finish_and_activate(connection, matcher)
-    return matcher
+    return matcher if active in (old, matcher.id) else open_matcher(database, settings, files)
 
 
 class _Batch(NamedTuple):
@@ -165,19 +155,15 @@ def _next_batch(connection: Connection, matcher: Matcher) -> _Batch | None:
     return _Batch(reach, page, kept)
 
 
-def _embed(matcher: Matcher, batch: _Batch) -> tuple[Embeddings, list[str]]:
-    """Qualities are given anew, since bundles differ in whether they recognise partial crops."""
+def _embed(matcher: Matcher, batch: _Batch) -> Assessed:
     kept, cameras = [*batch.crops.values()], [one.camera for one in batch.sightings]
     with stage("reembed"):
-        made = matcher.bundle.assess(kept, cameras, None, [s.condition for s in batch.sightings])
-    return made.embeddings, made.qualities
+        return matcher.bundle.assess(kept, cameras, None, [s.condition for s in batch.sightings])
 
 
-def _store(
-    connection: Connection, matcher: Matcher, batch: _Batch, made: tuple[Embeddings, list[str]]
-) -> None:
-    embedded, qualities = made
+def _store(connection: Connection, matcher: Matcher, batch: _Batch, made: Assessed) -> None:
+    """Qualities are given anew, since bundles differ in whether they recognise partial crops."""
     if ids := sorted(sightings.labels(connection, batch.crops)):  # Not deleted meanwhile.
         rows = [row for row, id in enumerate(batch.crops) if id in ids]
-        matcher.vectors.shelf.add(connection, ids, take(embedded, rows))
-        evidence.set_qualities(connection, dict(zip(batch.crops, qualities, strict=True)))
+        matcher.vectors.shelf.add(connection, ids, take(made.embeddings, rows))
+        evidence.set_qualities(connection, dict(zip(batch.crops, made.qualities, strict=True)))

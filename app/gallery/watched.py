@@ -13,24 +13,17 @@ from app.store import watches
 from app.store.database import Record
 from models.adaptation import CameraMode
 from models.arrays import Floats, Ints
+from models.bundle import Bundle
 from models.conditions import Condition
 from models.crops import decode
-from models.embedding import Embeddings, join, take
+from models.embedding import join
 from models.errors import CropError
 from models.site.scorer import Scorer
 from models.site.site import fusion_weights
 from models.site.tracks import Tracks
 from models.site.verdicts import stranger_shares
 
-
-class _Picture(NamedTuple):
-    watch: int
-    raw: Embeddings
-    mode: CameraMode
-    quality: str
-
-
-Embedded = dict[tuple[str, int], list[_Picture]]
+Embedded = dict[tuple[str, int], Tracks | None]
 """Watches' pictures by bundle and watch. Only their files are stored, so a switch loses none."""
 
 
@@ -82,38 +75,32 @@ def prepare(gallery: Gallery, view: View, some: Sequence[Record], embedded: Embe
                 else [one.track_id]
             )
         ]
-    embedded.update(_embed(view, new, files))
+    for id in new:
+        embedded[matcher.id, id] = _embed(matcher.bundle, [one for one in files if one.watch == id])
     found = read_many_tracks(gallery, view, {track for _, track in pairs})
     place = {track: row for row, track in enumerate(found.ids.tolist())}
     owners = np.array([id for id, track in pairs if track in place], int)
     rows = found.tracks[np.array([place[track] for _, track in pairs if track in place], int)]
-    if pictures := [each for one in some for each in embedded.get((matcher.id, one.id), [])]:
-        ids, raw, modes, qualities = zip(*pictures, strict=True)
-        each = Tracks.untimed(join(raw), modes, qualities)
-        passes = np.array(ids) * 2 * len(each) + each.mode_numbers
-        taken, owners = each.merged(passes), np.append(owners, np.unique(passes) // (2 * len(each)))
-        both = [one for one in (rows, taken) if len(one)]
+    if pictures := {one.id: own for one in some if (own := embedded.get((matcher.id, one.id)))}:
+        owners = np.append(owners, np.repeat([*pictures], [*map(len, pictures.values())]))
+        parts = [one for one in (rows, *pictures.values()) if len(one)]
         rows = Tracks.untimed(
-            join([one.embeddings for one in both]),
-            [*rows.modes, *taken.modes],
-            [*rows.qualities, *taken.qualities],
+            join([one.embeddings for one in parts]),
+            [mode for one in parts for mode in one.modes],
+            [quality for one in parts for quality in one.qualities],
         )
     sound = np.flatnonzero(rows.qualities != Condition.BLANK)
     return Watched(np.array([one.id for one in some]), owners[sound], rows[sound])
 
 
-def _embed(view: View, ids: Sequence[int], files: Sequence[Record]) -> Embedded:
-    bundle, sound = view.matcher.bundle, []
-    found: Embedded = {(view.matcher.id, id): [] for id in ids}
+def _embed(bundle: Bundle, files: Sequence[Record]) -> Tracks | None:
+    crops, cameras = [], []
     for file in files:
         with suppress(CropError):
-            sound.append((file, decode(file.image)))
-    if not sound:
-        return found
-    crops, cameras = [crop for _, crop in sound], [file.camera for file, _ in sound]
+            crops.append(decode(file.image))
+            cameras.append(file.camera)
+    if not crops:
+        return None
     raw, conditions, qualities = bundle.assess(crops, cameras)
-    for row, (file, _) in enumerate(sound):
-        own = take(raw, [row])
-        mode = CameraMode.of(file.camera, conditions[row])
-        found[view.matcher.id, file.watch].append(_Picture(file.watch, own, mode, qualities[row]))
-    return found
+    each = Tracks.untimed(raw, [*map(CameraMode.of, cameras, conditions)], qualities)
+    return each.merged(each.mode_numbers)
