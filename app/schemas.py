@@ -409,7 +409,7 @@ class SiteState(BaseModel):
 class JobState(BaseModel):
     """One kind of background work, as this server sees it."""
 
-    name: str = Field(examples=["statistics"])
+    name: str = Field(examples=["pipeline"])
     busy: bool
     remaining: int = Field(description="Items that it knows to be left.")
     error: str | None = Field(description="What holds it up. It is tried again and again.")

@@ -11,7 +11,7 @@ import numpy as np
 from fastapi.testclient import TestClient
 
 from app.api.main import create_app
-from app.jobs.linking import Linking
+from app.jobs import linking
 from app.jobs.watching import Watching
 from app.settings import Settings
 from benchmarks.measuring import show
@@ -23,14 +23,14 @@ WATCHES = 100
 
 
 def measure_watching(settings: Settings, files: Sequence[bytes]) -> None:
-    """Enrol the files with those jobs held back and running, in turn. Each crop is a track.
+    """Enrol the files with those two held back and running, in turn. Each crop is a track.
 
     No setting turns linking off, so this server shares the benchmark's process.
     """
-    held, link, watch = False, Linking.step, Watching.step
+    held, link, watch = False, linking.stage, Watching.step
     costs: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
     with (
-        patch.object(Linking, "step", lambda job: 0 if held else link(job)),
+        patch.object(linking, "stage", lambda draft: 0 if held else link(draft)),
         patch.object(Watching, "step", lambda job: 0 if held else watch(job)),
         TestClient(app := create_app(settings)) as own,
     ):

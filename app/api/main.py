@@ -26,6 +26,7 @@ from app.api.routes import (
     watches,
 )
 from app.api.service import open_service
+from app.jobs.training import Trainer
 from app.limits import MAX_FIELD_BYTES, MAX_FORM_FIELDS, MAX_IMAGES
 from app.monitoring import RequestLog
 from app.settings import Settings
@@ -50,14 +51,16 @@ _ROUTES = (
 MultiPartParser.spool_max_size = 0
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(
+    settings: Settings, trainer: Trainer | None = None, *, paused: bool = False
+) -> FastAPI:
     """Open the gallery and return an application that is ready to answer.
 
-    The application holds the gallery until its lifespan ends.
+    The application holds the gallery until its lifespan ends. If `paused`, it starts no job.
     """
     allow_many_connections()
     opened = ExitStack()
-    service = opened.enter_context(open_service(settings))
+    service = opened.enter_context(open_service(settings, trainer, paused=paused))
     feed = Feed(service.gallery)
 
     @asynccontextmanager

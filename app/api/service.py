@@ -12,7 +12,8 @@ from app.gallery.bundles import has_better_starter, id_of, open_matcher
 from app.gallery.gallery import Gallery
 from app.jobs import switch
 from app.jobs.runner import Jobs
-from app.jobs.upkeep import all_jobs
+from app.jobs.schedule import all_jobs
+from app.jobs.training import Trainer
 from app.limits import Scope
 from app.settings import Settings
 from app.store import keys
@@ -35,8 +36,10 @@ class Service:
 
 
 @contextmanager
-def open_service(settings: Settings) -> Iterator[Service]:
-    """Open the database, build the index and start the jobs."""
+def open_service(
+    settings: Settings, trainer: Trainer | None = None, *, paused: bool = False
+) -> Iterator[Service]:
+    """Open the database, build the index and start the jobs, unless they are to be `paused`."""
     with ExitStack() as stack:
         if not settings.postgres:
             stack.enter_context(claim(settings.database_file))
@@ -45,7 +48,10 @@ def open_service(settings: Settings) -> Iterator[Service]:
         gallery = _open_gallery(database, settings)
         stack.callback(gallery.log.flush)
         lanes = {scope: Lane(settings.max_queued) for scope in (*Scope, None)}
-        yield Service(database, gallery, stack.enter_context(all_jobs(gallery)), lanes)
+        jobs = stack.enter_context(closing(all_jobs(gallery, trainer)))
+        if not paused:
+            jobs.start()
+        yield Service(database, gallery, jobs, lanes)
 
 
 def _open_gallery(database: Database, settings: Settings) -> Gallery:

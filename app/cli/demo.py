@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from app.cli.train import trainer
+
 
 def demo(
     port: Annotated[
@@ -25,7 +27,6 @@ def demo(
     from app.api.routes import console
     from app.cli import demo_site
     from app.gallery.enrolment import enrol
-    from app.jobs import learning
     from app.settings import Settings
     from offline.progress import progress_bars
 
@@ -37,12 +38,13 @@ def demo(
         typer.echo("Setting up a site of drawn people. The first start also compiles kernels.")
         with progress_bars() as progress:
             # This reads no RESIGHT_* variable, since one of them may name a real gallery.
-            app = create_app(Settings.model_construct(data=Path(folder, "data"), bundle=bundle))
+            settings = Settings.model_construct(data=Path(folder, "data"), bundle=bundle)
+            app = create_app(settings, trainer, paused=True)
             batches = demo_site.sightings(datetime.now(UTC))
             for camera, entries in progress.track(batches, description="Gallery"):
                 enrol(app.state.service.gallery, camera, entries)
-            learning.ask(app.state.service.gallery)
             app.state.service.jobs.settle()
+        app.state.service.jobs.start()
         app.dependency_overrides[console.samples] = demo_site.samples
         typer.echo(f"Open http://127.0.0.1:{listener.getsockname()[1]} in a browser.")
         typer.echo("Ctrl+C stops the demo and deletes its gallery.")

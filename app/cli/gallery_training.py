@@ -157,7 +157,7 @@ def _train(
 
 
 class _Reported(Progress):
-    """Reports one share that only rises: the first task's steps, and the last's within a step."""
+    """Reports each percent gained, by the first task's steps, and the last's within a step."""
 
     _share = 0.0
 
@@ -165,5 +165,7 @@ class _Reported(Progress):
         super().advance(task_id, advance)
         whole, *parts = self.tasks
         within = 0.9 * parts[-1].percentage / 100 if parts else 0
-        self._share = max(self._share, (whole.completed + within) / (whole.total or 1))
-        process.report(min(self._share, 0.99))
+        share = min(round((whole.completed + within) / (whole.total or 1), 2), 0.99)
+        if share > self._share:
+            self._share = share
+            process.report(share)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.server_options import DatabaseOption, DataOption, settings_from
+from app.cli.train import trainer
 
 _GRACE_SECONDS = 20
 _M_ARENA_MAX = -8
@@ -57,7 +58,7 @@ def serve(
     logging.getLogger(__name__).info(
         "Opening %s. The first start also compiles kernels.", settings.location
     )
-    app = create_app(settings)
+    app = create_app(settings, trainer)
     gc.collect()
     if glibc:  # Give back what compiling and loading took.
         glibc.malloc_trim(0)

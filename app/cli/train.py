@@ -11,6 +11,8 @@ from app.cli.server_options import DatabaseOption, DataOption, existing_gallery
 from models.errors import ResightError
 
 if TYPE_CHECKING:
+    from app.gallery.examples import Examples
+    from app.jobs.training import Report
     from offline.foundation import Foundation
 
 _DATASET = typer.Argument(
@@ -59,6 +61,13 @@ def train(
 
     with closing(open_database(existing_gallery(data, database))) as opened:
         train_from_gallery(opened, out, given, per_camera=per_camera)
+
+
+def trainer(examples: "Examples") -> "tuple[dict[str, bytes], Report]":
+    """What a server trains with. Only the process in which that happens imports the learners."""
+    from app.cli.gallery_training import train_apart
+
+    return train_apart(examples)
 
 
 def _train_on_files(

@@ -179,7 +179,6 @@ def remove(
         with gallery.indexing():
             for one in filter(None, (matcher, gallery.successor)):
                 one.index.remove(np.array(removed))
-        gallery.take_up_site()
     return len(watching)
 
 

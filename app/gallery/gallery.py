@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from app.errors import BusyError
 from app.gallery.corrections import Corrections
+from app.gallery.indexing import fill, load
 from app.gallery.matcher import Matcher
+from app.gallery.publishing import publish
 from app.schemas import Action
 from app.settings import Settings
 from app.store import audit, bundles, sites, trainings
@@ -53,7 +55,7 @@ class Gallery:
         self.successor: Matcher | None = None
         """The matcher of the bundle that is being switched to."""
         self.changed: Callable[[], None] = lambda: None
-        """Is called once sightings have come, gone or changed tracks. It wakes the jobs."""
+        """Is called once sightings have come, gone or changed tracks. The pipeline counts that."""
         self.closing = threading.Event()
         """Is set when the server stops, so that a long job can give up."""
         self._adopting = threading.RLock()
@@ -61,8 +63,7 @@ class Gallery:
             nullcontext() if database.shared else self._adopting
         )
         """Held to change the gallery, so that an index in memory follows the commits in order."""
-        matcher.learn()
-        matcher.fill()
+        load(database, matcher)
 
     @contextmanager
     def view(self) -> Iterator[View]:
@@ -72,7 +73,9 @@ class Gallery:
             with self.database.read() as connection:
                 active, version = sites.in_use(connection)  # This query fixes the state.
                 if active == matcher.id:
-                    yield View(connection, matcher, matcher.with_site(connection, version))
+                    if version > matcher.corrections.version:  # By a replica, or an erasure.
+                        publish(connection, matcher)
+                    yield View(connection, matcher, matcher.corrections)
                     return
             self.adopt_active_bundle()
 
@@ -86,20 +89,14 @@ class Gallery:
             with self.database.glance() as connection:
                 yield View(connection, matcher := self.matcher, matcher.corrections)
 
-    def take_up_site(self) -> None:
-        """Have every later `glance` see the site that has just been stored."""
-        with self.view():
-            pass
-
     @contextmanager
     def change(self) -> Iterator[View]:
         """Write, with the matcher of the bundle that is in use during the transaction."""
         while True:
             with self.writer, self.database.write() as connection:
                 matcher = self.matcher
-                active, version = sites.in_use(connection)
-                if active == matcher.id:
-                    yield View(connection, matcher, matcher.with_site(connection, version))
+                if bundles.roles(connection).active == matcher.id:
+                    yield View(connection, matcher, matcher.corrections)
                     return
             self.adopt_active_bundle()
 
@@ -110,7 +107,8 @@ class Gallery:
             yield
         except Exception:
             _log.exception("The index could not be updated, and is being rebuilt.")
-            self.matcher.fill(index=self.database.index(self.matcher.bundle))
+            fill(self.database, self.matcher, index := self.database.index(self.matcher.bundle))
+            self.matcher.index = index
         self.changed()
 
     def check_open(self) -> None:
@@ -130,8 +128,7 @@ class Gallery:
                 files = {} if ready else bundles.files(connection, active)
             if files or matcher is None:
                 matcher = Matcher(files, self.database, self.settings)
-            matcher.learn()
-            matcher.fill()
+            load(self.database, matcher)
             self.matcher, self.successor = matcher, None
         self.changed()
 

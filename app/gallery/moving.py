@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from app.errors import GalleryError, SettingsError
+from app.gallery.indexing import load
 from app.gallery.matcher import Matcher
 from app.settings import Settings
 from app.store import bundles, cameras
@@ -31,8 +32,7 @@ def move(file: Path, settings: Settings, report: copying.Report) -> int:
             total = cameras.total(connection)
         if matcher:
             report("index", 0, total)
-            matcher.learn()
-            matcher.fill()
+            load(target, matcher)
             matcher.index.optimise()
             report("index", total, total)
         with target.write() as connection:

@@ -9,6 +9,7 @@ import numpy as np
 
 from app.errors import BusyError
 from app.gallery.gallery import Gallery, View
+from app.store import bundles
 from app.store.candidates import SightingRow, TrackRow
 from models.arrays import Ints
 from models.embedding import Embeddings, join
@@ -74,7 +75,7 @@ def read_many_tracks(gallery: Gallery, view: View, ids: Collection[int]) -> Foun
     matcher, wanted, rows, parts = view.matcher, sorted(ids), list[TrackRow](), []
     for batch in batches(len(wanted) or 1, _READ_AT_ONCE):
         with gallery.view() as (connection, current, _):
-            if current is not matcher and not matcher.pending(connection):
+            if current is not matcher and bundles.roles(connection).pending != matcher.id:
                 raise BusyError("the bundle has been switched")
             some, stored = matcher.vectors.of_tracks(connection, wanted[batch])
         rows += [one._replace(data=None) for one in some]

@@ -1,95 +1,91 @@
 """Running a long computation in a process of its own, at low priority.
 
 It holds no lock that a search needs, its memory is returned when it ends, and it can be stopped at
-any moment. All that it gets and gives goes through pipes, so no file outlives an erasure.
+any moment. All that it gets and gives goes through a pipe, so no file outlives an erasure.
 """
 
+import multiprocessing
 import os
-import pickle
-import pkgutil
-import subprocess
+import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
-from pathlib import Path
-from typing import IO, Any
+from importlib.machinery import ModuleSpec
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import TypeVar
 
 from models.errors import ResightError
 
+_Result = TypeVar("_Result")
 _BEAT_SECONDS, _NICENESS = 0.5, 15
-_ROOT = str(Path(__file__).parents[2])
 
-_progress: list[object] = [None]
+_starting = threading.Lock()
+_to_server: Connection
 
 
-def run_apart(function: str, arguments: Sequence[object], watch: Callable[[Any], None]) -> Any:
-    """Return what a function, named as `module:name`, returns in a new process.
+def run_apart(
+    function: Callable[..., _Result], arguments: Sequence[object], watch: Callable[[float], None]
+) -> _Result:
+    """Return what a module's function returns in a new process.
 
-    Twice a second `watch` is given what it last passed to `report`, and may raise to end it.
+    `watch` is given each share that it `report`s, or else 0 twice a second. To stop it, raise.
 
     Raises:
         ResightError: The function raised one, or its process died.
     """
-    path = os.pathsep.join(filter(None, [_ROOT, os.environ.get("PYTHONPATH")]))
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", "app.jobs"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": path},
-        start_new_session=True,  # Ctrl-C is for the server, which then ends this.
-    ) as child:
-        assert child.stdin
-        assert child.stdout
-        try:
-            with suppress(BrokenPipeError), child.stdin:
-                pickle.dump((function, arguments), child.stdin, pickle.HIGHEST_PROTOCOL)
-            while True:
-                try:
-                    kind, value = pickle.load(child.stdout)  # From our own child.
-                except (EOFError, pickle.UnpicklingError):
-                    cause = f"its process ended with status {child.wait()}; see the server's log"
-                    raise ResightError(cause) from None
-                if kind == "result":
-                    return value
-                if kind == "refusal":
-                    raise ResightError(value)
-                watch(value)
-        finally:
-            child.kill()
+    ours, theirs = multiprocessing.Pipe()
+    child = multiprocessing.get_context("spawn").Process(target=_work, args=[theirs], daemon=True)
+    with theirs:
+        _start(child)
+    try:
+        ours.send((function, arguments))
+        while isinstance(message := ours.recv() if ours.poll(_BEAT_SECONDS) else 0.0, float):
+            watch(message)
+    except (EOFError, ConnectionError):
+        child.join()
+        message = ResightError(f"its process ended with status {child.exitcode}; see the log")
+    finally:
+        child.kill()
+        child.join()
+        ours.close()
+    if isinstance(message, ResightError):
+        raise message
+    result: _Result = message[0]
+    return result
 
 
-def report(progress: object) -> None:
+def report(share: float) -> None:
     """From within such a function, say how far it has come."""
-    _progress[0] = progress
+    _to_server.send(float(share))
 
 
-def answer() -> None:
-    """Be the other process. It ends within a beat of the server, however that dies."""
+def _start(child: BaseProcess) -> None:
+    """A new process runs the program's main module again, unless that is called `__main__`."""
+    main = sys.modules["__main__"]
+    with _starting:
+        spec, main.__spec__ = main.__spec__, ModuleSpec("__main__", None)
+        try:
+            child.start()
+        finally:
+            main.__spec__ = spec
+
+
+def _work(pipe: Connection) -> None:
+    global _to_server
+    _to_server = pipe
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this.
     if hasattr(os, "nice"):  # Windows has none.
         os.nice(_NICENESS)
-    out, turn = os.fdopen(os.dup(sys.stdout.fileno()), "wb"), threading.Lock()
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Nothing that is printed may reach the pipe.
-    threading.Thread(target=_beat, args=[out, turn], daemon=True).start()
-    function, arguments = pickle.load(sys.stdin.buffer)  # From the server.
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    function, arguments = pipe.recv()
     try:
-        message = "result", pkgutil.resolve_name(function)(*arguments)
+        pipe.send([function(*arguments)])
     except ResightError as error:
-        message = "refusal", str(error)
-    _send(out, turn, message)
+        pipe.send(ResightError(str(error)))
 
 
-def _beat(out: IO[bytes], turn: AbstractContextManager[object]) -> None:
-    while True:
-        time.sleep(_BEAT_SECONDS)
-        _send(out, turn, ("progress", _progress[0]))
-
-
-def _send(out: IO[bytes], turn: AbstractContextManager[object], message: object) -> None:
-    try:
-        with turn:
-            pickle.dump(message, out, pickle.HIGHEST_PROTOCOL)
-            out.flush()
-    except BrokenPipeError:
-        os._exit(1)
+def _end_with_server() -> None:
+    if server := multiprocessing.parent_process():
+        server.join()
+    os._exit(1)

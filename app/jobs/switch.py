@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from app.errors import ConflictError
 from app.gallery.bundles import finish_and_activate, keep, reembed_batch
 from app.gallery.gallery import Gallery
+from app.gallery.indexing import load, reindex
 from app.gallery.matcher import Matcher
 from app.jobs import learning
+from app.jobs.draft import Draft
 from app.schemas import Action, Switch
 from app.store import audit, bundles, cameras, embeddings, sightings, trainings
 from app.store.audit import Event
@@ -74,11 +76,11 @@ def _prepare_successor(gallery: Gallery) -> int:
     if reembed_batch(database, successor):
         with database.read() as connection:
             return 1 + sightings.last_id(connection) - embeddings.reach(connection, successor.id)
-    successor.learn()
-    successor.fill(gallery.writer)
-    if (linked := successor.reindex()) >= 64:  # The last few can wait for the index's own job.
+    load(database, successor, gallery.writer)
+    if (linked := reindex(database, successor, successor.corrections)) >= 64:  # A few can wait.
         return linked
-    learning.learn(gallery, successor)  # So that verdicts and walks do not lapse.
+    learning.learn(draft := Draft(gallery, successor))  # So that verdicts and walks do not lapse.
+    draft.publish()
     with gallery.writer:
         with database.write() as connection:
             if successor is gallery.successor and bundles.roles(connection).pending == successor.id:

@@ -1,5 +1,6 @@
 """Training on the gallery's people, in a process of its own. The result waits to be chosen."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
@@ -7,16 +8,13 @@ from pydantic import BaseModel, Field
 
 from app.errors import BusyError, ConflictError
 from app.gallery.bundles import keep
-from app.gallery.examples import read_examples
+from app.gallery.examples import Examples, read_examples
 from app.gallery.gallery import Gallery
 from app.jobs import switch
 from app.jobs.process import run_apart
 from app.store import bundles, trainings
 from models.bundle_files import check_files
 from models.errors import ResightError
-
-_TRAINER = "app.cli.gallery_training:train_apart"  # By name: a server never imports the learners.
-_LEAST_STEP = 0.02
 
 
 class Figures(BaseModel):
@@ -35,6 +33,10 @@ class Report(BaseModel):
     rank1: Figures | None = Field(description="Null where a percentage would flatter.")
     map: Figures | None
     summary: list[str] = Field(description="The comparison in words, with its limits.")
+
+
+Trainer = Callable[[Examples], tuple[dict[str, bytes], Report]]
+"""A module's function, which makes a bundle's files. A server never imports the learners itself."""
 
 
 class Training(BaseModel):
@@ -80,13 +82,13 @@ def adopt(gallery: Gallery, key: str | None) -> None:
     switch.begin(gallery, files, key)
 
 
-def step(gallery: Gallery) -> int:
+def step(gallery: Gallery, trainer: Trainer | None) -> int:
     """Do the training that has been asked for. One that a stop cuts short begins again."""
     with gallery.database.read() as connection:
         if not (row := trainings.latest(connection)) or row.state != "running":
             return 0
     try:
-        _train(gallery, row.id, row.key)
+        _train(gallery, trainer, row.id, row.key)
     except BusyError:
         raise
     except ResightError as error:
@@ -95,21 +97,23 @@ def step(gallery: Gallery) -> int:
     return 1
 
 
-def _train(gallery: Gallery, id: str, key: str | None) -> None:
+def _train(gallery: Gallery, trainer: Trainer | None, id: str, key: str | None) -> None:
+    if trainer is None:
+        raise ConflictError("this server was given no trainer; use `resight train --from-gallery`")
     database = gallery.database
     examples = read_examples(database, key=key)
 
-    def watch(progress: float | None) -> None:
+    def watch(progress: float) -> None:
         gallery.check_open()
         with database.read() as connection:
             if not (row := trainings.latest(connection)) or row.id != id:
                 raise ConflictError("it was called off")
             examples.reading.check(connection)
-        if progress and abs(progress - row.progress) >= _LEAST_STEP:
+        if progress:
             with database.write() as connection:
                 trainings.amend(connection, id, progress=progress)
 
-    files, report = run_apart(_TRAINER, [examples], watch)
+    files, report = run_apart(trainer, [examples], watch)
     manifest = check_files(files, "the new bundle")
     result = {"progress": 1, "bundle": manifest.id, "report": report.model_dump()}
     with database.write() as connection:

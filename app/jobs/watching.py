@@ -2,8 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,7 @@ from app.gallery import alert_rates
 from app.gallery.gallery import Gallery, View
 from app.gallery.tracks import Found, person_number, read_tracks
 from app.gallery.watched import Embedded, Watched, prepare
-from app.gallery.watches import close, end
-from app.limits import ENDED_WATCH_DAYS
+from app.gallery.watches import close
 from app.schemas import Action
 from app.store import alerts, answers, audit, sightings, tracks, watches
 from app.store.audit import Event
@@ -41,10 +40,10 @@ class _Test(NamedTuple):
 
 
 class Watching:
-    """The job. What it holds in memory only saves work."""
+    """The job. It uses what the pipeline last published, and what it holds only saves work."""
 
-    def __init__(self, gallery: Gallery) -> None:
-        self._gallery = gallery
+    def __init__(self, gallery: Gallery, alerted: Callable[[], None]) -> None:
+        self._gallery, self._alerted = gallery, alerted
         self._embedded: Embedded = {}
         self._watched: Watched | None = None
         self._subjects: object = None
@@ -126,6 +125,8 @@ class Watching:
                 watches.set_obstacles(connection, changed)
             for id in over & still.keys():
                 close(gallery, connection, still[id], None)
+        if tests:
+            self._alerted()
         if over:
             gallery.database.scrub()
 
@@ -143,15 +144,6 @@ class Watching:
         bundle = self._gallery.matcher.id
         if events := [Event(Action.ALERT, None, bundle, ids, w) for w, ids in raised.items()]:
             audit.append(connection, events)
-
-
-def forget(gallery: Gallery) -> int:
-    """Delete the watches that ended long ago, with their alerts."""
-    with gallery.database.read() as connection:
-        old = watches.ended_before(connection, datetime.now(UTC) - timedelta(days=ENDED_WATCH_DAYS))
-    if old:
-        end(gallery, old[0], None, admin=True, erase=True)
-    return len(old)
 
 
 def _not_rejected(

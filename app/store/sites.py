@@ -29,7 +29,7 @@ class Progress(NamedTuple):
 
 
 class Learning(NamedTuple):
-    """One run of the learning job."""
+    """One run of the learning."""
 
     version: int
     """Higher for each that is stored, with whichever bundle."""
@@ -97,10 +97,16 @@ def latest(connection: Connection, bundle_id: str) -> Learning | None:
     return Learning(row[0], Progress(*row[1]), *row[2:]) if row else None
 
 
-def load(connection: Connection, bundle_id: str) -> Record | None:
-    """A bundle's site: its `version` and `data`."""
-    query = select(*sites.c["version", "data"]).where(sites.c.bundle == bundle_id)
+def load(connection: Connection, bundle_id: str, after: int = 0) -> Record | None:
+    """A bundle's site, if it is later than a version: its `version` and `data`."""
+    query = select(*sites.c["version", "data"])
+    query = query.where(sites.c.bundle == bundle_id, sites.c.version > after)
     return connection.execute(query.execution_options(bulky=True)).first()
+
+
+def next_version(connection: Connection) -> int:
+    """That of the next site to be stored."""
+    return 1 + (connection.scalar(select(func.max(sites.c.version))) or 0)
 
 
 def store(connection: Connection, bundle_id: str, learning: Learning, site: Site) -> None:
@@ -120,8 +126,8 @@ def forget_cameras(connection: Connection) -> None:
 
 def _contents(connection: Connection, site: Site) -> dict[str, object]:
     """A camera can also be deleted while its site is being learned."""
-    version = 1 + (connection.scalar(select(func.max(sites.c.version))) or 0)
-    return {"version": version, "data": site.only(cameras.sizes(connection)).to_bytes()}
+    data = site.only(cameras.sizes(connection)).to_bytes()
+    return {"version": next_version(connection), "data": data}
 
 
 def track_counts(connection: Connection) -> dict[str, int]:

@@ -353,7 +353,7 @@ sites = Table(
     Column("ended", Instant, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
-"""What the learning job last found with a bundle."""
+"""What was last learned with a bundle."""
 
 trainings = Table(
     "trainings",

@@ -8,9 +8,20 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
+from app.api.main import create_app
+from app.cli.train import trainer
 from app.store import keys
 from offline.datasets.drawn import draw_person
 from tests.harness import calls
+
+
+def paused_app(settings):
+    """A service whose jobs move only when the test calls `step` or `settle`, or starts them."""
+    return create_app(settings, trainer, paused=True)
+
+
+def jobs(client):
+    return client.app.state.service.jobs
 
 
 def encode(image, format="PNG", **options):
@@ -41,10 +52,16 @@ def enrol(client, images, camera="door", **fields):
     return reply.json()["sightings"]
 
 
+def step(client, job):
+    """Take one step of a paused job, and return how much it has left."""
+    return jobs(client)[job].step()
+
+
 def settle(client):
-    """Let the background jobs catch up."""
+    """Do all the work of a paused service, or wait for a real server to do it."""
     if hasattr(client, "app"):
-        client.app.state.service.jobs.settle()
+        jobs(client).settle()
+        assert not any(job.state().error for job in jobs(client).values())
     else:
         calls.settle(client)
 
@@ -53,19 +70,12 @@ def learn(client):
     """Have the site learned from all that is enrolled, and return it."""
     assert client.post("/v1/site/learn").json()["learning"]
     settle(client)
-    return eventually(lambda: not (site := client.get("/v1/site").json())["learning"] and site)
-
-
-def refresh(client):
-    """Bring the statistics up to date, in a service of the test's own."""
-    if hasattr(client, "app"):
-        for job in ("statistics", "index"):
-            while client.app.state.service.jobs.step(job):
-                pass
+    site = client.get("/v1/site").json()
+    assert not site["learning"]
+    return site
 
 
 def search(client, images=(), **fields):
-    refresh(client)
     reply = post(client, "/v1/search", images, **fields)
     assert reply.status_code == 200, reply.text
     return reply.json()

@@ -4,9 +4,9 @@ from contextlib import closing, contextmanager
 import pytest
 from fastapi.testclient import TestClient
 
-from app.api.main import create_app
 from app.settings import Settings
 from app.store.opening import open_database
+from tests.app.calls import paused_app
 from tests.fixtures.tiny import write_small_bundle, write_tiny_bundle
 from tests.harness.postgres import MISSING, Postgres, programs
 from tests.harness.server import Server
@@ -69,7 +69,7 @@ def settings(request, store, tmp_path, bundle):
 
 @pytest.fixture
 def client(settings):
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         yield client
 
 

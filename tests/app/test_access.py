@@ -12,13 +12,12 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from app.api.access import GuardedRoute, guarded_router
-from app.api.main import create_app
 from app.api.routes import console
 from app.errors import SettingsError
 from app.limits import Scope
 from app.store import keys
 from app.store.sqlite.database import SqliteDatabase
-from tests.app.calls import enrol, found, on_disk, picture, refusal, search
+from tests.app.calls import enrol, found, on_disk, paused_app, picture, refusal, search
 from tests.app.stores import both_stores
 from tests.harness.server import Server, resight
 
@@ -124,7 +123,7 @@ def test_revoking_the_last_key_does_not_open_the_server(client):
 @pytest.mark.parametrize("wide", [{"host": "0.0.0.0"}, {"allowed_hosts": {"resight.example"}}])
 def test_a_server_that_others_can_reach_needs_a_key(settings, wide):
     with pytest.raises(SettingsError, match="resight keys create"):
-        create_app(settings.model_copy(update=wide))
+        paused_app(settings.model_copy(update=wide))
 
 
 def test_a_server_with_no_key_refuses_a_proxy(client):
@@ -134,14 +133,14 @@ def test_a_server_with_no_key_refuses_a_proxy(client):
 def test_the_first_key_can_be_written_to_a_file_once(settings, caplog):
     file = settings.data / "first.key"
     settings = settings.model_copy(update={"host": "0.0.0.0", "first_key_file": file})
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         refusal(client.get("/v1/audit"), 401)
     secret = file.read_text().strip()
     assert file.stat().st_mode & 0o077 == 0
     assert str(file) in caplog.text
     assert secret not in caplog.text
     file.unlink()
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         assert client.get("/v1/audit", headers=bearer(secret)).is_success
     assert not file.exists()
 

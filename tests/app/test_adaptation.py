@@ -5,18 +5,27 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from app.api.main import create_app
-from app.gallery import corrections
+from app.gallery import summaries
 from app.store import cameras
 from models.adaptation import Adaptation, CameraMode, summarise
 from models.arrays import hash_order
 from models.bundle import STARTER
 from models.conditions import WARNINGS, Condition, condition
-from models.embedding import take
+from models.embedding import distances, take
 from models.fusion import FUSIONS
-from models.ranking import rank
+from models.ranking import Comparison
 from offline.datasets.drawn import draw_person
-from tests.app.calls import encode, enrol, found, kept_crop, listed, picture, search, settle
+from tests.app.calls import (
+    encode,
+    enrol,
+    found,
+    kept_crop,
+    listed,
+    paused_app,
+    picture,
+    search,
+    settle,
+)
 from tests.app.stores import both_stores
 
 SAMPLE = 4
@@ -37,6 +46,7 @@ def fill(client):
 
 
 def check(client, crops, camera, *, adapted=True, options=({},)):
+    settle(client)
     bundle, sightings = client.app.state.service.gallery.matcher.bundle, listed(client)
     ids = np.array([one["id"] for one in sightings])
     kept = [np.array(kept_crop(client, one)) for one in sightings]
@@ -57,11 +67,14 @@ def check(client, crops, camera, *, adapted=True, options=({},)):
     )
     for option in options:
         corrected = adaptation.correct(gallery, places)
-        expected = rank(bundle, probe, corrected, ids, conditions=conditions, **option).fused
+        comparison = Comparison(bundle, distances(probe, corrected), ids)
+        expected, _ = comparison.fused(option.get("fusion", "learned"))
+        if option.get("rerank"):
+            expected = comparison.reranked(expected, probe, corrected)
         answer = search(client, map(encode, crops), camera=camera or "", limit=99, **option)
         assert found(answer) == ids[expected.rows].tolist()
-        distances = [match["distance"] for match in answer["fused"]["matches"]]
-        assert distances == pytest.approx(expected.distances.tolist(), rel=2e-3, abs=1e-4)
+        shown = [match["distance"] for match in answer["fused"]["matches"]]
+        assert shown == pytest.approx(expected.distances.tolist(), rel=2e-3, abs=1e-4)
 
 
 @pytest.mark.parametrize("bundle", [STARTER])
@@ -89,10 +102,10 @@ def test_a_mode_is_summarised_again_only_when_its_sample_changes(client, monkeyp
     enrol(client, [picture(1)], "yard")
     settle(client)
     calls = []
-    monkeypatch.setattr(corrections, "summarise", lambda *a: calls.append(a) or summarise(*a))
+    monkeypatch.setattr(summaries, "summarise", lambda *a: calls.append(a) or summarise(*a))
     first, *_, last = np.argsort(hash_order(np.arange(1, 8))) + 1
     client.delete(f"/v1/sightings/{last}")
-    search(client, [picture(1)], camera="door")
+    settle(client)
     assert len(calls) == 0
     client.delete(f"/v1/sightings/{first}")
     settle(client)
@@ -101,7 +114,7 @@ def test_a_mode_is_summarised_again_only_when_its_sample_changes(client, monkeyp
 
 @both_stores
 def test_adaptation_can_be_turned_off(settings):
-    with TestClient(create_app(settings.model_copy(update={"adaptation": False}))) as client:
+    with TestClient(paused_app(settings.model_copy(update={"adaptation": False}))) as client:
         fill(client)
         check(client, [draw_person(2, 0, 1)], "door", adapted=False)
 

@@ -5,11 +5,11 @@ import shutil
 import pytest
 from fastapi.testclient import TestClient
 
-from app.api.main import create_app
 from app.cli import bundles
 from app.settings import Settings
 from models.bundle_files import ARRAYS
 from models.errors import BundleError
+from tests.app.calls import paused_app
 
 
 @pytest.fixture
@@ -24,8 +24,8 @@ def damaged(tmp_path, bundle):
 def test_neither_a_new_gallery_nor_an_old_one_starts_with_it(settings, damaged):
     for _ in range(2):
         with pytest.raises(BundleError, match="does not match its checksum"):
-            create_app(Settings(data=settings.data, bundle=damaged))
-        with TestClient(create_app(settings)) as client:
+            paused_app(Settings(data=settings.data, bundle=damaged))
+        with TestClient(paused_app(settings)) as client:
             assert client.get("/v1/bundle/switch").json()["pending"] is None
 
 

@@ -7,11 +7,20 @@ import psutil
 import pytest
 from fastapi.testclient import TestClient
 
-from app.api.main import create_app
 from app.errors import GalleryError
 from app.settings import Settings
 from app.store.sqlite.backup import back_up, restore
-from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search, try_enrol
+from tests.app.calls import (
+    enrol,
+    eventually,
+    found,
+    listed,
+    paused_app,
+    picture,
+    refusal,
+    search,
+    try_enrol,
+)
 from tests.harness.disasters import crash
 from tests.harness.server import Server, resight
 from tests.harness.traffic import Traffic
@@ -60,7 +69,7 @@ def test_a_busy_server_is_backed_up_and_stops_gracefully(tmp_path, bundle):
 
     assert backup.stat().st_mode & 0o077 == 0
     assert resight("restore", backup, "--data", tmp_path / "restored").returncode == 0
-    with TestClient(create_app(Settings(data=tmp_path / "restored"))) as client:
+    with TestClient(paused_app(Settings(data=tmp_path / "restored"))) as client:
         restored = listed(client, limit=1000)
         assert all(sighting in restored for sighting in kept)
         assert len(found(search(client, [picture(1)], limit=3))) == 3

@@ -5,11 +5,10 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from app.api.main import create_app
 from app.limits import MAX_IMAGES, MAX_KEY_LENGTH, MAX_NAME_LENGTH
 from app.store import cameras
 from offline.datasets.drawn import draw_person
-from tests.app.calls import encode, enrol, listed, picture, refusal, try_enrol
+from tests.app.calls import encode, enrol, listed, paused_app, picture, refusal, try_enrol
 from tests.app.stores import both_stores
 
 pytestmark = both_stores
@@ -120,7 +119,7 @@ def test_each_crops_condition_is_kept_and_a_blank_one_is_told_of(client):
 
 
 def test_the_number_of_cameras_is_bounded(settings):
-    with TestClient(create_app(settings.model_copy(update={"max_cameras": 2}))) as client:
+    with TestClient(paused_app(settings.model_copy(update={"max_cameras": 2}))) as client:
         for camera in ("door", "yard", "door"):
             enrol(client, [picture(1)], camera)
         assert "RESIGHT_MAX_CAMERAS" in refusal(try_enrol(client, [picture(1)], "roof"), 422)

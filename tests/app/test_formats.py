@@ -7,10 +7,9 @@ from contextlib import closing
 import pytest
 from fastapi.testclient import TestClient
 
-from app.api.main import create_app
 from app.settings import Settings
 from app.store.sqlite.backup import restore
-from tests.app.calls import enrol, found, listed, picture, refusal, search, try_enrol
+from tests.app.calls import enrol, found, listed, paused_app, picture, refusal, search, try_enrol
 from tests.fixtures.make import FOLDER, PEOPLE, current_fixture
 
 
@@ -33,11 +32,11 @@ def test_an_old_gallery_serves_on_its_own_bundle_and_moves_to_a_new_one(
     with closing(sqlite3.connect(tmp_path / "backup.db")) as backup:
         ((released,),) = backup.execute("SELECT active FROM gallery")
     restore(tmp_path / "backup.db", settings.database_file)
-    with TestClient(create_app(Settings(data=settings.data))) as client:
+    with TestClient(paused_app(Settings(data=settings.data))) as client:
         old = check(client)
         assert old == released
         assert len(listed(client)) == len(PEOPLE) + 1
         refusal(try_enrol(client, [picture(9)], "yard", key="erased"), 410)
         assert enrol(client, [picture(8)], "yard")[0]["id"] == len(PEOPLE) + 3
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         assert check(client) != old

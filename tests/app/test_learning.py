@@ -12,10 +12,9 @@ from fastapi.testclient import TestClient
 
 from app.api.main import create_app
 from app.cli.gallery_training import report
-from app.errors import BusyError, GalleryError
+from app.errors import GalleryError
 from app.gallery.examples import read_examples
 from app.jobs import training
-from app.jobs.process import run_apart
 from app.store import bundles, trainings
 from models.bundle import STARTER, Bundle
 from models.bundle_files import ARRAYS, MANIFEST, read_files, seal, write_files
@@ -26,14 +25,15 @@ from offline.evaluation.metrics import Scores
 from offline.relearning import Successor, Trial
 from tests.app.calls import (
     enrol,
-    eventually,
     found,
     listed,
     on_disk,
+    paused_app,
     picture,
     refusal,
     search,
     settle,
+    step,
 )
 from tests.app.stores import both_stores
 from tests.harness.server import Server, resight
@@ -61,7 +61,8 @@ def known(client):
 
 
 def trained(client):
-    return eventually(lambda: (now := client.get(TRAINING).json())["state"] != "running" and now)
+    settle(client)
+    return client.get(TRAINING).json()
 
 
 def test_confirmed_people_are_learned_while_the_server_runs(tmp_path):
@@ -92,14 +93,14 @@ def test_a_job_trains_a_bundle_that_holds_no_crop_and_can_be_discarded(settings)
         return client.get("/v1/bundle/switch").json()
 
     settings = settings.model_copy(update={"bundle": None, "light": True})
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         client.post(TRAINING)
         assert "confirm some pairs" in trained(client)["error"]
         assert "train one first" in refusal(client.post(f"{TRAINING}/switch"), 409)
         confirm_people(client)
         assert client.get(TRAINING).json()["state"] == "none"
         assert client.post(TRAINING).json()["state"] == "running"
-    with TestClient(create_app(settings)) as client:  # It begins again after a stop.
+    with TestClient(paused_app(settings)) as client:  # It begins again after a stop.
         done, starter = trained(client), client.get("/v1/bundle").json()["id"]
         shown = done["report"]
         assert (shown["people"], shown["conclusion"], shown["rank1"]) == (8, "unclear", None)
@@ -161,7 +162,8 @@ def test_an_erasure_stops_a_training_that_has_read_the_crop_and_an_expiry_does_n
             client.delete("/v1/sightings/2")
         else:
             client.put("/v1/retention", json={"days": 1})
-            eventually(lambda: len(listed(client)) == 1)
+            step(client, "retention")
+            assert len(listed(client)) == 1
         watch(0.2)
         raise ResightError("it went on")
 
@@ -182,7 +184,7 @@ def test_a_released_bundle_gives_up_its_fingerprints_and_keeps_its_id(settings, 
     }
     files = seal(manifest, files | {ARRAYS: safetensors.numpy.save(arrays)})
     write_files(tmp_path / "site", manifest, {name: files[name] for name in manifest.checksums})
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         enrol(client, [picture(1), picture(2)], person=["ann", "bob"])
         read_examples(database := client.app.state.service.database)
         with database.write() as connection:
@@ -190,7 +192,7 @@ def test_a_released_bundle_gives_up_its_fingerprints_and_keeps_its_id(settings, 
             bundles.set_pending(connection, manifest.id)
         settle(client)
     for folder in (None, tmp_path / "site"):
-        with TestClient(create_app(settings.model_copy(update={"bundle": folder}))) as client:
+        with TestClient(paused_app(settings.model_copy(update={"bundle": folder}))) as client:
             client.post(
                 "/v1/bundle/switch", files=[("files", one) for one in files.items()] * bool(folder)
             )
@@ -202,21 +204,10 @@ def test_a_released_bundle_gives_up_its_fingerprints_and_keeps_its_id(settings, 
             assert mark(1, 0) not in on_disk(settings.data)
 
 
-def test_a_process_of_its_own_needs_no_call_that_windows_lacks(tmp_path, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text("import os; del os.nice")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert run_apart("math:hypot", [3, 4], print) == 5
-
-
-def test_a_process_of_its_own_gives_its_result_or_its_cause_and_can_be_stopped():
-    def stop(_):
-        raise BusyError("enough")
-
-    assert run_apart("math:hypot", [3, 4], print) == 5
-    with pytest.raises(ResightError, match="ended with status 3"):
-        run_apart("os:_exit", [3], print)
-    with pytest.raises(BusyError):
-        run_apart("time:sleep", [600], stop)
+def test_a_server_with_no_trainer_says_so(settings):
+    with TestClient(create_app(settings, paused=True)) as client:
+        client.post(TRAINING)
+        assert "no trainer" in trained(client)["error"]
 
 
 @both_stores

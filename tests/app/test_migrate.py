@@ -6,7 +6,6 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from app.api.main import create_app
 from app.errors import GalleryError, SettingsError
 from app.gallery import shortlist
 from app.gallery.moving import move
@@ -15,7 +14,17 @@ from app.settings import Settings
 from app.store import keys, tables
 from app.store.opening import open_database
 from app.store.postgres import copying
-from tests.app.calls import enrol, found, learn, listed, picture, refusal, search, try_enrol
+from tests.app.calls import (
+    enrol,
+    found,
+    learn,
+    listed,
+    paused_app,
+    picture,
+    refusal,
+    search,
+    try_enrol,
+)
 from tests.app.stores import on_postgres
 from tests.harness.server import resight
 
@@ -25,7 +34,7 @@ pytestmark = on_postgres
 @pytest.fixture
 def source(tmp_path, bundle):
     source = Settings(data=tmp_path / "embedded", bundle=bundle)
-    with TestClient(create_app(source)) as client:
+    with TestClient(paused_app(source)) as client:
         for camera in ("door", "Yard"):
             enrol(client, [picture(n) for n in range(4)], camera, key=list("abcd"), track="1")
         client.patch("/v1/sightings/1", json={"person": "visitor-1"})
@@ -53,7 +62,7 @@ def interrupt(source, settings, at):
 
 def test_the_whole_gallery_moves_and_carries_on(source, settings, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
-    with TestClient(create_app(source)) as client:
+    with TestClient(paused_app(source)) as client:
         learn(client)
         before = search(client, [picture(2, 1)])
         with client.app.state.service.database.write() as connection:
@@ -63,7 +72,7 @@ def test_the_whole_gallery_moves_and_carries_on(source, settings, monkeypatch):
         "all 7 sightings" in resight("migrate", source.data, "--database", settings.database).stdout
     )
     assert contents(settings) == contents(source)
-    with TestClient(create_app(settings), headers=headers) as client:
+    with TestClient(paused_app(settings), headers=headers) as client:
         learn(client)
         assert search(client, [picture(2, 1)]) == before
         refusal(try_enrol(client, [picture(3)], "Yard", key="d"), 410)
@@ -77,7 +86,7 @@ def test_a_move_resumes_where_it_stopped_and_serves_only_when_whole(source, sett
     monkeypatch.setattr(copying, "ROWS_AT_ONCE", 3)
     interrupt(source, settings, ("crops", 3))
     with pytest.raises(GalleryError, match="resight migrate"):
-        create_app(settings)
+        paused_app(settings)
     interrupt(source, settings, ("index", 7))
     steps = []
     move(source.database_file, settings, lambda step, *_: steps.append(step))
@@ -87,13 +96,13 @@ def test_a_move_resumes_where_it_stopped_and_serves_only_when_whole(source, sett
 
 def test_what_was_erased_between_two_tries_does_not_come_back(source, settings):
     interrupt(source, settings, ("index", 7))
-    with TestClient(create_app(source)) as client:
+    with TestClient(paused_app(source)) as client:
         with pytest.raises(GalleryError, match="another server"):
             move(source.database_file, settings, print)
         client.delete("/v1/persons/visitor-1")
         expected = listed(client)
     move(source.database_file, settings, print)
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         assert listed(client) == expected
         assert sorted(found(search(client, [picture(0)]))) == [2, 3, 4, 5, 6, 7]
 

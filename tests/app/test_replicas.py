@@ -9,21 +9,22 @@ import pytest
 from fastapi.testclient import TestClient
 from pydantic import ValidationError
 
-from app.api.main import create_app
 from app.errors import GalleryError
 from app.gallery import bundles, shortlist
-from app.jobs.runner import Jobs
 from app.settings import Settings
 from models.bundle_files import read_files
 from tests.app.calls import (
     enrol,
     eventually,
     found,
+    jobs,
     listed,
+    paused_app,
     picture,
     refusal,
     search,
     settle,
+    step,
     try_enrol,
 )
 from tests.app.stores import on_postgres
@@ -37,9 +38,8 @@ from tests.harness.traffic import Traffic
 @pytest.fixture
 def pair(settings, monkeypatch):
     """They run no jobs, so that nothing but a request can tell one of the other's changes."""
-    monkeypatch.setattr(Jobs, "_work", lambda *_: None)
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
-    with TestClient(create_app(settings)) as one, TestClient(create_app(settings)) as other:
+    with TestClient(paused_app(settings)) as one, TestClient(paused_app(settings)) as other:
         yield one, other
 
 
@@ -90,21 +90,20 @@ def test_one_finishes_the_switch_that_the_other_began(
 ):
     monkeypatch.setattr(bundles, "BATCH", 3)
     one, other = pair
-    ours, theirs = (client.app.state.service for client in pair)
     enrol(one, [picture(person) for person in range(8)])
     begin(one, read_files(other_bundle))
-    ours.jobs.step("switch")
-    with ours.database.alone("switch"):
-        assert not theirs.jobs.step("switch")
+    step(one, "switch")
+    with one.app.state.service.database.alone("switch"):
+        assert not step(other, "switch")
     assert progress(other)["embedded"] == 3
-    finish(partial(theirs.jobs.step, "switch"))
+    finish(partial(step, other, "switch"))
 
     [late] = enrol(one, [picture(20)])
     for client in pair:
         answer = search(client, [picture(20)], camera="door")
         assert (answer["bundle"], found(answer)[0]) == (id_of(other_bundle), late["id"])
     other.post("/v1/bundle/revert")
-    finish(partial(theirs.jobs.step, "switch"))
+    finish(partial(step, other, "switch"))
     assert one.get("/v1/bundle").json()["id"] == id_of(settings.bundle)
     assert len(found(search(one, [picture(20)]))) == 9
 
@@ -115,13 +114,12 @@ def test_the_index_of_a_forgotten_bundle_is_dropped(
 ):
     monkeypatch.setattr(bundles, "BATCH", 1)
     client, _ = pair
-    step = partial(client.app.state.service.jobs.step, "switch")
     enrol(client, [picture(1)])
     begin(client, read_files(other_bundle))
-    step()
+    step(client, "switch")
     assert len(graphs(postgres, settings)) == 2
     client.post("/v1/bundle/revert")
-    finish(step)
+    finish(partial(step, client, "switch"))
     assert graphs(postgres, settings) == [f"graph_{id_of(settings.bundle)}"]
 
 
@@ -147,8 +145,10 @@ def test_a_job_links_rows_and_corrects_them_again_as_their_camera_grows(pair, po
 def test_replicas_that_start_together_migrate_install_and_expire_once(postgres, bundle):
     settings = Settings(database=postgres.create(), bundle=bundle)
     with ThreadPoolExecutor(3) as pool, ExitStack() as stack:
-        apps = pool.map(create_app, [settings] * 3)
+        apps = pool.map(paused_app, [settings] * 3)
         clients = [stack.enter_context(TestClient(app)) for app in apps]
+        for client in clients:
+            jobs(client).start()
         assert progress(clients[0])["previous"] is None
         retries = pool.map(lambda c: enrol(c, [picture(1)], key="a", captured_at="1"), clients)
         assert [sighting["id"] for [sighting] in retries] == [1, 1, 1]
@@ -198,7 +198,7 @@ def test_a_database_that_cannot_be_used_is_named_without_its_password(postgres):
         (f"postgresql://resight:hidden@127.0.0.1:{free_port()}/resight", "refused"),
     ]:
         with pytest.raises(GalleryError, match=cause) as error:
-            create_app(Settings(database=url))
+            paused_app(Settings(database=url))
         assert "hidden" not in str(error.value)
     with pytest.raises(ValidationError, match="malformed"):
         Settings(database="postgresql://resight@127.0.0.1:port/resight")

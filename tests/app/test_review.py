@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from app.gallery import review
 from app.store import visits
 from app.store.tables import answers, made_up_names
-from tests.app.calls import enrol, listed, on_disk, picture, refresh, refusal, settle
+from tests.app.calls import enrol, listed, on_disk, picture, refusal, settle
 from tests.app.stores import both_stores
 
 
@@ -17,7 +17,6 @@ def track(client, who, camera, shots=2, **labels):
 
 
 def pairs(client, **query):
-    refresh(client)
     reply = client.get("/v1/review", params=query)
     assert reply.status_code == 200, reply.text
     return reply.json()["pairs"]

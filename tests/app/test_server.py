@@ -5,10 +5,9 @@ import pytest
 from fastapi.testclient import TestClient
 from pydantic import ValidationError
 
-from app.api.main import create_app
 from app.settings import Settings
 from models.errors import ChoiceError
-from tests.app.calls import enrol, picture, refusal, search
+from tests.app.calls import enrol, paused_app, picture, refusal, search
 from tests.app.stores import both_stores
 
 
@@ -41,7 +40,7 @@ def test_the_database_may_be_another_sqlite_file(tmp_path, bundle):
     settings = Settings(
         data=tmp_path / "unused", database=f"sqlite:///{tmp_path}/other.db", bundle=bundle
     )
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         enrol(client, [picture(1)])
     assert (tmp_path / "other.db").exists()
     assert not settings.data.exists()
@@ -59,8 +58,8 @@ def test_help_imports_nothing_heavy():
 def test_an_unknown_provider_is_refused_and_leaves_the_gallery_free(settings):
     settings = settings.model_copy(update={"bundle": None, "light": True})  # It has a network.
     with pytest.raises(ChoiceError, match="no provider 'Abacus'"):
-        create_app(settings.model_copy(update={"provider": "Abacus"}))
-    with TestClient(create_app(settings)) as client:
+        paused_app(settings.model_copy(update={"provider": "Abacus"}))
+    with TestClient(paused_app(settings)) as client:
         assert client.get("/readyz").is_success
 
 

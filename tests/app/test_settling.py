@@ -9,12 +9,13 @@ import pytest
 from sqlalchemy import select
 
 from app.jobs import learning, linking
+from app.jobs.draft import Draft
 from app.store import tables, unsettled
 from models.site.linking import Linked
-from tests.app.calls import enrol, picture, settle
+from tests.app.calls import enrol, learn, picture, settle, step
 from tests.app.stores import both_stores
 from tests.app.test_review import answer
-from tests.app.test_visits import link, visits
+from tests.app.test_visits import visits
 
 START, HOUR = 1_780_012_800, 3600  # A midnight in UTC.
 
@@ -29,7 +30,6 @@ def model(monkeypatch):
         return Linked(*[np.arange(len(tracks)) * model.apart] * 3, [])
 
     monkeypatch.setattr(linking, "link", who)
-    monkeypatch.setattr(linking, "PATIENCE", 0)
     return model
 
 
@@ -54,8 +54,8 @@ def at(client, *hours, camera="door", start=START, **labels):
 
 def learn_unasked(client):
     settle(client)
-    gallery = client.app.state.service.gallery
-    learning.learn(gallery, gallery.matcher)
+    learning.learn(draft := Draft(client.app.state.service.gallery))
+    draft.publish()
     settle(client)
 
 
@@ -75,17 +75,17 @@ def waiting(client):
 def test_a_visit_across_midnight_is_whole(client, zone, name, moment):
     zone(name)
     a, b, c = at(client, 0, 1, 7.5, start=int(datetime.fromisoformat(moment).timestamp()))
-    link(client)
+    learn(client)
     flows = client.get("/v1/flows").json()
     assert (visits(client), flows["linking"], len(flows["hours"])) == ([[a, b], [c]], False, 3)
 
 
 def test_a_server_in_another_zone_links_nothing_again(client, zone, model):
     at(client, 0, 1)
-    link(client)
+    learn(client)
     model.sizes.clear()
     zone("Asia/Tokyo")
-    assert linking.Linking(client.app.state.service.gallery).step() == 0
+    assert step(client, "pipeline") == 0
     assert not model.sizes
 
 
@@ -100,7 +100,7 @@ def test_a_settled_visit_outlasts_later_tracks_and_learnings(client, model):
     evening = at(client, 20)
     learn_unasked(client)
     assert visits(client) == [morning, *([id] for id in afternoon + evening)]
-    link(client)
+    learn(client)
     assert len(visits(client)) == 5
 
 
@@ -137,7 +137,7 @@ def test_a_visit_that_goes_on_or_that_the_site_lacks_is_linked_with_the_next(
 ):
     at(client, -2, -1, start=int(time.time()))
     learn_unasked(client)
-    monkeypatch.setattr(learning, "_due", lambda *_, **__: False)
+    monkeypatch.setattr(learning, "stage", lambda _: 0)
     imported = at(client, 8, 9)
     settle(client)
     assert (len(visits(client)), sorted(waiting(client))) == (2, imported)
@@ -165,14 +165,14 @@ def test_a_track_that_lasts_all_day_does_not_reopen_the_morning(client, model):
 def test_windows_are_bounded_and_cut_no_visit(client, model, monkeypatch):
     monkeypatch.setattr(linking, "MOST_DUE", 3)
     ids = at(client, *range(0, 100, 5))
-    link(client)
+    learn(client)
     assert visits(client) == [ids[n : n + 5] for n in range(0, 20, 5)]
     assert max(model.sizes) <= 13
 
 
 def test_a_time_that_keeps_changing_holds_up_no_other(client):
     at(client, 0, 100)
-    link(client)
+    learn(client)
     with client.app.state.service.database.write() as connection:
         for id, enrolled in [(1, 3), (2, 4), (1, 5)]:
             unsettled.note_times(connection, {id: None}, enrolled)
@@ -184,7 +184,7 @@ def test_a_visit_counts_in_each_hour_in_which_it_was_seen(client):
     at(client, 9.9, first_seen=START + 9 * HOUR - 1, last_seen=START + 10 * HOUR + 1)
     at(client, 10.1, camera="yard")
     at(client, 13, camera="gate")
-    link(client)
+    learn(client)
 
     def counted(**query):
         flows = client.get("/v1/flows", params={"timezone": "UTC", **query}).json()

@@ -10,7 +10,6 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import event
 
-from app.api.main import create_app
 from app.gallery import shortlist
 from app.gallery.moving import move
 from app.gallery.probe import Crops, Query, Unit
@@ -18,7 +17,7 @@ from app.gallery.search import search as search_gallery
 from app.settings import Settings
 from app.store.selection import Selection
 from offline.datasets.drawn import draw_person
-from tests.app.calls import enrol, found, keyed, listed, picture, post, search, settle
+from tests.app.calls import enrol, found, keyed, listed, paused_app, picture, post, search, settle
 from tests.app.stores import both_stores, on_postgres, on_sqlite
 from tests.harness.synthetic import CAMERAS, Exhaustive, SyntheticGallery, grey
 
@@ -42,7 +41,7 @@ def crowded(written, settings):
     else:
         settings.data.mkdir()
         shutil.copy(written, settings.database_file)
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         yield client
 
 
@@ -110,7 +109,6 @@ def test_a_search_by_picture_reads_its_key_its_candidates_and_their_tracks(crowd
 @on_sqlite
 def test_grouping_finds_what_ranking_everything_does(crowded, monkeypatch):
     gallery = crowded.app.state.service.gallery
-    crowded.app.state.service.jobs.__exit__()
     for query in list(queries())[:8]:
         for unit, label in ((Unit.TRACK, "track_id"), (Unit.PERSON, "person")):
             ours = search_gallery(gallery, replace(query, group_by=unit)).fused.matches
@@ -141,7 +139,6 @@ def test_a_deletion_that_the_index_has_yet_to_follow_is_not_returned(client, mon
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
     enrol(client, [picture(1), picture(2)])
     settle(client)
-    client.app.state.service.jobs.__exit__()
     monkeypatch.setattr("app.store.sqlite.index.MemoryIndex.remove", lambda *_: None)
     client.delete("/v1/sightings/1")
     assert found(post(client, "/v1/search", [picture(1)]).json()) == [2]

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from app.api.main import create_app
 from app.gallery import shortlist
 from app.gallery.tracks import read_tracks
-from app.jobs import learning, linking
+from app.jobs import learning
 from models.adaptation import CameraMode
 from models.bundle import Bundle
 from models.conditions import condition
@@ -23,15 +22,16 @@ from offline.evaluation.site import learn as evaluators_site
 from tests.app.calls import (
     encode,
     enrol,
-    eventually,
     found,
     learn,
     on_disk,
+    paused_app,
     picture,
     post,
     refusal,
     search,
     settle,
+    step,
 )
 from tests.app.stores import both_stores, on_postgres
 
@@ -55,7 +55,7 @@ def viewed(client):
 
 @both_stores
 def test_tracks_have_only_the_times_that_were_given_and_the_site_outlives_a_restart(settings):
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         enrol(client, [picture(0), picture(0, 0, 1)], track="a", captured_at=[5, 9], person="Ann")
         enrol(client, [picture(person) for person in range(1, 24)], "yard")
         client.post("/v1/review/answers", json={"a": 1, "b": 3, "same": False}).raise_for_status()
@@ -66,7 +66,7 @@ def test_tracks_have_only_the_times_that_were_given_and_the_site_outlives_a_rest
     assert (ids.tolist(), tracks.cameras.tolist()) == ([1, 2], ["door", "yard"])
     np.testing.assert_equal([tracks.first, tracks.last], [[5, np.nan], [9, np.nan]])
     assert (tracks.rejected, (tracks.people >= 0).tolist()) == ([(0, 1)], [True, False])
-    with TestClient(create_app(settings)) as client, viewed(client) as view:
+    with TestClient(paused_app(settings)) as client, viewed(client) as view:
         assert view.site.people == people != {}
 
 
@@ -111,13 +111,11 @@ def test_a_walk_is_learned_used_shown_and_forgotten(client, monkeypatch):
             "cameras": 2,
         }
 
-    monkeypatch.setattr(learning, "PATIENCE", 0)
-    service = client.app.state.service
-    with service.jobs._workers["learning"].stepping:
-        client.delete("/v1/cameras/yard").raise_for_status()
-        assert not client.get("/v1/site").json()["walks"]
-        assert b"yard" not in on_disk(service.gallery.settings.data)
-    eventually(lambda: client.get("/v1/site").json()["tracks"] == PEOPLE)
+    client.delete("/v1/cameras/yard").raise_for_status()
+    assert not client.get("/v1/site").json()["walks"]
+    assert b"yard" not in on_disk(client.app.state.service.gallery.settings.data)
+    settle(client)
+    assert client.get("/v1/site").json()["tracks"] == PEOPLE
 
 
 def test_a_camera_that_is_deleted_during_a_learning_is_left_out_of_it(client, monkeypatch):
@@ -125,12 +123,11 @@ def test_a_camera_that_is_deleted_during_a_learning_is_left_out_of_it(client, mo
         client.delete("/v1/cameras/a-secret-place").raise_for_status()
         return learn_site(*given)
 
-    service = client.app.state.service
-    with service.jobs._workers["learning"].stepping, monkeypatch.context() as patch:
-        enrol(client, [picture(1)]), enrol(client, [picture(2)], "a-secret-place")
-        patch.setattr(learning, "learn_site", interrupted)
-        learning.learn(service.gallery, service.gallery.matcher)
-        assert b"a-secret-place" not in on_disk(service.gallery.settings.data)
+    enrol(client, [picture(1)]), enrol(client, [picture(2)], "a-secret-place")
+    monkeypatch.setattr(learning, "learn_site", interrupted)
+    step(client, "pipeline")
+    assert client.get("/v1/site").json()["tracks"] == 2
+    assert b"a-secret-place" not in on_disk(client.app.state.service.gallery.settings.data)
 
 
 def test_times_that_nobody_gave_teach_no_walk(client):
@@ -193,7 +190,7 @@ def test_http_gives_the_evaluators_rankings_and_verdicts(client, bundle, monkeyp
 
 @on_postgres
 def test_a_replica_has_the_site_as_soon_as_another_has_learned_it(settings, client):
-    with TestClient(create_app(settings)) as other:
+    with TestClient(paused_app(settings)) as other:
         enrol_passers(client)
         site = learn(client)
         assert site["walks"]
@@ -201,24 +198,24 @@ def test_a_replica_has_the_site_as_soon_as_another_has_learned_it(settings, clie
         assert search(other, sighting=1)["fused"]["matches"][0]["walk"] == site["walks"][0]
 
 
-def test_a_request_stays_open_until_the_jobs_that_it_awaits_are_done(client, monkeypatch):
-    service = client.app.state.service
-    with service.jobs._workers["learning"].stepping:
-        learning.ask(service.gallery)
-        for done in (False, False, True):
-            assert client.get("/v1/site").json()["learning"]
-            monkeypatch.setattr(linking, "caught_up", lambda *_, done=done: done)
-            learning.step(service.gallery)
-        assert not client.get("/v1/site").json()["learning"]
+def test_a_request_stays_open_until_every_window_is_linked(client):
+    enrol(client, [picture(1)] * 3, captured_at=[START + day * 86_400 for day in range(3)])
+    client.post("/v1/site/learn")
+    for _ in range(3):
+        assert client.get("/v1/site").json()["learning"]
+        assert client.get("/v1/flows").json()["linking"]
+        step(client, "pipeline")
+    assert not client.get("/v1/site").json()["learning"]
+    assert not client.get("/v1/flows").json()["linking"]
 
 
 def test_a_switch_brings_its_site_along(client, other_bundle):
     enrol_passers(client)
     files = [("files", (file.name, file.read_bytes())) for file in other_bundle.iterdir()]
-    with client.app.state.service.jobs._workers["learning"].stepping:
-        client.post("/v1/bundle/switch", files=files).raise_for_status()
-        eventually(lambda: not client.get("/v1/bundle/switch").json()["pending"])
-        assert client.get("/v1/site").json()["tracks"] == 2 * PEOPLE
+    client.post("/v1/bundle/switch", files=files).raise_for_status()
+    while client.get("/v1/bundle/switch").json()["pending"]:
+        step(client, "switch")
+    assert client.get("/v1/site").json()["tracks"] == 2 * PEOPLE
 
 
 def test_crops_of_an_earlier_release_get_a_quality_and_a_partial_probe_is_named(

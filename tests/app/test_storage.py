@@ -7,7 +7,6 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
 
-from app.api.main import create_app
 from app.errors import GalleryError
 from app.gallery import shortlist
 from app.store import tables
@@ -15,7 +14,17 @@ from app.store.embeddings import Shelf
 from app.store.opening import open_database
 from app.store.sqlite.database import SqliteDatabase
 from app.store.sqlite.index import MemoryIndex
-from tests.app.calls import enrol, found, learn, listed, picture, refusal, search, try_enrol
+from tests.app.calls import (
+    enrol,
+    found,
+    learn,
+    listed,
+    paused_app,
+    picture,
+    refusal,
+    search,
+    try_enrol,
+)
 from tests.app.stores import both_stores, on_sqlite
 
 
@@ -28,12 +37,12 @@ def test_a_restart_changes_no_answer(settings, monkeypatch):
         searches = [search(client, [picture(2, 1)], limit=limit) for limit in (1, 3, 20)]
         return listed(client), search(client, sighting=4), searches
 
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         for camera in ("yard", "door", "yard"):
             enrol(client, [picture(person) for person in range(4)], camera)
         client.delete("/v1/sightings/2")
         before = answers(client)
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         assert answers(client) == before
 
 
@@ -54,7 +63,7 @@ def test_a_failed_write_stores_nothing(settings, monkeypatch):
         raise OSError
 
     monkeypatch.setattr(Shelf, "add", fail_afterwards)
-    with TestClient(create_app(settings), raise_server_exceptions=False) as client:
+    with TestClient(paused_app(settings), raise_server_exceptions=False) as client:
         refusal(try_enrol(client, [picture(1)]), 500)
         assert listed(client) == []
 
@@ -94,7 +103,7 @@ def test_concurrent_callers_each_see_their_own_writes(client):
 @on_sqlite
 def test_a_second_server_is_refused(settings):
     with pytest.raises(GalleryError, match="another server"):
-        create_app(settings)
+        paused_app(settings)
 
 
 def test_a_newer_or_damaged_database_is_refused(tmp_path):

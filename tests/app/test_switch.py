@@ -1,20 +1,28 @@
 """Changing the bundle. Most tests take the steps by hand, so that they can act between them."""
 
 from contextlib import closing
-from functools import partial
 
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
-from app.api.main import create_app
 from app.errors import GalleryError
 from app.gallery import bundles
 from app.settings import Settings
 from app.store.opening import open_database
 from models.bundle import STARTER
 from models.bundle_files import ARRAYS, check_files, read_files
-from tests.app.calls import enrol, eventually, found, listed, picture, refusal, search
+from tests.app.calls import (
+    enrol,
+    eventually,
+    found,
+    jobs,
+    listed,
+    paused_app,
+    picture,
+    refusal,
+    search,
+)
 from tests.app.stores import both_stores
 from tests.harness.server import Server, resight
 
@@ -38,6 +46,7 @@ def sql(settings, statement, **values):
 
 
 def answer(client):
+    jobs(client)["pipeline"].step()
     matches = search(client, [picture(2, 1)], camera="yard", limit=99)["fused"]["matches"]
     return [(one["sighting"]["id"], pytest.approx(one["distance"], rel=5e-3)) for one in matches]
 
@@ -45,10 +54,8 @@ def answer(client):
 @pytest.fixture
 def step(client, monkeypatch):
     monkeypatch.setattr(bundles, "BATCH", 3)
-    service = client.app.state.service
-    service.jobs.__exit__()
     enrol(client, [picture(person) for person in range(8)])
-    return partial(service.jobs.step, "switch")
+    return jobs(client)["switch"].step
 
 
 def finish(step):
@@ -77,7 +84,7 @@ def test_the_gallery_stays_in_use_and_ends_as_if_enrolled_afresh(
     assert client.get("/v1/bundle").json()["id"] == new
     assert sql(settings, "SELECT bundle, count(*) FROM vectors GROUP BY bundle") == [(new, 7)]
     assert "resight_indexed_sightings 7.0" in client.get("/metrics").text
-    with TestClient(create_app(Settings(data=tmp_path / "fresh", bundle=other_bundle))) as fresh:
+    with TestClient(paused_app(Settings(data=tmp_path / "fresh", bundle=other_bundle))) as fresh:
         enrol(fresh, [picture(person) for person in range(8)])
         change(fresh)
         assert [(id, distance.expected) for id, distance in answer(client)] == answer(fresh)
@@ -139,15 +146,15 @@ def test_a_damaged_bundle_is_refused_and_a_damaged_crop_is_named(
 
 @both_stores
 def test_a_gallery_whose_bundle_is_unusable_is_recovered_from_its_crops(settings, other_bundle):
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         enrol(client, [picture(1), picture(2)])
     for replacement in (settings.bundle, other_bundle):
         sql(
             settings, f"UPDATE bundle_files SET data = :damage WHERE name = '{ARRAYS}'", damage=b"0"
         )
         with pytest.raises(GalleryError, match=r"damaged.*--bundle"):
-            create_app(settings.model_copy(update={"bundle": None}))
-        with TestClient(create_app(settings.model_copy(update={"bundle": replacement}))) as client:
+            paused_app(settings.model_copy(update={"bundle": None}))
+        with TestClient(paused_app(settings.model_copy(update={"bundle": replacement}))) as client:
             assert found(search(client, [picture(2)])) == [2, 1]
 
 
@@ -165,5 +172,5 @@ def test_a_switch_survives_a_kill_and_a_plain_start_stays_on_it(tmp_path, bundle
         assert (
             f"{id_of(bundle)} is in use" in resight("bundle", "revert", "--url", server.url).stdout
         )
-    with TestClient(create_app(Settings(data=tmp_path / "data"))) as client:
+    with TestClient(paused_app(Settings(data=tmp_path / "data"))) as client:
         assert (progress(client)["active"], progress(client)["pending"]) == (id_of(bundle), None)

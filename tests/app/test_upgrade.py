@@ -15,11 +15,20 @@ from alembic import command
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
-from app.api.main import create_app
 from app.gallery import shortlist
 from app.settings import Settings
 from app.store.opening import open_database
-from tests.app.calls import enrol, found, listed, picture, refusal, search, settle, try_enrol
+from tests.app.calls import (
+    enrol,
+    found,
+    listed,
+    paused_app,
+    picture,
+    refusal,
+    search,
+    settle,
+    try_enrol,
+)
 from tests.app.stores import both_stores
 from tests.fixtures.make import FOLDER
 
@@ -65,7 +74,7 @@ def as_schema_002(released, monkeypatch, statements, **values):
 def test_it_opens_whole_even_after_a_kill_in_the_migration(released, monkeypatch):
     monkeypatch.setattr(shortlist, "EXHAUSTIVE", 0)
     assert subprocess.run([sys.executable, "-c", KILLED, released.database]).returncode == -9
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         assert [one["track_id"] for one in listed(client)] == [1, 1, 1, 4, 4, 6, 7, 8, 9, 10, 11]
         assert found(search(client, [picture(2)], camera="door", group_by="track"))[0] == 4
         settle(client)
@@ -104,7 +113,7 @@ def test_watches_of_schema_002_keep_their_rates_pictures_and_alerts(released, mo
         "INSERT INTO unjudged (watch, sighting, calibration) VALUES (1, 10, 1)",
     ]
     as_schema_002(released, monkeypatch, statements, image=picture(1))
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         settle(client)
         watches = client.get("/v1/watches").json()["watches"]
         fields = "state", "false_alert_rate", "automatic", "pictures"
@@ -132,7 +141,7 @@ def test_names_and_erasures_of_schema_002_behave_as_new_ones(released, monkeypat
         "INSERT INTO erased_tracks (digest, first_seen, last_seen) VALUES (:digest, 0, 7000000)",
     ]
     as_schema_002(released, monkeypatch, statements, digest=b"7")
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
 
         def names():
             return {one["id"]: one["person"] for one in listed(client, id=[6, 7, 9, 11])}
@@ -181,7 +190,7 @@ def test_the_audit_log_tells_who_owes_a_renamed_name_to_an_answer(
         *(LOGGED.format(*one) for one in log),
     ]
     as_schema_002(released, monkeypatch, statements)
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         client.delete("/v1/review/answers/3").raise_for_status()
         assert [one["id"] for one in listed(client, id=[6, 7], person="typed")] == named
 
@@ -196,7 +205,7 @@ def test_a_track_that_came_with_its_name_keeps_it_after_an_old_rename(released, 
         LOGGED.format("label", [4, 5, 6]),
     ]
     as_schema_002(released, monkeypatch, statements)
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         client.delete("/v1/review/answers/3").raise_for_status()
         assert [one["id"] for one in listed(client, person="ann")] == [4, 5]
 
@@ -212,7 +221,7 @@ def test_an_old_erasure_casts_no_doubt_if_a_recording_lacks_its_track(
         "INSERT INTO erased_tracks (digest) VALUES (:digest)",
     ]
     as_schema_002(released, monkeypatch, statements, digest=b"7")
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         asked = {"sources": [], "since": "1970-01-01T00:00:01Z"}
         assert len(client.post("/v1/cameras/door/recordings", json=asked).json()["spans"]) == spans
 
@@ -223,7 +232,7 @@ def test_a_vector_that_has_no_checksum_is_still_known_to_be_damaged(released):
         sound = connection.scalar(query)
         damage = {"data": sound[:4] + bytes(8) + sound[12:]}
         connection.execute(text("UPDATE vectors SET data = :data WHERE id = 8"), damage)
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         best = search(client, [picture(3)], camera="door")["fused"]["matches"][0]
         assert (best["sighting"]["id"], best["distance"]) == (8, pytest.approx(0, abs=1e-3))
         settle(client)

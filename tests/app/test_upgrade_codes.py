@@ -9,13 +9,12 @@ from alembic import command
 from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, create_engine, delete, insert, select, text
 
-from app.api.main import create_app
 from app.gallery.vectors import Vectors, crops
 from app.settings import Settings
 from app.store import bundles
 from app.store.opening import open_database
 from models.bundle import Bundle
-from tests.app.calls import found, picture, search
+from tests.app.calls import found, paused_app, picture, search
 from tests.app.stores import both_stores
 from tests.fixtures.make import FOLDER
 
@@ -52,5 +51,5 @@ def test_the_codes_become_what_embedding_the_crops_would_give(released):
     assert sound.tolist() == [True, False, True, True]
     for name, one in stored.embeddings.items():
         np.testing.assert_allclose(one.vectors[sound], fresh[name].vectors[sound], atol=1e-3)
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         assert found(search(client, [picture(1)], camera="door"))[0] == 2

@@ -8,8 +8,7 @@ from alembic.config import Config
 from fastapi.testclient import TestClient
 from sqlalchemy import NullPool, create_engine, make_url, text
 
-from app.api.main import create_app
-from tests.app.calls import listed, settle
+from tests.app.calls import listed, paused_app, settle
 from tests.app.stores import both_stores
 from tests.app.test_upgrade import KILLED, released  # noqa: F401
 from tests.app.test_visits import visits
@@ -35,7 +34,7 @@ def test_the_site_is_learned_and_the_visits_are_linked_anew(released, store):  #
         for statement in AS_IT_RAN:
             connection.execute(text(statement), {"junk": b"an older format"})
     assert subprocess.run([sys.executable, "-c", KILLED, released.database]).returncode == -9
-    with TestClient(create_app(released)) as client:
+    with TestClient(paused_app(released)) as client:
         settle(client)
         assert len(listed(client)) == 11
         assert client.get("/v1/site").json()["tracks"] == 8

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from app.api.main import create_app
 from app.gallery import shortlist
-from app.jobs import learning, linking
+from app.jobs import linking
 from app.settings import Settings
 from app.store import sites
 from app.store import visits as stored_visits
@@ -23,7 +22,18 @@ from offline.datasets.drawn import draw_person, write_people
 from offline.foundation import load_foundation
 from offline.progress import progress_bars
 from offline.training import train_bundle
-from tests.app.calls import encode, enrol, found, learn, picture, post, refusal, search, settle
+from tests.app.calls import (
+    encode,
+    enrol,
+    found,
+    learn,
+    paused_app,
+    picture,
+    post,
+    refusal,
+    search,
+    settle,
+)
 from tests.app.stores import both_stores, on_postgres
 from tests.app.test_visits import NOON, visits
 from tests.app.test_watches import alerts, listed, watch
@@ -70,7 +80,7 @@ def bundle(request, kind):
 def only_when_asked(monkeypatch):
     """The site is learned by `learn` alone."""
     monkeypatch.setattr(
-        learning, "_due", lambda now, last, **_: now.asked > (last.began_at.asked if last else 0)
+        sites, "outdated", lambda now, last: now.asked > (last.began_at.asked if last else 0)
     )
 
 
@@ -254,7 +264,7 @@ def test_two_tracks_in_one_view_together_are_never_one_visit(client, clock):
 def test_a_match_is_not_vouched_for_by_the_probes_own_track_or_one_filtered_out(
     client, monkeypatch
 ):
-    monkeypatch.setattr(linking.Linking, "step", lambda _: 0)
+    monkeypatch.setattr(linking, "stage", lambda _: 0)
     (probe,) = passing(client, [(1, 0)], "door", [0])
     (other,) = passing(client, [(2, 0)], "yard", [100])
 
@@ -287,41 +297,41 @@ def test_an_odd_crop_leaves_a_watch_watching_and_a_higher_rate_catches_more(clie
 
 @both_stores
 def test_a_restart_gives_the_same_verdicts(settings):
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         office(client)
         before = judgements(client)
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         assert judgements(client) == about(before)
 
 
 @on_postgres
 def test_a_replica_gives_the_same_verdicts(settings, client):
-    with TestClient(create_app(settings)) as other:
+    with TestClient(paused_app(settings)) as other:
         office(client)
         assert judgements(other) == about(judgements(client))
 
 
 def test_a_learning_reads_the_same_people_afresh(settings):
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         enrol(client, [picture(1), picture(2), picture(3), picture(4)], track=[*"aabc"])
         learn(client)
         client.delete("/v1/sightings/2").raise_for_status()
         learn(client)
         before = judgements(client)
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         assert judgements(client) == about(before)
 
 
 @both_stores
 def test_an_erased_person_leaves_the_site_at_the_next_learning(settings):
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         customers(client)
         erased = passing(client, [(1, 0), (1, 1)], "door", [0, 100], person="Ann")
         tracks = {one["track_id"] for one in erased}
         learn(client)
         assert tracks <= {*stored_site(client).voters[0]}
         client.delete("/v1/persons/Ann").raise_for_status()
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         assert ask(client, 1)["verdict"] == "no_match"
         assert len(recognised(client, PRESENT)) >= 0.75 * len(PRESENT)
         assert learn(client)["tracks"] == len(PRESENT)
@@ -329,7 +339,7 @@ def test_an_erased_person_leaves_the_site_at_the_next_learning(settings):
         assert not tracks & {*site.voters[0]}
         assert (b"Ann" in site.to_bytes(), b"door" in site.to_bytes()) == (False, False)
         client.delete("/v1/cameras/yard").raise_for_status()
-    with TestClient(create_app(settings)) as client:  # All whom its site had met are gone.
+    with TestClient(paused_app(settings)) as client:  # All whom its site had met are gone.
         passing(client, [(2, 0)], "door", [0])
         assert recognised(client, [2]) == {2}
 
@@ -377,7 +387,7 @@ def test_a_trained_bundles_prior_outlives_a_switch_and_a_backup(
     restored = Settings(data=tmp_path / "restored")
     back_up(settings.database_file, tmp_path / "backup.db")
     restore(tmp_path / "backup.db", restored.database_file)
-    with TestClient(create_app(restored)) as other:
+    with TestClient(paused_app(restored)) as other:
         assert other.get("/v1/bundle").json()["id"] == Bundle.load(trained).manifest.id
         assert prior(other) == prior(client)
         assert judgements(other, PRESENT[:3]) == about(judgements(client, PRESENT[:3]))

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select
 
-from app.jobs import learning, linking
-from app.store import sites, tables
+from app.jobs import linking
+from app.store import tables
 from models.site.cutting import obey
-from tests.app.calls import enrol, listed, on_disk, picture, post, refusal, settle
+from tests.app.calls import enrol, learn, listed, on_disk, picture, post, refusal
 from tests.app.stores import both_stores
 from tests.app.test_review import answer, pairs, undo
 
@@ -40,14 +40,6 @@ def crowd(client):
     return list(zip(*found, strict=True))
 
 
-def link(client):
-    service = client.app.state.service
-    learning.ask(service.gallery)
-    settle(client)
-    with service.database.read() as connection:
-        assert sites.answered(connection) == sites.progress(connection).asked
-
-
 def visits(client, **query):
     """Each visit's covers, through every page."""
     found, after = [], 0
@@ -60,7 +52,7 @@ def visits(client, **query):
 
 @both_stores
 def test_visits_are_listed_in_order_of_time_whatever_was_imported_last(client, monkeypatch):
-    monkeypatch.setattr(linking.Linking, "step", lambda _: 0)
+    monkeypatch.setattr(linking, "stage", lambda _: 0)
     seconds = np.random.default_rng(0).integers(0, 5, 30) * 100
     stored = enrol(
         client, [picture(1)] * 30, captured_at=(NOON + seconds).tolist(), track=[*range(15)] * 2
@@ -81,7 +73,7 @@ def test_visits_are_linked_counted_overruled_and_deleted(client):
     people = crowd(client)
     every = [*range(1, 2 * PEOPLE + 1)]
     assert sorted(id for one in visits(client, limit=100) for id in one) == every
-    link(client)
+    learn(client)
     linked, true = visits(client), [door + yard for door, yard in people]
     right = [one for one in true if one in linked]
     assert len(right) >= 0.8 * PEOPLE
@@ -104,16 +96,16 @@ def test_visits_are_linked_counted_overruled_and_deleted(client):
         now = {id: one for one in visits(client, limit=100) for id in one}
         assert b not in now[a]
         assert e in now[c]
-        link(client)
+        learn(client)
     undo(client, rejection)
-    link(client)
+    learn(client)
     assert [a, b] in visits(client)
     client.delete(f"/v1/sightings/{a}")
     assert a not in [id for one in visits(client, limit=100) for id in one]
 
     for camera in ("door", "yard"):
         client.delete(f"/v1/cameras/{camera}")
-    link(client)
+    learn(client)
     with client.app.state.service.database.read() as connection:
         for table in (tables.visits, tables.doubtful_links, tables.unsettled):
             assert connection.scalar(select(func.count()).select_from(table)) == 0
@@ -127,7 +119,7 @@ def test_a_name_joins_tracks_even_across_windows_but_never_a_silence(client, mon
         seen(client, who, "door", seconds, person="ann")[0]
         for who, seconds in enumerate((1000, 0, DAY))
     )
-    link(client)
+    learn(client)
     assert visits(client) == [[early, late], [tomorrow]]
     client.patch("/v1/sightings", params={"track_id": 1}, json={"person": "bob"})
     assert visits(client) == [[late], [early], [tomorrow]]
@@ -135,7 +127,7 @@ def test_a_name_joins_tracks_even_across_windows_but_never_a_silence(client, mon
 
 def test_review_begins_with_the_least_sure_link(client):
     (a, _), (_, b), (c, _), (_, d) = crowd(client)[:4]
-    link(client)
+    learn(client)
     links = [{"a": a[0], "b": b[0], "confidence": 0.5}, {"a": c[0], "b": d[0], "confidence": 0.2}]
     with client.app.state.service.database.write() as connection:
         connection.execute(tables.doubtful_links.delete())
@@ -197,7 +189,7 @@ def test_any_time_that_an_earlier_release_stored_is_linked_counted_and_reported(
         connection.execute(tables.sightings.update().values(captured_at=time))
         connection.execute(tables.tracks.update().values(first_seen=time, last_seen=time))
     client.patch("/v1/sightings/1", json={"person": "Ann"}).raise_for_status()
-    link(client)
+    learn(client)
     for zone in ("America/Lima", "Asia/Tokyo"):
         assert client.get(f"/v1/flows?timezone={zone}").json()["visits"]["likely"] == 1
         assert "Ann" in client.get(f"/v1/report?person=Ann&timezone={zone}").text

@@ -5,20 +5,32 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from app.api.main import create_app
 from app.gallery import watched, watches
-from app.jobs import learning, linking, watching
+from app.jobs import linking, watching
 from app.limits import Scope
 from app.store import keys, tables, visits
 from app.store import traffic as stored_traffic
 from app.store.sqlite.database import SqliteDatabase
-from tests.app.calls import encode, enrol, eventually, on_disk, picture, post, refusal, settle
+from tests.app.calls import (
+    encode,
+    enrol,
+    eventually,
+    learn,
+    on_disk,
+    paused_app,
+    picture,
+    post,
+    refusal,
+    settle,
+    step,
+)
 from tests.app.stores import both_stores
 from tests.harness.server import Server
 
@@ -30,8 +42,7 @@ def crowd(client):
     """Strangers for the site to learn from."""
     for camera, name in enumerate(["door", "yard"]):
         enrol(client, [picture(person + 100 * camera, camera) for person in CROWD], name)
-    learning.ask(client.app.state.service.gallery)
-    settle(client)
+    learn(client)
 
 
 def watch(client, images=(), **fields):
@@ -41,10 +52,8 @@ def watch(client, images=(), **fields):
 
 
 def look(client):
-    jobs = client.app.state.service.jobs
-    for name in ("statistics", "watching"):
-        while jobs.step(name):
-            pass
+    while step(client, "watching"):
+        pass
 
 
 def alerts(client):
@@ -80,7 +89,7 @@ def traffic(client, unit="chances"):
 @pytest.fixture
 def unlinked(monkeypatch):
     """Each track is a visit of its own, unless the test joins them."""
-    monkeypatch.setattr(linking.Linking, "step", lambda _: 0)
+    monkeypatch.setattr(linking, "stage", lambda _: 0)
 
 
 @pytest.fixture
@@ -93,12 +102,6 @@ def likeness(monkeypatch):
 
     monkeypatch.setattr(watched, "stranger_shares", shares)
     return share
-
-
-@pytest.fixture
-def pause(monkeypatch):
-    """The job runs once at the start, and then only when a test steps it."""
-    monkeypatch.setattr(watching, "PERIOD", 600)
 
 
 @both_stores
@@ -194,7 +197,7 @@ def test_a_busy_camera_is_counted_over_a_whole_day(unlinked, client, monkeypatch
     assert traffic(client) == {"door": 8}
 
 
-def test_all_looks_at_a_track_fit_in_an_automatic_rate(pause, unlinked, likeness, client):
+def test_all_looks_at_a_track_fit_in_an_automatic_rate(unlinked, likeness, client):
     def alerting(camera, *steps):
         """The watches that a track alerts, as it gains so many sightings with such a share."""
         before = len(alerts(client))
@@ -217,14 +220,14 @@ def test_all_looks_at_a_track_fit_in_an_automatic_rate(pause, unlinked, likeness
 
 
 @both_stores
-def test_a_watch_is_quiet_until_the_person_has_been_gone(settings, pause, unlinked, likeness):
+def test_a_watch_is_quiet_until_the_person_has_been_gone(settings, unlinked, likeness):
     likeness[0] = 0
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         watch(client, [picture(1)])
         passes(client, range(0, 6000, 20))
         passes(client, range(10, 6000, 20))
         assert raised(client) == ["0"]
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         passes(client, [6289]), passes(client, [6290], "yard")
         assert raised(client) == ["0", "6290"]
         passes(client, [6589], last_seen=NINE + 8000)
@@ -243,7 +246,7 @@ def test_a_watch_is_quiet_until_the_person_has_been_gone(settings, pause, unlink
 
 
 @both_stores
-def test_quiet_goes_by_times_of_capture_in_any_order(pause, client):
+def test_quiet_goes_by_times_of_capture_in_any_order(client):
     returns(client, "a", "yard"), watch(client, person="Ann")
     passes(client, [1400, 5000, 1000, 1200], person="Ann")
     assert raised(client) == ["5000", "1000"]
@@ -254,7 +257,7 @@ def test_quiet_goes_by_times_of_capture_in_any_order(pause, client):
 
 
 @both_stores
-def test_what_is_erased_keeps_no_watch_quiet(pause, client):
+def test_what_is_erased_keeps_no_watch_quiet(client):
     def silenced():
         with client.app.state.service.database.read() as connection:
             return connection.scalars(select(tables.silenced.c.sighting)).all()
@@ -321,8 +324,7 @@ def test_a_picture_is_wiped_when_its_watch_ends(client, settings, by_itself):
     assert kept in on_disk(settings.data)
     if not by_itself:
         assert client.delete("/v1/watches/1").status_code == 204
-    eventually(lambda: not listed(client)[0]["pictures"])
-    look(client)
+    eventually(lambda: look(client) or not listed(client)[0]["pictures"])
     assert kept not in on_disk(settings.data)
     assert "wiped" in refusal(client.get("/v1/watches/1/picture"), 404)
     assert listed(client)[0]["state"] == "ended"
@@ -332,12 +334,12 @@ def test_a_picture_is_wiped_when_its_watch_ends(client, settings, by_itself):
 
 
 @both_stores
-def test_a_watch_outlives_a_restart_and_a_switch(settings, tiny_bundle, pause):
-    with TestClient(create_app(settings.model_copy(update={"bundle": tiny_bundle}))) as client:
+def test_a_watch_outlives_a_restart_and_a_switch(settings, tiny_bundle):
+    with TestClient(paused_app(settings.model_copy(update={"bundle": tiny_bundle}))) as client:
         crowd(client)
         watch(client, [picture(1)], camera="door", false_alert_rate=0.001)
         enrol(client, [picture(1)], track="before", captured_at=NINE - DAY)
-    with TestClient(create_app(settings)) as client:
+    with TestClient(paused_app(settings)) as client:
         settle(client)
         assert client.get("/v1/bundle/switch").json()["previous"]
         enrol(client, [picture(1)], track="after")
@@ -346,9 +348,9 @@ def test_a_watch_outlives_a_restart_and_a_switch(settings, tiny_bundle, pause):
 
 
 @both_stores
-def test_servers_that_look_at_once_raise_one_alert(pause, client):
+def test_servers_that_look_at_once_raise_one_alert(client):
     returns(client, "a"), watch(client, person="Ann"), returns(client, "b"), returns(client, "c")
-    replicas = [watching.Watching(client.app.state.service.gallery) for _ in range(4)]
+    replicas = [watching.Watching(client.app.state.service.gallery, Mock()) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(watching.Watching.step, replicas))
     assert alerts(client) == [(1, "b")]
@@ -374,7 +376,7 @@ def test_ending_the_picture_watch_of_an_erased_person_leaves_nothing(client, set
 
 
 @both_stores
-def test_whoever_was_rejected_for_its_subject_raises_no_alert(pause, likeness, client):
+def test_whoever_was_rejected_for_its_subject_raises_no_alert(likeness, client):
     ann, twin = returns(client, "a"), enrol(client, [picture(1)], "yard", track="twin")[0]
     (bob,) = enrol(client, [picture(1)], "gate", person="Bob")
     for other in (twin, bob):

@@ -16,11 +16,10 @@ from fastapi.testclient import TestClient
 from pydantic import ValidationError
 from sqlalchemy import select
 
-from app.api.main import create_app
 from app.jobs import webhook
 from app.settings import Settings
 from app.store import tables
-from tests.app.calls import eventually, settle
+from tests.app.calls import eventually, jobs, paused_app, settle
 from tests.app.clients.stand_in import StandIn
 from tests.app.stores import both_stores
 from tests.app.test_watches import look, returns, watch
@@ -33,7 +32,7 @@ def alerting(settings, url, cameras=1):
     """A server that has raised an alert at each of some cameras."""
     secret = f"whsec_{base64.b64encode(SECRET).decode()}"
     hooked = settings.model_copy(update={"webhook_url": url, "webhook_secret": secret})
-    with TestClient(create_app(hooked)) as client:
+    with TestClient(paused_app(hooked)) as client:
         returns(client, "a"), watch(client, person="Ann")
         for camera in range(cameras):
             returns(client, "b", f"camera-{camera}")
@@ -144,6 +143,7 @@ def test_a_receiver_that_never_finishes_holds_up_no_alert_and_no_shutdown(
         called, url = threading.Event(), f"http://127.0.0.1:{listener.getsockname()[1]}"
         threading.Thread(target=stall, daemon=True).start()
         with alerting(settings, url, 2) as client:
+            jobs(client).start()
             expected = ["retrying" if patience < 1 else "pending"] * 2
             eventually(lambda: called.is_set() and deliveries(client) == expected)
 

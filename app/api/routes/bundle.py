@@ -41,7 +41,7 @@ def get_bundle(call: CurrentCall) -> BundleInUse:
 @router.get("/switch", dependencies=needs(None))
 def get_switch(call: CurrentCall) -> Switch:
     """Report how far the re-embedding has come."""
-    return switch.progress(call.gallery, call.jobs.states()["switch"].error)
+    return switch.progress(call.gallery, call.jobs["switch"].state().error)
 
 
 @router.post("/switch", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.ACCEPTED)
@@ -49,7 +49,7 @@ def switch_bundle(form: Annotated[BundleForm, File()], call: CurrentCall) -> Swi
     """Re-embed the gallery in the background, and then change to this bundle."""
     files = {file.filename or "": file.file.read() for file in form.files}
     switch.begin(call.gallery, files, call.key)
-    call.jobs.wake("switch")
+    call.jobs["switch"].wake()
     return switch.progress(call.gallery)
 
 
@@ -57,7 +57,7 @@ def switch_bundle(form: Annotated[BundleForm, File()], call: CurrentCall) -> Swi
 def revert_bundle(call: CurrentCall) -> Switch:
     """Call off the switch in progress, or else switch back to the previous bundle."""
     switch.revert(call.gallery, call.key)
-    call.jobs.wake("switch")
+    call.jobs["switch"].wake()
     return switch.progress(call.gallery)
 
 
@@ -72,7 +72,7 @@ def train_bundle(call: CurrentCall) -> Training:
     """Train a bundle on the gallery's people, in the background. Nothing changes until a switch."""
     training.begin(call.gallery, call.key)
     reply = training.state(call.gallery)
-    call.jobs.wake("training")
+    call.jobs["training"].wake()
     return reply
 
 
@@ -86,5 +86,5 @@ def discard_training(call: CurrentCall) -> None:
 def switch_to_trained(call: CurrentCall) -> Switch:
     """Begin a switch to the bundle that was trained."""
     training.adopt(call.gallery, call.key)
-    call.jobs.wake("switch")
+    call.jobs["switch"].wake()
     return switch.progress(call.gallery)

@@ -59,7 +59,7 @@ def get_retention(call: CurrentCall) -> Retention:
 def set_retention(policy: Retention, call: CurrentCall) -> RetentionSet:
     """Replace the policy. Whatever is older is deleted from now on, in the background."""
     warnings = set_policy(call.gallery, cameras.Retention(policy.days, policy.cameras), call.key)
-    call.jobs.wake("retention")
+    call.jobs["retention"].wake()
     reply = RetentionSet(**policy.model_dump())
     if warnings:
         reply.warnings = warnings

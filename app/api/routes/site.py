@@ -4,9 +4,9 @@ from http import HTTPStatus
 
 from app.api.access import CurrentCall, guarded_router, needs
 from app.gallery.status import describe
-from app.jobs import learning
 from app.limits import Scope
 from app.schemas import SiteState
+from app.store import sites
 
 router = guarded_router("/v1/site", "site")
 
@@ -21,8 +21,8 @@ def get_site(call: CurrentCall) -> SiteState:
 @router.post("/learn", dependencies=needs(Scope.ADMIN), status_code=HTTPStatus.ACCEPTED)
 def learn_site(call: CurrentCall) -> SiteState:
     """Learn now. `learning` is true until all that is enrolled is learned, indexed and linked."""
-    learning.ask(call.gallery)
-    with call.gallery.view() as view:
-        reply = describe(view)
-    call.jobs.wake("learning")
+    with call.gallery.database.write() as connection:
+        sites.ask(connection)
+    reply = get_site(call)
+    call.jobs["pipeline"].wake()
     return reply

@@ -58,7 +58,7 @@ def get_metrics(call: CurrentCall) -> Response:
 @router.get("/v1/jobs", dependencies=needs(None))
 async def list_jobs(call: CurrentCall) -> JobStates:
     """Say what this server is doing in the background."""
-    return JobStates(jobs=list(call.jobs.states().values()))
+    return JobStates(jobs=[job.state() for job in call.jobs.values()])
 
 
 @router.get("/v1/revision", dependencies=needs(Scope.SEARCH))
