@@ -4,18 +4,17 @@ import sys
 
 import typer
 
-from app.cli import operations
-from app.cli.add_network import add_network
-from app.cli.build_open import build_open
+from app.cli import bundles, keys
+from app.cli.demo import demo
 from app.cli.enrol import enrol
-from app.cli.evaluate import evaluate
-from app.cli.fit_prior import fit_prior
-from app.cli.follow import follow
+from app.cli.evaluate import evaluate, fit_prior
+from app.cli.follow import follow, regions
 from app.cli.frigate import frigate
-from app.cli.regions import regions
-from app.cli.report import report
-from app.cli.search import search
+from app.cli.operations import backup, migrate, restore
+from app.cli.search import report, search
+from app.cli.serve import serve
 from app.cli.train import train, train_network
+from app.cli.unlabelled import add_network, build_open
 from models.errors import ResightError
 
 cli = typer.Typer(
@@ -25,11 +24,14 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-cli.add_typer(operations.commands)
 for client in (enrol, follow, regions, search, report, frigate):
     cli.command(rich_help_panel="Use a server")(client)
 for command in (train, train_network, add_network, build_open, fit_prior, evaluate):
     cli.command(rich_help_panel="Train and measure")(command)
+for operation in (demo, serve, backup, restore, migrate):
+    cli.command(rich_help_panel="Run a server")(operation)
+cli.add_typer(keys.commands, name="keys", rich_help_panel="Run a server")
+cli.add_typer(bundles.commands, name="bundle", rich_help_panel="Run a server")
 
 
 def main() -> None:

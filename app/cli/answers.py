@@ -48,17 +48,17 @@ def write_sheet(
     zone: tzinfo | None,
 ) -> None:
     """Draw the probes, cut to a box that the server has accepted, and then each match."""
-    from app.clients.sheet import Tile, draw_sheet
+    from app.clients.sheet import draw_sheet
 
     corners = parse_box(box) if box else None
-    tiles = [Tile(decode(probe, corners), ["Probe"]) for probe in probes]
+    tiles = [(decode(probe, corners), ["Probe"]) for probe in probes]
     for match in answer.fused.matches:
         cells = _cells(match, zone)
         heading = f"{match.rank}. Sighting {match.sighting.id}"
         score = f"Distance {cells['Distance']} {cells['Probability']}"
         day, time = cells["Captured"].split(" ", 1)
         caption = [heading, cells["Camera"], day, time, score, cells["Person"]]
-        tiles.append(Tile(decode(client.crop(match.sighting.id)), caption))
+        tiles.append((decode(client.crop(match.sighting.id)), caption))
     path.parent.mkdir(parents=True, exist_ok=True)
     draw_sheet(_verdict(answer), tiles).save(path)
     typer.echo(f"Wrote {printable(str(path))}", err=True)

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
@@ -23,6 +23,10 @@ def _zone(name: str) -> ZoneInfo:
         raise typer.BadParameter(f"{name!r} is not a zone like Europe/Berlin or UTC") from None
 
 
+def video_option(help: str, *names: str, **rules: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Video", **rules)
+
+
 UrlOption = Annotated[
     str,
     typer.Option(envvar="RESIGHT_URL", help="The server. Its key, if any, goes in RESIGHT_KEY."),
@@ -34,26 +38,32 @@ TimezoneOption = Annotated[
 DateOrderOption = Annotated[
     Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2027.")
 ]
-ShotsOption = Annotated[
-    int, typer.Option(min=1, max=1000, help="The most crops of one track.", rich_help_panel="Video")
+ShotsOption = Annotated[int, video_option("The most crops of one track.", min=1, max=1000)]
+RotateOption = Annotated[
+    int, video_option("Turn the picture clockwise, by 90, 180 or 270.", metavar="DEGREES")
+]
+IgnoreOption = Annotated[
+    list[str] | None,
+    video_option(
+        'Ignore people whose feet are in it, as in "0,0 640,0 640,200". It can be repeated.',
+        metavar="POLYGON",
+    ),
 ]
 DetectorOption = Annotated[
     str | None,
-    typer.Option(
+    video_option(
+        "A YOLOX or Ultralytics ONNX file, or hf:OWNER/REPO/FILE.",
         envvar="RESIGHT_DETECTOR",
-        help="A YOLOX or Ultralytics ONNX file, or hf:OWNER/REPO/FILE.",
         show_default="YOLOX-s, downloaded once",
-        rich_help_panel="Video",
     ),
 ]
 ChannelsOption = Annotated[
     Literal["rgb", "bgr"] | None,
-    typer.Option(
+    video_option(
+        "Their order in the detector's input.",
         "--detector-channels",
         envvar="RESIGHT_DETECTOR_CHANNELS",
-        help="Their order in the detector's input.",
         show_default="as is usual for it",
-        rich_help_panel="Video",
     ),
 ]
 

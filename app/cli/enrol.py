@@ -13,18 +13,16 @@ from app.cli.client_options import (
     ChannelsOption,
     DateOrderOption,
     DetectorOption,
+    IgnoreOption,
+    RotateOption,
     ShotsOption,
     TimezoneOption,
     UrlOption,
     connect,
     open_detector,
+    video_option,
 )
-from app.cli.picture_options import IgnoreOption, RotateOption
 from app.clients.errors import SourceError
-
-
-def _video(help: str, *names: str, **rules: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Video", **rules)
 
 
 def _tracks(help: str, *names: str, **rules: Any) -> Any:
@@ -64,21 +62,26 @@ def enrol(
         bool, typer.Option("--undo", help="Delete what came from PATH, so it can be enrolled anew.")
     ] = False,
     start: Annotated[
-        str | None, _video("The time of the first frame.", show_default="from its name or metadata")
+        str | None,
+        video_option("The time of the first frame.", show_default="from its name or metadata"),
     ] = None,
     fps: Annotated[
-        float | None, _video("Frames a second.", min=0.001, show_default="the recording's")
+        float | None, video_option("Frames a second.", min=0.001, show_default="the recording's")
     ] = None,
     rotate: RotateOption = 0,
     ignore: IgnoreOption = None,
     despite_erasures: Annotated[
-        bool, _video("Nobody in PATH was erased by release 0.2.0 or earlier.", "--despite-erasures")
+        bool,
+        video_option(
+            "Nobody in PATH was erased by release 0.2.0 or earlier.", "--despite-erasures"
+        ),
     ] = False,
     shots: ShotsOption = 4,
     detector: DetectorOption = None,
     channels: ChannelsOption = None,
     save_tracks: Annotated[
-        Path | None, _video("Write MOTChallenge rows to this file; for many recordings, folder.")
+        Path | None,
+        video_option("Write MOTChallenge rows to this file; for many recordings, folder."),
     ] = None,
     tracks: Annotated[
         Path | None, _tracks("MOTChallenge rows for PATH's frames.", exists=True, dir_okay=False)
@@ -97,7 +100,7 @@ def enrol(
     from app.cli.recordings import find_recordings, key_prefixes, list_origins, of_camera
     from app.cli.video_import import Tracker, VideoImport
     from app.clients.times import TimeReader
-    from app.clients.video.display import quarter_turns
+    from app.clients.video.frames import quarter_turns
     from app.clients.video.recording import reading
     from app.clients.video.regions import Regions
     from app.clients.video.track_file import TrackFile

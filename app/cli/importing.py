@@ -11,9 +11,6 @@ from app.clients.errors import printable
 from app.clients.uploads import Item, Skipped, Warned
 from offline.progress import progress_bars
 
-Source = Callable[[Progress], Iterable[Item]]
-"""Yields what is to be enrolled, and shows how far it has come."""
-
 
 def say(*lines: str) -> None:
     for line in lines:
@@ -27,7 +24,7 @@ def some(names: Iterable[str | None]) -> str:
     return ", ".join(known[:5]) + more if known else "none"
 
 
-def run_import(client: Client, source: Source, jobs: int) -> None:
+def run_import(client: Client, source: Callable[[Progress], Iterable[Item]], jobs: int) -> None:
     """Enrol a source's items. The exit status is 0 only if all of them are in the gallery."""
     enrolled, finished = 0, False
     skipped: list[str] = []

@@ -46,10 +46,7 @@ class Listing:
 
     def uploads(self, bars: Progress) -> Iterator[Item]:
         yield from self.faults
-        bar = bars.add_task("Enrolling", total=len(self.files))
-        for item in read_files(self.files):
-            yield item
-            bars.advance(bar)
+        yield from bars.track(read_files(self.files), len(self.files), description="Enrolling")
 
     def keys(self) -> set[str]:
         return set(filter(None, map(content_key, self.files)))

@@ -1,13 +1,10 @@
-"""The commands that look after a gallery's database, and the list of those that run a server."""
+"""The commands that look after a gallery's database."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli import bundles, keys
-from app.cli.demo import demo
-from app.cli.serve import serve
 from app.cli.server_options import DatabaseOption, DataOption, settings_from
 
 
@@ -61,12 +58,3 @@ def migrate(
         f"{settings.location} has all {count:,} sightings. Once it is backed up, delete {file}: "
         "no erasure will reach it."
     )
-
-
-_PANEL = "Run a server"
-
-commands = typer.Typer()
-for command in (demo, serve, backup, restore, migrate):
-    commands.command(rich_help_panel=_PANEL)(command)
-commands.add_typer(keys.commands, name="keys", rich_help_panel=_PANEL)
-commands.add_typer(bundles.commands, name="bundle", rich_help_panel=_PANEL)

@@ -1,4 +1,4 @@
-"""`resight search`."""
+"""`resight search` and `resight report`, which ask a server where a person was seen."""
 
 from json import dumps
 from pathlib import Path
@@ -8,6 +8,12 @@ import typer
 
 from app.cli.client_options import DEFAULT_URL, DateOrderOption, TimezoneOption, UrlOption, connect
 from app.clients.errors import SourceError, printable
+
+BoxOption = Annotated[
+    str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The person, in a whole frame.")
+]
+SinceOption = Annotated[str | None, typer.Option(help="Captured at or after this time.")]
+UntilOption = Annotated[str | None, typer.Option(help="Captured before this time.")]
 
 
 def search(
@@ -22,15 +28,13 @@ def search(
         Literal["track", "sighting", "person"] | None,
         typer.Option(help="How much of --sighting to search with.", show_default="track"),
     ] = None,
-    box: Annotated[
-        str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The person, in a whole frame.")
-    ] = None,
+    box: BoxOption = None,
     camera: Annotated[str | None, typer.Option(help="The camera that took IMAGES.")] = None,
     captured_at: Annotated[str | None, typer.Option(help="When IMAGES were taken.")] = None,
     timing: Annotated[bool, typer.Option(help="Let travel time count in the ranking.")] = True,
     cameras: Annotated[list[str] | None, typer.Option(help="Look only here. Repeats.")] = None,
-    since: Annotated[str | None, typer.Option(help="Captured at or after this time.")] = None,
-    until: Annotated[str | None, typer.Option(help="Captured before this time.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
     timezone: TimezoneOption = None,
     date_order: DateOrderOption = None,
     methods: Annotated[list[str] | None, typer.Option(help="Run only these. Repeats.")] = None,
@@ -84,3 +88,40 @@ def search(
         if sheet:
             shown = [*probes.values(), *map(client.crop, sighting or [])]
             write_sheet(sheet, shown, box, answer, client, timezone)
+
+
+def report(
+    file: Annotated[Path, typer.Argument(dir_okay=False, help="A new HTML file.")],
+    url: UrlOption = DEFAULT_URL,
+    person: Annotated[str | None, typer.Option(help="Report on this name.")] = None,
+    visit: Annotated[int | None, typer.Option(help="Or on this visit, or this track's.")] = None,
+    image: Annotated[
+        list[Path] | None,
+        typer.Option(exists=True, dir_okay=False, help="Show this as the probe. Repeats."),
+    ] = None,
+    box: BoxOption = None,
+    sighting: Annotated[int | None, typer.Option(help="Show this one as the probe.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Write one self-contained page on where a person was seen."""
+    from app.clients.times import TimeReader
+
+    if file.exists():
+        raise SourceError(f"{file} exists already; name a new file")
+    times = TimeReader(timezone, date_order)
+    with connect(url) as client:
+        page = client.report(
+            {printable(str(one)): one.read_bytes() for one in image or []},
+            person=person,
+            visit=visit,
+            box=box,
+            sighting=sighting,
+            since=since and times.read(since),
+            until=until and times.read(until),
+            timezone=timezone,
+        )
+    file.write_bytes(page)
+    typer.echo(f"Wrote {file}.")

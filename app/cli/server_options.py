@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from app.errors import GalleryError, SettingsError, describe
+
 if TYPE_CHECKING:
     from app.settings import Settings
 
@@ -23,7 +25,6 @@ def settings_from(**options: Any) -> "Settings":
     """The settings that result from the options that were given, and the environment."""
     from pydantic import ValidationError
 
-    from app.errors import SettingsError, describe
     from app.settings import Settings
 
     try:
@@ -34,8 +35,6 @@ def settings_from(**options: Any) -> "Settings":
 
 def existing_gallery(data: Path | None, database: str | None) -> "Settings":
     """The settings of a gallery that must not be created by mistake."""
-    from app.errors import GalleryError
-
     settings = settings_from(data=data, database=database)
     if not settings.postgres and not settings.database_file.is_file():
         raise GalleryError(

@@ -16,10 +16,9 @@ from app.clients.times import TimeReader
 from app.clients.uploads import Item, Skipped, Warned
 from app.clients.video.file_names import time_in_name
 from app.clients.video.frames import Frames
-from app.clients.video.history import OLD_ERASURES, History
 from app.clients.video.recording import Origin, Recording, Run, inspect, runs
 from app.clients.video.regions import Regions
-from app.clients.video.repeats import Repeats
+from app.clients.video.repeats import OLD_ERASURES, History, Repeats
 from app.clients.video.rows import format_row
 from app.clients.video.selection import Step
 from app.clients.video.track_crops import best_crops
@@ -102,7 +101,7 @@ class VideoImport:
         """The few minutes of a recording's run that come before or after it, nearest first."""
         origin, found = recording.origin, [recording]
         with suppress(SourceError):
-            for path in beside(origin.path)[way > 0] if origin.start else ():
+            for path in beside(origin.path, way) if origin.start else ():
                 tree = read_tree(path, path)
                 start = (tree and tree.start(self.times)) or time_in_name(path.stem, self.times)
                 if not start or sum(each.duration for each in found[1:]) >= _BESIDE:

@@ -1,7 +1,6 @@
 """Pictures for a person to judge: a search's contact sheet, and a frame with its polygons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -17,27 +16,21 @@ _GRID, _TINT = (255, 255, 255, 90), (255, 0, 0, 80)
 _FONT = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")  # Pillow's has no accents.
 
 
-@dataclass(frozen=True)
-class Tile:
-    crop: Crop
-    caption: Sequence[str]
-
-
-def draw_sheet(title: str, tiles: Sequence[Tile]) -> Image.Image:
-    """Lay the tiles out in rows, under a title."""
+def draw_sheet(title: str, tiles: Sequence[tuple[Crop, Sequence[str]]]) -> Image.Image:
+    """Lay crops and their captions out in rows, under a title."""
     font = ImageFont.truetype(_FONT, 11)
     across = KEPT_WIDTH + _GAP
-    down = KEPT_HEIGHT + _LINE * max(len(tile.caption) for tile in tiles) + _GAP
+    down = KEPT_HEIGHT + _LINE * max(len(caption) for _, caption in tiles) + _GAP
     top, rows = _LINE + 2 * _GAP, -(-len(tiles) // _COLUMNS)
     width = max(min(len(tiles), _COLUMNS) * across, round(font.getlength(title)) + _GAP) + _GAP
     sheet = Image.new("RGB", (width, top + rows * down), "white")
     pen = ImageDraw.Draw(sheet)
     pen.text((_GAP, _GAP), title, "black", font)
-    for number, tile in enumerate(tiles):
+    for number, (crop, caption) in enumerate(tiles):
         row, column = divmod(number, _COLUMNS)
         x, y = _GAP + column * across, top + row * down
-        sheet.paste(Image.fromarray(resize(tile.crop, KEPT_HEIGHT, KEPT_WIDTH)), (x, y))
-        for line, text in enumerate(tile.caption):
+        sheet.paste(Image.fromarray(resize(crop, KEPT_HEIGHT, KEPT_WIDTH)), (x, y))
+        for line, text in enumerate(caption):
             pen.text((x, y + KEPT_HEIGHT + 3 + line * _LINE), _fit(text, font), "black", font)
     return sheet
 

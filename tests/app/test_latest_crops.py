@@ -1,6 +1,6 @@
 import pytest
 
-from app.cli.site_crops import site_crops
+from app.cli.unlabelled import site_crops
 from app.errors import ConflictError
 from app.gallery.examples import read_latest
 from offline import unlabelled

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from app.clients.errors import SourceError, printable
-from app.clients.video.display import quarter_turns
+from app.clients.video.frames import quarter_turns
 from app.clients.video.regions import Regions
 from app.clients.video.streams import Stream
 from app.limits import MAX_NAME_LENGTH

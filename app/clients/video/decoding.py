@@ -13,8 +13,7 @@ import av
 from av.container import InputContainer
 
 from app.clients.errors import SourceError
-from app.clients.video.display import Display
-from app.clients.video.frames import Frame
+from app.clients.video.frames import Display, Frame
 from app.clients.video.player import Margins, Player, declared_margins
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
@@ -111,8 +110,7 @@ class VideoFile:
             raise SourceError(f"{path} is not a video that can be decoded") from None
         if not fps and not decoder.timed:
             raise SourceError(f"{path} has no timestamps; give --fps")
-        self.display = decoder.display
-        self.size, self.rate = self.display.size, fps or 1 / decoder.period
+        self.display, self.rate = decoder.display, fps or 1 / decoder.period
         duration = (self._container.duration or 0) / av.time_base
         self.length = stream.frames or round(duration / decoder.period)
         self.duration = self.length / fps if fps else duration

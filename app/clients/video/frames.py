@@ -1,4 +1,4 @@
-"""Frames, and a folder of numbered images as a recording of them."""
+"""Frames, where their picture lies in the stored one, and a folder of them as a recording."""
 
 import configparser
 import hashlib
@@ -11,11 +11,57 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from app.clients.errors import SourceError
-from app.clients.video.display import Display, Size
 from models.crops import Box, Crop, upright
 from models.errors import CropError
 
+Size = tuple[int, int]
+"""Width and height."""
+
 _NUMBERED = re.compile(r"(?!\.).*?(\d+)\.(jpe?g|png|webp|bmp)", re.IGNORECASE)
+
+
+class Display(NamedTuple):
+    """Both pictures are upright. Other trackers' boxes are in the stored one, and ours are shown.
+
+    Attributes:
+        window: The part of the stored picture that is shown.
+        size: What that is stretched to.
+        turns: The clockwise quarter turns that the user asked for, which both have had.
+    """
+
+    stored: Size
+    window: Box
+    size: Size
+    turns: int = 0
+
+    def to_shown(self, box: Box) -> Box:
+        return _moved(box, self.window, Box(0, 0, *self.size))
+
+    def to_stored(self, box: Box) -> Box:
+        return _moved(box, Box(0, 0, *self.size), self.window)
+
+    def to_file(self, box: Box) -> Box:
+        """The box that no option changes: in the stored picture, without the user's turns."""
+        box, (width, height) = self.to_stored(box), self.stored
+        for _ in range(self.turns):
+            box, width, height = Box(box.y1, width - box.x2, box.y2, width - box.x1), height, width
+        return box
+
+
+def quarter_turns(degrees: float) -> int:
+    if degrees % 90:
+        raise SourceError("a picture can be rotated by 90, 180 or 270 degrees, clockwise")
+    return int(degrees) // 90 % 4
+
+
+def _moved(box: Box, source: Box, target: Box) -> Box:
+    """The box that lies in `target` as this one does in `source`."""
+
+    def along(axis: int, value: int) -> int:
+        scale = (target[axis + 2] - target[axis]) / (source[axis + 2] - source[axis])
+        return target[axis] + round((value - source[axis]) * scale)
+
+    return box if source == target else Box(*map(along, (0, 1, 0, 1), box))
 
 
 class Frame(NamedTuple):
@@ -39,7 +85,6 @@ class Frames(Protocol):
         remarks: What had to be put right in reading it.
     """
 
-    size: Size
     remarks: set[str]
 
     def __iter__(self) -> Iterator[Frame]:
@@ -74,8 +119,8 @@ class FrameFolder:
         self._names, self._turns = dict(sorted(_numbered(self._folder).items())), turns
         self.rate = fps or _frame_rate(self._folder.resolve().parent / "seqinfo.ini")
         height, width, _ = next(iter(self)).pixels().shape
-        self.size, self.length = (width, height), max(self._names)
-        self.display = Display(self.size, Box(0, 0, width, height), self.size, turns)
+        size, self.length = (width, height), max(self._names)
+        self.display = Display(size, Box(0, 0, width, height), size, turns)
         self.duration = self.length / self.rate
         self.remarks: set[str] = set()
 

@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 
 from app.clients.errors import SourceError
-from app.clients.video.display import Display
+from app.clients.video.frames import Display
 from models.crops import Box, Crop, resize
 
 Margins = tuple[int, int, int, int]

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from app.clients.errors import SourceError
 from app.clients.uploads import Skipped, Warned
-from app.clients.video.display import Display
-from app.clients.video.frames import Frame, FrameFolder, StoredFrames
+from app.clients.video.frames import Display, Frame, FrameFolder, StoredFrames
 
 _VIDEO = re.compile(
     r".*\.(mp4|m4v|mov|mkv|webm|avi|ts|m2?ts|mpe?g|vob"
@@ -109,7 +108,6 @@ class Run:
 
     def __init__(self, recordings: Sequence[Recording], fps: float | None) -> None:
         self.recordings, self._fps = recordings, fps
-        self.size = recordings[0].display.size
         self.remarks: set[str] = set()
         self.faults: list[Skipped | Warned] = []
         self._numbers, self._seconds = [0], [0.0]  # What has gone before each recording.

@@ -12,8 +12,7 @@ import av
 
 from app.clients.errors import SourceError
 from app.clients.video.decoding import Decoder, Packet, open_input
-from app.clients.video.display import Size
-from app.clients.video.frames import Frame
+from app.clients.video.frames import Frame, Size
 from app.clients.video.regions import Regions
 from app.clients.video.tls import Verifier, ffmpeg_options
 from models.crops import Crop

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from app.clients.uploads import Item, Skipped, Upload, Warned
-from app.clients.video.history import Place
 from app.clients.video.recording import Run
-from app.clients.video.repeats import Candidate, Repeats
+from app.clients.video.repeats import Candidate, Place, Repeats
 from app.clients.video.selection import Selector, Shot, Step
 from models.crops import encode
 
@@ -43,7 +42,9 @@ def best_crops(run: Run, steps: Iterable[Step], shots: int, repeats: Repeats) ->
 
 def _candidate(run: Run, number: str, track: _Track, repeats: Repeats) -> Candidate | Skipped:
     if not (shots := track.selector.choose()):
-        outside = "no box of it covers any of the {}x{} frame".format(*run.size)
+        outside = "no box of it covers any of the {}x{} frame".format(
+            *run.recordings[0].display.size
+        )
         name = run.recordings[0].origin.name
         return Skipped(f"{name}, track {number}: {track.selector.fault or outside}")
     # Ids restart with each recording, and with each run of a tracker over the same one.

@@ -13,8 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from app.clients.errors import SourceError
-from app.clients.video.display import Display
-from app.clients.video.frames import Frame, Frames
+from app.clients.video.frames import Display, Frame, Frames
 from app.clients.video.regions import Regions
 from app.clients.video.rows import read_rows
 from app.clients.video.selection import Step, View, promises

@@ -91,8 +91,8 @@ def read_tree(file: Path, root: Path) -> Filed | None:
     return None
 
 
-def beside(file: Path) -> tuple[list[Path], list[Path]]:
-    """The same camera's files before and after one, nearest first, as far as the next folder."""
+def beside(file: Path, way: int) -> list[Path]:
+    """The same camera's files before (-1) or after (1) one, nearest first, to the next folder."""
     file = file.parent.resolve() / file.name
 
     def camera(path: Path) -> str | None:
@@ -107,9 +107,7 @@ def beside(file: Path) -> tuple[list[Path], list[Path]]:
     at = bisect_left(folders, file.parent)
     near = (each for folder in folders[max(at - 1, 0) : at + 2] for each in folder.glob("*"))
     files = sorted(each for each in near if is_video(each.name) and camera(each) == own)
-    return [each for each in reversed(files) if each < file], [
-        each for each in files if each > file
-    ]
+    return [each for each in files[::way] if (each > file if way > 0 else each < file)]
 
 
 def _written(fields: dict[str, str | None], *, in_utc: bool) -> datetime | None:

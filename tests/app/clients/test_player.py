@@ -47,7 +47,7 @@ def crop_in_container(path, left, top, right, bottom):
 def shown(path, turns=0):
     with closing(open_frames(path, 1, turns)) as frames:
         pixels = next(iter(frames)).pixels()
-        assert frames.size == pixels.shape[1::-1]
+        assert frames.display.size == pixels.shape[1::-1]
         return pixels, frames.display
 
 

@@ -3,8 +3,7 @@ from contextlib import closing
 import pytest
 
 from app.clients.errors import SourceError
-from app.clients.video.display import Display
-from app.clients.video.frames import Frame
+from app.clients.video.frames import Display, Frame
 from app.clients.video.regions import Regions
 from app.clients.video.track_file import TrackFile
 from models.crops import Box

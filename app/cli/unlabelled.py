@@ -1,16 +1,28 @@
-"""`resight add-network`."""
+"""`resight add-network` and `resight build-open`, which learn from a site's unlabelled crops."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.server_options import DatabaseOption, DataOption
-from app.cli.site_crops import CropsOption, GalleryOption, site_crops
+from app.cli.server_options import DatabaseOption, DataOption, existing_gallery
 from models.errors import ResightError
 
+if TYPE_CHECKING:
+    from models.manifest import Source
+    from offline.datasets import Dataset
+
 MAX_BYTES = 500_000_000
+
+CropsOption = Annotated[
+    Path | None, typer.Option(help="Your site's unlabelled crops, in a folder for each camera.")
+]
+GalleryOption = Annotated[
+    bool, typer.Option("--from-gallery", help="The gallery's latest tracks, in place of --crops.")
+]
 
 
 def add_network(
@@ -84,3 +96,68 @@ def add_network(
     if not (site or weight):
         typer.echo("To give it the say that it earns at your site, add --crops or --from-gallery.")
     typer.echo(f"To weigh them on labelled people and get verdicts: resight train --base {out}")
+
+
+def build_open(
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the bundle.")],
+    crops: CropsOption = None,
+    from_gallery: GalleryOption = False,
+    data: DataOption = None,
+    database: DatabaseOption = None,
+) -> None:
+    """Build a bundle from openly licensed weights and no research data. Needs no labels."""
+    if not all(map(find_spec, ("torch", "huggingface_hub", "onnx"))):
+        raise ResightError('build-open needs the "train" extra: pip install ".[train]"')
+    from models.bundle_files import check_vacant
+    from offline.corpus import Corpus
+    from offline.network.frozen import frozen_foundation
+    from offline.open_bundle import drawn_site, fit_open_bundle
+    from offline.progress import progress_bars
+
+    check_vacant(out)
+    site, finish = site_crops(crops, from_gallery, data, database)
+    site = site or drawn_site()
+    with progress_bars() as progress:
+        corpus = Corpus(site, site.training, progress)
+        built = fit_open_bundle(corpus, site.training, frozen_foundation())
+    finish(built.bundle.manifest.sources[-1])
+    built.save(out)
+    typer.echo(f"Wrote bundle {built.bundle.manifest.id} to {out}. Its sources are:")
+    for source in built.bundle.manifest.sources:
+        typer.echo(f"  {source.dataset}: {source.terms or 'your own data'}")
+    if not (crops or from_gallery):
+        typer.echo("Once your cameras have seen people, build it again with --from-gallery.")
+
+
+def site_crops(
+    folder: Path | None, from_gallery: bool, data: Path | None, database: str | None
+) -> "tuple[Dataset | None, Callable[[Source | None], None]]":
+    """The crops that the options name, if any, and what to call before a bundle of them is kept.
+
+    That takes the source that they became, and raises if one has been erased from the gallery.
+    """
+    from offline.datasets import Sample
+    from offline.unlabelled import MOST_CROPS, read_folder, unlabelled
+
+    if folder and from_gallery:
+        raise ResightError("give either --crops or --from-gallery")
+    if not from_gallery:
+        if data or database:
+            raise ResightError("--data and --database name a gallery, which needs --from-gallery")
+        found = unlabelled(folder.resolve().name, read_folder(folder)) if folder else None
+        return found, lambda _: None
+
+    from app.gallery.examples import read_latest
+    from app.store.opening import open_database
+    from models.manifest import GALLERY
+
+    settings = existing_gallery(data, database)
+    with closing(open_database(settings)) as opened:
+        latest, reading = read_latest(opened, MOST_CROPS)
+
+    def finish(source: "Source | None") -> None:
+        with closing(open_database(settings)) as opened, opened.write() as connection:
+            reading.finish(connection, source)
+
+    samples = [Sample(Path(f"sighting {e.id}"), "", e.camera, content=e.file) for e in latest]
+    return unlabelled(GALLERY, samples), finish
