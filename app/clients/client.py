@@ -27,18 +27,7 @@ _PAUSES = (0.5, 1, 2, 4, 8, 15, 30)  # Seconds between tries, when the server na
 _PATIENCE = 600  # Seconds that one request waits in all, when it does.
 _PASSING = {429, 502, 503, 504}
 _REFUSALS = {409, 410, 413, 415, 422}
-_ENDS = ("first_seen", "last_seen", "first_offset", "last_offset")
-_PER_IMAGE = (
-    "key",
-    "person",
-    "track",
-    "captured_at",
-    "box",
-    "recording",
-    "offset",
-    "track_recording",
-    *_ENDS,
-)
+_PER_IMAGE = [name for name in Upload.__annotations__ if name not in ("origin", "image", "camera")]
 _KEYS_AT_ONCE, _IDS_AT_ONCE = 1000, 200
 _NUMBERED = re.compile(r"^image (\d+) \(upload\)")
 
@@ -64,13 +53,10 @@ class Client:
 
     def enrol(self, uploads: Sequence[Upload]) -> Enrolled:
         """Enrol all of one camera's uploads, or none. Warnings name them by their origins."""
-        reply = self._request(
-            "POST",
-            f"{_camera_path(uploads[0].camera)}/sightings",
-            files=[("images", ("upload", upload.image)) for upload in uploads],
-            data={name: [_text(getattr(each, name)) for each in uploads] for name in _PER_IMAGE},
-        )
-        enrolled = self._parse(reply, Enrolled)
+        path = f"{_camera_path(uploads[0].camera)}/sightings"
+        files = [("images", ("upload", upload.image)) for upload in uploads]
+        data = {name: [_text(getattr(each, name)) for each in uploads] for name in _PER_IMAGE}
+        enrolled = self._call(Enrolled, "POST", path, files=files, data=data)
         enrolled.warnings = [
             _NUMBERED.sub(lambda image: uploads[int(image[1]) - 1].origin, warning)
             for warning in enrolled.warnings
@@ -82,8 +68,7 @@ class Client:
         erased = False
         for at in range(0, len(keys), _KEYS_AT_ONCE):
             asked = {"keys": keys[at : at + _KEYS_AT_ONCE]}
-            reply = self._request("POST", f"{_camera_path(camera)}/keys", json=asked)
-            known = self._parse(reply, KeyStates)
+            known = self._call(KeyStates, "POST", f"{_camera_path(camera)}/keys", json=asked)
             if known.enrolled:
                 return False
             erased = erased or bool(known.erased)
@@ -95,8 +80,8 @@ class Client:
         for at in range(0, len(sources), _KEYS_AT_ONCE):
             start = since.isoformat() if since and not at else None
             asked = {"sources": sources[at : at + _KEYS_AT_ONCE], "since": start}
-            reply = self._request("POST", f"{_camera_path(camera)}/recordings", json=asked)
-            for name, part in self._parse(reply, Footage):
+            known = self._call(Footage, "POST", f"{_camera_path(camera)}/recordings", json=asked)
+            for name, part in known:
                 getattr(whole, name).extend(part)
         return whole
 
@@ -104,7 +89,7 @@ class Client:
         """Yield those of one camera, or of all."""
         query: dict[str, object] = {"limit": MAX_LIMIT, **({"camera": camera} if camera else {})}
         while True:
-            page = self._parse(self._request("GET", "/v1/sightings", params=query), Page)
+            page = self._call(Page, "GET", "/v1/sightings", params=query)
             yield from page.sightings
             if page.next is None:
                 return
@@ -124,7 +109,7 @@ class Client:
             if value is not None
         }
         files = [("images", image) for image in images.items()]
-        return self._parse(self._request("POST", "/v1/search", files=files, data=data), Answer)
+        return self._call(Answer, "POST", "/v1/search", files=files, data=data)
 
     def report(self, images: Mapping[str, bytes], **fields: object) -> bytes:
         """Fetch the page on a person or a visit, which shows any images as the probe."""
@@ -138,25 +123,25 @@ class Client:
 
     def research_only(self) -> bool:
         """Whether the terms of the server's bundle allow only research."""
-        manifest = self._parse(self._request("GET", "/v1/bundle"), Manifest)
+        manifest = self._call(Manifest, "GET", "/v1/bundle")
         return any("research only" in source.terms for source in manifest.sources)
 
     def switch(self, files: Mapping[str, bytes]) -> Switch:
         """Begin a switch to the bundle that has these files."""
         parts = [("files", file) for file in files.items()]
-        return self._parse(self._request("POST", "/v1/bundle/switch", files=parts), Switch)
+        return self._call(Switch, "POST", "/v1/bundle/switch", files=parts)
 
     def revert(self) -> Switch:
-        return self._parse(self._request("POST", "/v1/bundle/revert"), Switch)
+        return self._call(Switch, "POST", "/v1/bundle/revert")
 
     def switch_progress(self) -> Switch:
-        return self._parse(self._request("GET", "/v1/bundle/switch"), Switch)
+        return self._call(Switch, "GET", "/v1/bundle/switch")
 
     async def alerts(self, after: int | None) -> AsyncGenerator[tuple[int, Alert | None], None]:
         """Yield where the stream starts, and then each alert, with the id to resume after."""
-        url, query = self._http.base_url, {} if after is None else {"after": after}
+        query = {} if after is None else {"after": after}
         http = httpx.AsyncClient(
-            base_url=url,
+            base_url=self._http.base_url,
             headers=self._http.headers,
             verify=ssl.create_default_context(),
             timeout=_STREAM_TIMEOUT,
@@ -173,10 +158,8 @@ class Client:
                     fields[name] = value
                     if not line and "id" in fields:
                         data = fields.pop("data", None)
-                        yield (
-                            int(fields.pop("id")),
-                            Alert.model_validate_json(data) if data else None,
-                        )
+                        alert = Alert.model_validate_json(data) if data else None
+                        yield int(fields.pop("id")), alert
         except httpx.TransportError as error:
             raise UnavailableError(f"cannot reach {self._name}: {error}") from None
         except ValueError:
@@ -217,9 +200,9 @@ class Client:
         kind = FailedError if status == HTTPStatus.INTERNAL_SERVER_ERROR else UnavailableError
         return kind(f"{self._name} answered {status}: {detail}{hint}")
 
-    def _parse(self, reply: httpx.Response, model: type[_Reply]) -> _Reply:
+    def _call(self, model: type[_Reply], method: str, path: str, **body: Any) -> _Reply:
         try:
-            return model.model_validate_json(reply.content)
+            return model.model_validate_json(self._request(method, path, **body).content)
         except ValidationError:
             raise UnavailableError(f"{place(self._http)} does not answer like Resight") from None
 

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
@@ -89,15 +88,11 @@ def _day(text: str, order: DateOrder | None) -> date:
     dotted = re.fullmatch(r"\d+\.\d+\.\d+", text)  # Nobody writes the month first with dots.
     orders = [order] if order else ["dmy"] if dotted else list(_ORDERED_DAYS)
     formats = [*_PLAIN_DAYS, *(form for each in orders for form in _ORDERED_DAYS[each])]
-    day, *others = _readings(re.sub(r"[\s,./_-]+", " ", text), formats)
+    spaced, days = re.sub(r"[\s,./_-]+", " ", text), set()
+    for form in formats:
+        with suppress(ValueError):
+            days.add(datetime.strptime(spaced, form).date())  # noqa: DTZ007  # Only the day is kept.
+    day, *others = days
     if others:
         raise AmbiguousTimeError(f"{text!r} could be two dates; give --date-order dmy or mdy")
     return day
-
-
-def _readings(text: str, formats: Iterable[str]) -> set[date]:
-    days = set()
-    for form in formats:
-        with suppress(ValueError):
-            days.add(datetime.strptime(text, form).date())  # noqa: DTZ007  # Only the day is kept.
-    return days

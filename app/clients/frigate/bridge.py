@@ -32,13 +32,7 @@ class Broker:
     """Checks its settings at once, since a failed connection is tried again for ever."""
 
     def __init__(
-        self,
-        url: str,
-        user: str | None,
-        password: str | None,
-        prefix: str,
-        topic: str,
-        alerts: str = "resight/alerts",
+        self, url: str, user: str | None, password: str | None, prefix: str, topic: str, alerts: str
     ) -> None:
         try:
             parts = urlsplit(url)

@@ -4,6 +4,7 @@ import io
 import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from PIL import Image
 from pydantic import BaseModel
@@ -12,7 +13,7 @@ from app.clients.client import Client
 from app.clients.frigate.api import Frigate, FrigateError
 from app.clients.frigate.events import Event
 from app.clients.uploads import Upload
-from app.schemas import Alert, Answer, FusedMatch, Sighting
+from app.schemas import Alert, FusedMatch, Sighting
 from models.crops import FORMATS, Crop, decode, encode
 from models.errors import CropError
 
@@ -58,7 +59,7 @@ class AlertMessage(Appearance):
 
 def alert_message(alert: Alert) -> AlertMessage:
     return AlertMessage(
-        **dict(_appearance(alert.sighting)),
+        **_appearance(alert.sighting),
         alert=alert.id,
         watch=alert.watch,
         watched_person=alert.person,
@@ -67,29 +68,15 @@ def alert_message(alert: Alert) -> AlertMessage:
     )
 
 
-def report(sighting: Sighting, answer: Answer, *, backfilled: bool) -> Report:
-    return Report(
-        **dict(_appearance(sighting)),
-        backfilled=backfilled,
-        verdict=answer.verdict,
-        matches=list(map(_resemblance, answer.fused.matches)),
-        warnings=answer.warnings,
-    )
-
-
-def _appearance(sighting: Sighting) -> Appearance:
-    return Appearance(
-        event=sighting.key if sighting.key == sighting.track else None,
-        sighting=sighting.id,
-        camera=sighting.camera,
-        captured_at=sighting.captured_at,
-        person=sighting.person,
-    )
+def _appearance(sighting: Sighting) -> dict[str, Any]:
+    event = sighting.key if sighting.key == sighting.track else None
+    shared = sighting.model_dump(include={"camera", "captured_at", "person"})
+    return {"event": event, "sighting": sighting.id, **shared}
 
 
 def _resemblance(match: FusedMatch) -> Resemblance:
     return Resemblance(
-        **dict(_appearance(match.sighting)),
+        **_appearance(match.sighting),
         rank=match.rank,
         distance=match.distance,
         probability=match.probability,
@@ -139,7 +126,13 @@ class Matcher:
         )
         if self.write_names and answer.verdict == "match":
             self._name(event, answer.fused.matches[0])
-        return report(sighting, answer, backfilled=event.backfilled)
+        return Report(
+            **_appearance(sighting),
+            backfilled=event.backfilled,
+            verdict=answer.verdict,
+            matches=list(map(_resemblance, answer.fused.matches)),
+            warnings=answer.warnings,
+        )
 
     def _crop(self, event: Event) -> Crop:
         snapshot = self.frigate.snapshot(event.id)

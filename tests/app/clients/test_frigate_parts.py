@@ -205,7 +205,7 @@ def test_a_refused_subscription_is_not_taken_for_listening():
     async def subscribe():
         async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
             url = f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-            broker = Broker(url, None, None, "frigate", "matches")
+            broker = Broker(url, None, None, "frigate", "matches", "alerts")
             async with broker.connect() as mqtt:
                 await broker.subscribe(mqtt)
 
@@ -240,4 +240,4 @@ def test_an_event_without_a_snapshot_steps_aside(tmp_path):
 )
 def test_bad_broker_settings_are_named(url, topic, cause):
     with pytest.raises(SourceError, match=cause):
-        Broker(url, None, None, "frigate", topic)
+        Broker(url, None, None, "frigate", topic, "alerts")
