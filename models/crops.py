@@ -70,7 +70,7 @@ def upright(data: bytes) -> Image.Image:
 
 def cut(image: Image.Image, box: Box | None) -> Crop:
     """Take the box, or else the whole image, and fit it within 256x128."""
-    image = _rgb(image.crop(_clip(box, image)) if box else image)
+    image = to_rgb(image.crop(_clip(box, image)) if box else image)
     height, width = min(image.height, KEPT_HEIGHT), min(image.width, KEPT_WIDTH)
     factors = image.width // width, image.height // height  # Whole factors cost far less.
     return resize(np.array(image.reduce(factors)), height, width)
@@ -101,7 +101,7 @@ def _clip(box: Box, image: Image.Image) -> Box:
     return Box(x1, y1, x2, y2)
 
 
-def _rgb(image: Image.Image) -> Image.Image:
+def to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # Pillow would clip these at 255, not scale them.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:  # What a segmenter masked out must not be matched.

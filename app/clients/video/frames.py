@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from app.clients.errors import SourceError
-from models.crops import Box, Crop, upright
+from models.crops import Box, Crop, to_rgb, upright
 from models.errors import CropError
 
 Size = tuple[int, int]
@@ -142,9 +142,7 @@ class FrameFolder:
 def read_image(path: Path, turns: int) -> Crop:
     """Decode a whole picture, and give it so many clockwise quarter turns."""
     try:
-        return np.asarray(
-            upright(path.read_bytes()).convert("RGB").rotate(-90 * turns, expand=True)
-        )
+        return np.asarray(to_rgb(upright(path.read_bytes())).rotate(-90 * turns, expand=True))
     except (OSError, CropError) as error:
         raise SourceError(f"{path} cannot be read ({error})") from None
 

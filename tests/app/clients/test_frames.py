@@ -116,6 +116,12 @@ def test_a_folder_may_count_from_zero_without_padding(tmp_path):
     assert (last.number, last.pixels().max(), last.seconds) == (11, 10, 2)
 
 
+def test_frames_of_sixteen_bits_are_scaled_and_not_clipped(tmp_path):
+    Image.fromarray(np.array([[0x0100, 0x4000, 0xFFFF]], np.uint16)).save(tmp_path / "1.png")
+    (frame,) = open_frames(tmp_path, 5)
+    assert frame.pixels().tolist() == [[[1] * 3, [64] * 3, [255] * 3]]
+
+
 @pytest.mark.parametrize(
     ("names", "inside", "cause"),
     [
