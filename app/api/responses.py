@@ -67,9 +67,9 @@ def download(parts: Iterator[bytes], media_type: str, name: str) -> StreamingRes
     return StreamingResponse(parts, media_type=media_type, headers=headers)
 
 
-def gives(media_type: str) -> dict[int | str, dict[str, Any]]:
-    """Tell OpenAPI what kind of file a route returns."""
-    return {200: {"content": {media_type: {}}}}
+def gives(media_type: str) -> dict[str, Any]:
+    """The options of a route that returns a file, which tell OpenAPI its kind."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 def problem(

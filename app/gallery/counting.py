@@ -1,12 +1,12 @@
 """Counting visits, by the hour in a time zone and by their moves between cameras."""
 
-from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, datetime, tzinfo
 
 import numpy as np
 
 from app.schemas import Count, Flows, HourCount, MoveCount
 from app.store import sites, unsettled, visits
-from app.store.database import Connection, microseconds
+from app.store.database import Connection, instant, microseconds
 from app.store.selection import Selection
 from models.arrays import Ints
 from models.site.flows import count_flows
@@ -57,9 +57,7 @@ def _hours(
     rows = np.repeat(np.arange(len(first)), counts)
     steps = np.arange(len(rows)) - np.searchsorted(rows, rows)
     quarters, places = np.unique(first[rows] // _QUARTER + steps, return_inverse=True)
-    epoch = datetime.fromtimestamp(0, UTC)
-    times = (epoch + timedelta(microseconds=one * _QUARTER) for one in quarters.tolist())
-    starts = [local(one, zone).replace(minute=0) for one in times]
+    starts = [local(instant(one * _QUARTER), zone).replace(minute=0) for one in quarters.tolist()]
     stamps = [one.timestamp() for one in starts]
     _, firsts, hours = np.unique(stamps, return_index=True, return_inverse=True)
     return (rows, hours[places]), [starts[at] for at in firsts]

@@ -1,6 +1,8 @@
 """Sightings in order of time as a ZIP archive, written as it is sent."""
 
 from collections.abc import Iterator
+from io import RawIOBase
+from typing import Any
 from zipfile import ZipFile
 
 from app.errors import NotFoundError
@@ -45,21 +47,15 @@ def _archive(gallery: Gallery, ids: list[int]) -> Iterator[bytes]:
     yield outlet.drain()
 
 
-class _Outlet:
+class _Outlet(RawIOBase):
     """A file that cannot seek, which makes `ZipFile` write each byte once and in order."""
 
     def __init__(self) -> None:
         self._parts: list[bytes] = []
 
-    def write(self, data: bytes, /) -> int:
+    def write(self, data: Any, /) -> int:
         self._parts.append(data)
         return len(data)
-
-    def flush(self) -> None:
-        """`drain` takes the bytes."""
-
-    def close(self) -> None:
-        """There is nothing to release."""
 
     def drain(self) -> bytes:
         parts, self._parts = self._parts, []

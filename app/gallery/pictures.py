@@ -19,8 +19,6 @@ _SCAN = 0xDA
 
 @dataclass(frozen=True)
 class Picture:
-    """A crop, its condition and its file."""
-
     crop: Crop
     condition: Condition
     file: bytes

@@ -4,17 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 from app.store import answers, sightings, tracks, unsettled, visits
 from app.store.database import Connection
-from models.parallel import batches
+from app.store.selection import in_parts
 from models.site.cutting import Owner, obey, stretches
 
 
 def owners(connection: Connection, ids: Collection[int]) -> dict[int, Owner]:
     """Each track's person, if its sightings carry just one, or else its id."""
-    wanted, found = [*ids], dict[int, Owner]()
-    for some in batches(len(wanted), 10_000):
-        for id, names in tracks.persons(connection, wanted[some]).items():
-            found[id] = min(names) if len(names) == 1 else id
-    return found
+    carried = tracks.persons(connection, ids)
+    return {id: min(names) if len(names) == 1 else id for id, names in carried.items()}
 
 
 def rejections(connection: Connection, known: Mapping[int, Owner]) -> set[tuple[Owner, Owner]]:
@@ -39,7 +36,7 @@ def reconcile(connection: Connection, track_ids: Collection[int]) -> None:
 
 def reconcile_sightings(connection: Connection, ids: Sequence[int]) -> None:
     """The same for the tracks of some sightings, which are also to be linked again later."""
-    for some in batches(len(ids), 10_000):
-        own = {track for track, _ in sightings.labels(connection, ids[some]).values()}
+    for some in in_parts(ids):
+        own = {track for track, _ in sightings.labels(connection, some).values()}
         unsettled.note_visits(connection, own)
         reconcile(connection, own)

@@ -27,7 +27,7 @@ from app.store.tables import Record, answers, review_leases, sightings
 LEASE = timedelta(minutes=2)
 
 _own, _a, _b = sightings.c, sightings.alias(), sightings.alias()
-_SIDES = answers.c.a, answers.c.b
+SIDES = answers.c.a, answers.c.b
 _WITH_TRACKS = (
     select(
         answers,
@@ -48,15 +48,14 @@ _RULED_OUT = union(
         select(_a.c.track_id, _a.c.person)
         .join_from(answers, _a, theirs == _a.c.id)
         .where(ours.in_(_OURS), ~answers.c.same)
-        for ours, theirs in (_SIDES, _SIDES[::-1])
+        for ours, theirs in (SIDES, SIDES[::-1])
     )
 )
 
 
 def latest(connection: Connection) -> int:
     """The id of the newest answer, or 0."""
-    query = select(func.max(answers.c.id))
-    return connection.scalar(query) or 0
+    return connection.scalar(select(func.max(answers.c.id))) or 0
 
 
 def sides(
@@ -67,7 +66,7 @@ def sides(
     query = query.where(*[~answers.c.same] * only_rejected)
     first, second = (
         connection.execute(query.join_from(answers, sightings, side == _own.id)).all()
-        for side in _SIDES
+        for side in SIDES
     )
     return zip(first, second, strict=True)
 
@@ -98,7 +97,7 @@ def confirmed_persons(connection: Connection, sighting_ids: Collection[int]) -> 
     """The persons who have a confirmation on the track of one of these sightings."""
     own_tracks = select(_own.track_id).where(_own.id.in_(sighting_ids))
     on_tracks = select(_a.c.person).where(_a.c.track_id.in_(own_tracks), _a.c.person.is_not(None))
-    query = union(*(on_tracks.join(answers, s == _a.c.id).where(answers.c.same) for s in _SIDES))
+    query = union(*(on_tracks.join(answers, s == _a.c.id).where(answers.c.same) for s in SIDES))
     return set(connection.scalars(query))
 
 
@@ -156,15 +155,9 @@ def move(connection: Connection, id: int, **sides: int) -> None:
     connection.execute(update(answers).where(answers.c.id == id).values(**sides, indirect=True))
 
 
-def hand_on_in_tracks(connection: Connection, sighting_ids: Collection[int]) -> None:
-    """Move answers from some sightings to others of the same track, where any stay."""
-    for side in _SIDES:
-        tracks.hand_on(connection, side, sighting_ids)
-
-
 def hand_on_rejections(connection: Connection, sighting_ids: Collection[int]) -> None:
     """Move rejections from doomed sightings to others of the same person, where any stay."""
-    for side in _SIDES:
+    for side in SIDES:
         resting = select(answers.c.id, _own.person).join_from(answers, sightings, side == _own.id)
         named = side.in_(sighting_ids), ~answers.c.same, _own.person.is_not(None)
         for id, person in connection.execute(resting.where(*named)).all():

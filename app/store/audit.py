@@ -29,7 +29,6 @@ class Event:
 
 
 def append(connection: Connection, events: Sequence[Event]) -> None:
-    """Log events as part of a transaction."""
     connection.execute(insert(audit), [vars(event) for event in events])
 
 

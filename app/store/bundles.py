@@ -20,7 +20,6 @@ _ROLES = select(*(gallery.c[role] for role in Roles._fields))
 
 
 def roles(connection: Connection) -> Roles:
-    """Which bundle has each role."""
     return Roles(*connection.execute(_ROLES).one())
 
 
@@ -40,7 +39,6 @@ def activate(connection: Connection, id: str) -> None:
 
 
 def ids(connection: Connection) -> list[str]:
-    """Every stored bundle."""
     return list(connection.scalars(select(bundles)))
 
 
@@ -51,7 +49,6 @@ def files(connection: Connection, id: str) -> dict[str, bytes]:
 
 
 def file(connection: Connection, id: str, name: str) -> bytes | None:
-    """One of a stored bundle's files."""
     which = bundle_files.c.bundle == id, bundle_files.c.name == name
     return connection.execute(select(bundle_files.c.data).where(*which)).scalar()
 

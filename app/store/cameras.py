@@ -102,7 +102,6 @@ def recount(
 
 
 def retention(connection: Connection) -> Retention:
-    """The policy in force."""
     by_camera = {row.camera: row.days for row in connection.execute(select(camera_retention))}
     return Retention(connection.scalar(select(gallery.c.retention_days)), by_camera)
 
@@ -120,7 +119,6 @@ def lifetimes(connection: Connection, names: Collection[str] = ()) -> dict[str, 
 
 
 def set_retention(connection: Connection, new: Retention) -> None:
-    """Replace the policy."""
     connection.execute(update(gallery).values(retention_days=new.days))
     connection.execute(delete(camera_retention))
     if rows := [{"camera": camera, "days": days} for camera, days in new.cameras.items()]:

@@ -14,16 +14,7 @@ from models.arrays import Floats, Ints
 from models.bundle import Bundle
 from models.shortlist import Lookup
 
-__all__ = [
-    "Connection",
-    "Database",
-    "Eligible",
-    "Index",
-    "Marks",
-    "Record",
-    "instant",
-    "microseconds",
-]
+__all__ = ["Connection", "Record", "instant", "microseconds"]  # For callers that know no SQL.
 
 Marks = Mapping[CameraMode, float]
 """For each camera mode, a number that moves as far as its statistics may have. The default is 0."""

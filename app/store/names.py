@@ -19,12 +19,10 @@ from scipy.cluster.hierarchy import DisjointSet
 from sqlalchemy import ColumnElement, Connection, case, select, update
 
 from app.store import answers, persons, tracks, watches
-from app.store.selection import carrying
+from app.store.selection import carrying, in_parts
 from app.store.tables import Record, sightings
-from models.parallel import batches
 
 _own = sightings.c
-_AT_ONCE = 10_000
 
 
 def give(
@@ -101,8 +99,8 @@ def part(connection: Connection, person: str, ends: Collection[int]) -> list[int
         elif name and not link and not own[1:] and persons.made_up(connection, [name]):
             values = {"person": None, "given": None}
         if values["person"] != person:
-            for some in batches(len(own), _AT_ONCE):
-                among = _own.track_id.in_(own[some]), carrying(person)
+            for some in in_parts(own):
+                among = _own.track_id.in_(some), carrying(person)
                 watches.follow_given(connection, among, values["person"])
                 changed += _rewrite(connection, *among, **values)
     return changed
@@ -115,7 +113,8 @@ def release(connection: Connection, ids: Collection[int]) -> list[Record]:
     """
     if not ids:
         return []
-    answers.hand_on_in_tracks(connection, ids)
+    for side in answers.SIDES:
+        tracks.hand_on(connection, side, ids)
     concerned = sorted(answers.confirmed_persons(connection, ids))
     return [gone for person in concerned for gone in _close_gaps(connection, person, set(ids))]
 
@@ -174,7 +173,6 @@ def _rewrite(connection: Connection, *where: ColumnElement[bool], **values: obje
     """Change some sightings' names, bring their tracks up to date, and return their ids."""
     changing = update(sightings).where(*where).values(**values, relabelled=True)
     rows = connection.execute(changing.returning(_own.id, _own.track_id)).all()
-    changed = sorted({row.track_id for row in rows})
-    for some in batches(len(changed), _AT_ONCE):
-        tracks.refresh(connection, changed[some])
+    for some in in_parts(sorted({row.track_id for row in rows})):
+        tracks.refresh(connection, some)
     return sorted(row.id for row in rows)

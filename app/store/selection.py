@@ -1,14 +1,17 @@
 """How a part of the gallery is named, and how a list is paged."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import BigInteger, ColumnElement, Select, func, tuple_, type_coerce
 
 from app.store.tables import microseconds, sightings
+from models.parallel import batches
 
+_Value = TypeVar("_Value")
+AT_ONCE = 10_000
 _LABELS = ("track_id", "track", "person", "recording")  # From the narrowest.
 
 
@@ -69,6 +72,12 @@ class Selection:
 def carrying(name: str | None) -> ColumnElement[bool]:
     """Wrapped, the person cannot lead a planner to the index of all who have that name, or none."""
     return func.coalesce(sightings.c.person, "") == (name or "")
+
+
+def in_parts(values: Iterable[_Value]) -> list[list[_Value]]:
+    """A statement takes only so many parameters."""
+    every = list(values)
+    return [every[some] for some in batches(len(every), AT_ONCE)]
 
 
 def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:

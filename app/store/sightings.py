@@ -89,9 +89,8 @@ def one(connection: Connection, id: int) -> Sighting:
 
 def by_id(connection: Connection, ids: Collection[int]) -> dict[int, Sighting]:
     """Those of the sightings that exist."""
-    result = connection.execute(_RECORDS, {"ids": list(ids)})
-    fields = list(result.keys())
-    return {row[0]: Sighting.model_validate(dict(zip(fields, row, strict=True))) for row in result}
+    rows = connection.execute(_RECORDS, {"ids": list(ids)})
+    return {row.id: Sighting.model_validate(row) for row in rows}
 
 
 def labels(connection: Connection, ids: Collection[int]) -> dict[int, tuple[int, str | None]]:

@@ -9,12 +9,8 @@ from typing import Any
 
 from sqlalchemy import (
     Column,
-    ColumnElement,
     Connection,
-    FromClause,
     Integer,
-    Select,
-    Subquery,
     and_,
     bindparam,
     case,
@@ -28,9 +24,8 @@ from sqlalchemy import (
 from app.schemas import Track
 from app.store import unsettled, watches
 from app.store.persons import forget_unused
-from app.store.selection import Cursor, Selection, carrying
+from app.store.selection import Cursor, Selection, carrying, in_parts
 from app.store.tables import Record, gallery, sightings, take_ids, tracks
-from models.parallel import batches
 
 SILENCE = timedelta(hours=1)
 """A name that returns after longer than this starts a new track."""
@@ -105,9 +100,10 @@ def spread(ids: Sequence[int], most: int) -> list[int]:
 def persons(connection: Connection, ids: Collection[int]) -> dict[int, set[str]]:
     """The persons that each track's sightings carry. Labelling by hand can leave it several."""
     found: dict[int, set[str]] = {id: set() for id in ids}
-    query = select(_own.track_id, _own.person).distinct().where(_own.track_id.in_(ids))
-    for id, person in connection.execute(query):
-        found[id].update([person] if person else [])
+    query = select(_own.track_id, _own.person).distinct()
+    for some in in_parts(ids):
+        for id, person in connection.execute(query.where(_own.track_id.in_(some))):
+            found[id].update([person] if person else [])
     return found
 
 
@@ -115,22 +111,18 @@ def page(
     connection: Connection, selection: Selection, cursor: Cursor, *, many: bool
 ) -> list[Track]:
     """One page of the selected sightings, by track. It reads only the tracks that it spans."""
-    head, first = heads(selection, many=many)
-    found = connection.execute(cursor.apply(first, head.c.id)).all()
-    listed = gather(connection, [one.track_id for one in found], selection)
-    return sorted(listed, key=lambda track: track.cover, reverse=cursor.newest_first)
-
-
-def heads(selection: Selection, *, many: bool) -> tuple[Subquery, Select[*tuple[Any, ...]]]:
-    """The selected sightings, and a query for those of them that come first in their tracks."""
     head = select(sightings).where(*selection.conditions(in_id_order=many)).subquery()
     previous = (
         select(_own.id)
-        .where(_beside(head, selection), _own.id < head.c.id)
+        .where(_own.track_id == head.c.track_id, *selection.conditions(indexed=False))
+        .where(_own.id < head.c.id)
         .order_by(_own.id.desc())  # The nearest is met at once, however long the track.
         .limit(1)
     )
-    return head, select(head).where(previous.scalar_subquery().is_(None))
+    firsts = select(head.c.track_id).where(previous.scalar_subquery().is_(None))
+    found = connection.scalars(cursor.apply(firsts, head.c.id)).all()
+    listed = gather(connection, found, selection)
+    return sorted(listed, key=lambda track: track.cover, reverse=cursor.newest_first)
 
 
 def gather(connection: Connection, ids: Collection[int], selection: Selection) -> list[Track]:
@@ -150,15 +142,11 @@ def in_time(
     origins = _own["timed", "relabelled", "named_by", "named_at"]
     query = select(*_own["captured_at", "id", "track_id"], *origins)
     query = query.where(*selection.conditions(indexed=False))
-    parts = (query.where(_own.track_id.in_(ids[some])) for some in batches(len(ids), 10_000))
+    parts = (query.where(_own.track_id.in_(some)) for some in in_parts(ids))
     found = defaultdict(list)
     for row in sorted((row for part in parts for row in connection.execute(part)), key=tuple):
         found[row.track_id].append(row)
     return dict(found)
-
-
-def _beside(head: FromClause, selection: Selection) -> ColumnElement[bool]:
-    return and_(_own.track_id == head.c.track_id, *selection.conditions(indexed=False))
 
 
 def assign(connection: Connection, camera: str, rows: Sequence[_Row]) -> list[int]:

@@ -14,7 +14,6 @@ _c = trainings.c
 
 
 def latest(connection: Connection) -> Record | None:
-    """Its row, if there has been one."""
     return connection.execute(select(trainings)).first()
 
 
@@ -43,7 +42,6 @@ def discard(connection: Connection) -> None:
 
 
 def dismiss_failure(connection: Connection) -> None:
-    """Forget a training that failed."""
     connection.execute(delete(trainings).where(_c.state == "failed"))
 
 

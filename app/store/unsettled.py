@@ -23,8 +23,8 @@ from sqlalchemy import (
     update,
 )
 
+from app.store.selection import AT_ONCE, in_parts
 from app.store.tables import Record, gallery, microseconds, tracks, unsettled, visits
-from models.parallel import batches
 from models.site import cutting
 
 
@@ -56,7 +56,6 @@ _NOTE = text(f"""
         spreads = unsettled.spreads OR excluded.spreads,
         changes = unsettled.changes + 1
 """).bindparams(bindparam("ids", expanding=True))
-_AT_ONCE = 10_000
 
 
 def note_times(
@@ -93,7 +92,7 @@ def note_site(
     """Have a new site, which knows the sightings up to an id, link all that has not settled."""
     silent = microseconds(now) - SILENCE
     going_on = select(tracks.c.id).where(silent - LONGEST <= BEGAN, silent <= ENDED)
-    going_on = going_on.order_by(BEGAN.desc()).limit(_AT_ONCE)  # An untimed import is all of now.
+    going_on = going_on.order_by(BEGAN.desc()).limit(AT_ONCE)  # An untimed import is all of now.
     noted = select(_own.id).where(_own.id == tracks.c.id).exists()
     _note(connection, connection.scalars(going_on.where(~noted)).all())
     turn = (Turn.AWAITED if awaited else Turn.DUE).value
@@ -126,5 +125,5 @@ def clear(connection: Connection, linked: Iterable[Record], known: int) -> None:
 
 def _note(connection: Connection, ids: Sequence[int], **values: object) -> None:
     values = {"enrolled": 0, "spreads": False, "since": None} | values
-    for some in batches(len(ids), _AT_ONCE):
-        connection.execute(_NOTE, {"ids": ids[some], **values})
+    for some in in_parts(ids):
+        connection.execute(_NOTE, {"ids": some, **values})

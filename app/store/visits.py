@@ -5,7 +5,6 @@ A visit is numbered by its lowest track id. A track with no row is a visit of it
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import TypeVar
 
 from sqlalchemy import (
     BigInteger,
@@ -23,7 +22,7 @@ from sqlalchemy import (
 
 from app.schemas import Visit
 from app.store import tracks as track_store
-from app.store.selection import Cursor, Selection
+from app.store.selection import AT_ONCE, Cursor, Selection, in_parts
 from app.store.tables import (
     Record,
     doubtful_links,
@@ -34,18 +33,15 @@ from app.store.tables import (
     visits,
 )
 from app.store.unsettled import BEGAN, ENDED, LONGEST, SILENCE, Turn
-from models.parallel import batches
 from models.site.cutting import Numbers, Span
 
-_Value = TypeVar("_Value")
-_AT_ONCE = 10_000
 _NUMBERS = [func.coalesce(one, tracks.c.id) for one in visits.c["strict", "likely", "loose"]]
 
 
 def spans(connection: Connection, ids: Collection[int]) -> dict[int, Span]:
     """The times of those tracks that exist. An untimed one has the time of its enrolment."""
     query = select(tracks.c.id, BEGAN, ENDED)
-    found = (connection.execute(query.where(tracks.c.id.in_(some))) for some in _batches([*ids]))
+    found = (connection.execute(query.where(tracks.c.id.in_(some))) for some in in_parts(ids))
     return {id: (first / 1e6, last / 1e6) for rows in found for id, first, last in rows}
 
 
@@ -64,7 +60,7 @@ def of_persons(connection: Connection, names: Collection[str], span: Span) -> se
     """The tracks around a span that carry one of some names."""
     carries = select(sightings.c.id).where(sightings.c.track_id == tracks.c.id)
     found: set[int] = set()
-    for some in _batches([*names]):
+    for some in in_parts(names):
         own = carries.where(sightings.c.person.op("||")("").in_(some)).exists()
         maybe = or_(tracks.c.person.in_(some), tracks.c.person.is_(None) & own)
         found.update(connection.scalars(select(tracks.c.id).where(*_near(span), maybe)))
@@ -74,14 +70,14 @@ def of_persons(connection: Connection, names: Collection[str], span: Span) -> se
 def numbers(connection: Connection, ids: Collection[int]) -> dict[int, Numbers]:
     """The visits of those tracks that exist."""
     query = select(tracks.c.id, *_NUMBERS).outerjoin(visits)
-    found = (connection.execute(query.where(tracks.c.id.in_(some))) for some in _batches([*ids]))
+    found = (connection.execute(query.where(tracks.c.id.in_(some))) for some in in_parts(ids))
     return {id: (a, b, c) for rows in found for id, a, b, c in rows}
 
 
 def with_mates(connection: Connection, ids: Collection[int]) -> dict[int, Numbers]:
     """The same, with every track that may be in a visit with one of them."""
     found = numbers(connection, ids)
-    for some in _batches([*{loose for _, _, loose in found.values()}]):
+    for some in in_parts({loose for _, _, loose in found.values()}):
         rows = connection.execute(select(visits).where(visits.c.loose.in_(some))).all()
         found |= numbers(connection, some) | {id: (a, b, c) for id, a, b, c in rows}
     return found
@@ -90,7 +86,7 @@ def with_mates(connection: Connection, ids: Collection[int]) -> dict[int, Number
 def set_numbers(connection: Connection, new: Mapping[int, Numbers]) -> None:
     """Store the visits of those tracks that still exist. Only what has changed is written."""
     changed = [id for id, old in numbers(connection, new).items() if old != new[id]]
-    for some in _batches(changed):
+    for some in in_parts(changed):
         connection.execute(delete(visits).where(visits.c.id.in_(some)))
     names = visits.c.keys()
     rows = [dict(zip(names, (id, *new[id]), strict=True)) for id in changed if {*new[id]} != {id}]
@@ -137,7 +133,7 @@ def page(
     found = [(own, id) for id, *own in connection.execute(cursor.apply(query, *place(head)))]
     listed = {id: Visit(id=id, tracks=[]) for _, id in found}
     visit_of = members(connection, listed)
-    for some in _batches([*visit_of]):
+    for some in in_parts(visit_of):
         for track in track_store.gather(connection, some, selection):
             listed[visit_of[track.id]].tracks.append(track)
     for visit in listed.values():
@@ -161,14 +157,14 @@ def seen(
         query = query.where(*_seen_since(microseconds(since)))
     if until:
         query = query.where(microseconds(until) > BEGAN)
-    return connection.execute(query).partitions(_AT_ONCE)
+    return connection.execute(query).partitions(AT_ONCE)
 
 
 def set_doubts(
     connection: Connection, ids: Sequence[int], links: Sequence[tuple[int, int, float]]
 ) -> None:
     """Replace the doubtful links among some tracks."""
-    for some in _batches(ids):
+    for some in in_parts(ids):
         connection.execute(delete(doubtful_links).where(doubtful_links.c.a.in_(some)))
     left = numbers(connection, {id for a, b, _ in links for id in (a, b)})
     rows = [{"a": a, "b": b, "confidence": p} for a, b, p in links if a in left and b in left]
@@ -191,7 +187,3 @@ def _near(span: Span) -> tuple[ColumnElement[bool], ...]:
 def _seen_since(time: int) -> tuple[ColumnElement[bool], ...]:
     """Only beginnings are indexed. A track that outlasts a visit is a fixture, and is missed."""
     return time - LONGEST <= BEGAN, time <= ENDED
-
-
-def _batches(values: Sequence[_Value]) -> list[Sequence[_Value]]:
-    return [values[some] for some in batches(len(values), _AT_ONCE)]

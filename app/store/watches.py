@@ -23,15 +23,7 @@ from sqlalchemy import (
 
 from app.errors import NotFoundError
 from app.store.selection import Cursor, Selection, carrying
-from app.store.tables import (
-    Record,
-    alerts,
-    sightings,
-    silenced,
-    tracks,
-    watch_pictures,
-    watches,
-)
+from app.store.tables import Record, alerts, sightings, silenced, tracks, watch_pictures, watches
 
 _LATEST_SIGHTINGS = 200
 
@@ -144,7 +136,6 @@ def remove(connection: Connection, id: int) -> None:
 
 
 def resting_on(connection: Connection, sighting_ids: Collection[int]) -> Sequence[Record]:
-    """The watches that rest on any of some sightings."""
     return connection.execute(_WATCHES.where(_w.sighting.in_(sighting_ids)).order_by(_w.id)).all()
 
 

@@ -76,7 +76,7 @@ def list_audit(listing: Annotated[AuditListing, Query()], call: CurrentCall) -> 
     return AuditPage(entries=entries, next=next)
 
 
-@router.get("/audit/export", dependencies=_ADMINS, response_class=Response, responses=gives(_CSV))
+@router.get("/audit/export", dependencies=_ADMINS, **gives(_CSV))
 def export_audit(period: Annotated[Period, Query()], call: CurrentCall) -> Response:
     """Download the log as CSV."""
     call.gallery.log.flush()

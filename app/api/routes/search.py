@@ -86,7 +86,6 @@ class SearchForm(Period, Images):
         return self
 
     def query(self) -> Query:
-        """The search that this form asks for."""
         with stage("search_decode"):
             decoded = self.decode(lambda crop, *_: crop)
         crops = Crops(decoded, self.each(self.camera), self.each(self.captured_at))

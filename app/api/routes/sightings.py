@@ -119,9 +119,7 @@ def get_sighting(id: Id, call: CurrentCall) -> Sighting:
     return found
 
 
-@router.get(
-    "/sightings/{id}/crop", dependencies=_READERS, response_class=Response, responses=gives(_PNG)
-)
+@router.get("/sightings/{id}/crop", dependencies=_READERS, **gives(_PNG))
 def get_crop(id: Id, call: CurrentCall) -> Response:
     """Download the very pixels that were embedded."""
     with call.gallery.database.read() as connection:
@@ -146,7 +144,7 @@ def delete_sighting(id: Id, why: Annotated[Why, Query()], call: CurrentCall) -> 
     return deleted(changes.erase(call.gallery, Selection(ids=[id]), call.key, why.reason()))
 
 
-@router.get("/export", dependencies=_ADMINS, response_class=Response, responses=gives(_ZIP))
+@router.get("/export", dependencies=_ADMINS, **gives(_ZIP))
 def export_sightings(filters: Annotated[Filters, Query()], call: CurrentCall) -> Response:
     """Download the crops and labels of the sightings that pass every filter."""
     return download(export(call.gallery, filters.selection(), call.key), _ZIP, "sightings.zip")

@@ -98,7 +98,7 @@ def count_flows(asked: Annotated[Counting, Query()], call: CurrentCall) -> Flows
         return flows(connection, Selection(asked.camera, asked.since, asked.until), asked.timezone)
 
 
-@router.get("/flows/export", dependencies=_READERS, response_class=Response, responses=gives(_CSV))
+@router.get("/flows/export", dependencies=_READERS, **gives(_CSV))
 def export_flows(asked: Annotated[Counting, Query()], call: CurrentCall) -> Response:
     """Download the same counts as CSV."""
     counted = count_flows(asked, call)
@@ -116,13 +116,13 @@ def export_flows(asked: Annotated[Counting, Query()], call: CurrentCall) -> Resp
     return download(iter([csv_lines([["kind", *columns], *rows])]), _CSV, "flows.csv")
 
 
-@router.get("/report", dependencies=_READERS, response_class=Response, responses=gives(_HTML))
+@router.get("/report", dependencies=_READERS, **gives(_HTML))
 def get_report(subject: Annotated[Subject, Query()], call: CurrentCall) -> Response:
     """Make one self-contained page on a person or a visit."""
     return _report(subject, [], call)
 
 
-@router.post("/report", dependencies=_READERS, response_class=Response, responses=gives(_HTML))
+@router.post("/report", dependencies=_READERS, **gives(_HTML))
 def report_with_probe(form: Annotated[SubjectWithProbe, File()], call: CurrentCall) -> Response:
     """Make the same page, showing uploaded pictures as the probe. They are not stored."""
     return _report(form, form.decode(lambda crop, _, file: (crop, file)), call)

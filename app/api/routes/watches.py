@@ -65,7 +65,6 @@ class WatchForm(Images):
         return self
 
     def subject(self) -> watches.Pictures | Selection:
-        """What to watch for."""
         if not self.images:
             ids = [] if self.sighting is None else [self.sighting]
             return Selection(ids=ids, track_id=self.track_id, person=self.person)
@@ -76,7 +75,6 @@ class WatchForm(Images):
         return watches.Pictures(pictures, self.each(self.camera), self.digest())
 
     def terms(self) -> watches.Terms:
-        """Where, how long and how keenly."""
         until = self.until or datetime.now(UTC) + timedelta(days=1)
         return watches.Terms(sorted(set(self.cameras)), until, self.false_alert_rate, self.note)
 
@@ -160,9 +158,7 @@ def _as_seen(watch: Watch, call: Call) -> Watch:
     return watch if told else watch.model_copy(update={"key": None})
 
 
-@router.get(
-    "/watches/{id}/picture", dependencies=_SEARCHERS, response_class=Response, responses=gives(_PNG)
-)
+@router.get("/watches/{id}/picture", dependencies=_SEARCHERS, **gives(_PNG))
 def get_watched_picture(id: Id, call: CurrentCall) -> Response:
     """Download a running watch's first picture."""
     file = as_png(watches.picture(call.gallery, id, call.key))
@@ -185,9 +181,7 @@ def list_alerts(listing: Annotated[AlertListing, Query()], call: CurrentCall) ->
     return AlertPage(alerts=page, next=next)
 
 
-@router.get(
-    "/alerts/stream", dependencies=_SEARCHERS, response_class=Response, responses=gives(_EVENTS)
-)
+@router.get("/alerts/stream", dependencies=_SEARCHERS, **gives(_EVENTS))
 async def stream_alerts(
     asked: Annotated[Streaming, Query()],
     call: CurrentCall,
