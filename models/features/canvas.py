@@ -22,8 +22,8 @@ _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_
 def compiled(function: _Function) -> _Function:
     """Compile to machine code that releases the GIL, and cache the result on disk.
 
-    Numba notices changes to the function's own file only. After editing a compiled function that
-    another file's calls, delete the `__pycache__` folders.
+    Numba notices changes to the function's own file only. After editing a compiled function or a
+    constant that another file's compiled code uses, delete the `__pycache__` folders.
     """
     return cast(_Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
 

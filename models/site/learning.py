@@ -20,7 +20,7 @@ from models.site.scorer import Scorer
 from models.site.site import Site, every_subset, fusion_weights, subset
 from models.site.strangers import Strangers, Trial
 from models.site.tracks import NOBODY, Tracks, Weights
-from models.site.walks import learn_walks, mutual_matches
+from models.site.walk_learning import learn_walks, mutual_matches
 
 SAMPLE = 20_000
 """The most tracks that a site is learned from."""

@@ -14,7 +14,8 @@ from models.arrays import Bools, Floats, Ints, hash_order, unit
 from models.embedding import Embedding, Embeddings, take
 from models.parallel import batches
 from models.site.tracks import NOBODY, Tracks, Weights, fused_distances
-from models.site.walks import USUAL, Walks, mutual_matches
+from models.site.walk_learning import mutual_matches
+from models.site.walks import USUAL, Walks
 
 LEAST_PAIRS = 100
 DIMENSIONS = 256

@@ -1,6 +1,6 @@
 """Tracks as the site sees them: how they look, where and when they were, and who is known."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +12,6 @@ from models.adaptation import CameraMode
 from models.arrays import Bools, Floats, Ints, group_means
 from models.conditions import Condition
 from models.embedding import Embedding, Embeddings, distances, join, take
-from models.parallel import batches
 
 NOBODY = -1
 Names = NDArray[np.str_]
@@ -182,11 +181,3 @@ def fused_distances(probes: Embeddings, gallery: Embeddings, weights: Weights) -
     """The (probes, gallery) distances that `Points` gives, with no copy of either side."""
     each = (np.float32(w) * distances({n: probes[n]}, gallery)[n] for n, w in weights.items())
     return np.asarray(sum(each))
-
-
-def windows(first: Floats, last: Floats, rows: Ints, reach: float) -> Iterator[tuple[Ints, slice]]:
-    """Cut some tracks, in order of time, into blocks, each with all within `reach` seconds."""
-    latest = np.maximum.accumulate(last)
-    for block in (rows[some] for some in batches(len(rows), 256)):
-        low = np.searchsorted(latest, first[block[0]] - reach)
-        yield block, slice(low, np.searchsorted(first, last[block].max() + reach, "right"))

@@ -4,13 +4,14 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pytest
 
-from models.site import walks as module
+from models.site import walk_learning as module
 from models.site.learning import choose_sample, learn_site
 from models.site.population import Population
 from models.site.scorer import Scorer
 from models.site.site import Site
 from models.site.tracks import Points, fused_distances
-from models.site.walks import MOST_EVIDENCE, USUAL, Walks, learn_walks, mutual_matches
+from models.site.walk_learning import learn_walks, mutual_matches
+from models.site.walks import MOST_EVIDENCE, REACH, USUAL, Walks, gap_bins
 from tests.models.site.simulated import (
     BUNDLE,
     WEIGHTS,
@@ -113,7 +114,7 @@ def corridor(cameras, people, seed):
 @pytest.mark.parametrize("cameras", [3, 70])
 def test_mutual_matches_agree_with_the_plain_version(cameras):
     tracks, rows = corridor(cameras, 120, 0), np.arange(360)
-    near = (np.abs(tracks.gaps(rows[:, None], rows)) <= module.REACH) & (rows[:, None] != rows)
+    near = (np.abs(tracks.gaps(rows[:, None], rows)) <= REACH) & (rows[:, None] != rows)
     found = np.where(near, fused_distances(tracks.embeddings, tracks.embeddings, WEIGHTS), np.inf)
     nearest = {
         (a, own[found[a, own].argmin()])
@@ -136,7 +137,7 @@ def test_no_walk_is_lost_by_passing_over_hopeless_pairs_of_cameras(monkeypatch, 
             own = np.flatnonzero((tracks.views[a] == origin) & (tracks.views[b] == destination))
             own = own[np.argsort(np.minimum(tracks.first[a[own]], tracks.first[b[own]]))]
             if len(seconds := tracks.gaps(a[own], b[own])):
-                yield origin, destination, module._bins(seconds), not seconds.all()
+                yield origin, destination, gap_bins(seconds), not seconds.all()
 
     monkeypatch.setattr(module, "_worth_trying", every_pair)
     monkeypatch.setattr(module, "_most_gain", lambda *_: np.inf)
@@ -149,7 +150,7 @@ def test_no_walk_is_lost_by_passing_over_hopeless_pairs_of_cameras(monkeypatch, 
 def test_chance_counts_every_pair_of_tracks_at_its_gap():
     tracks = corridor(3, 40, 0)
     a, b = tracks.by_time[:80], tracks.by_time[40:]
-    bins = module._bins(tracks.gaps(a[:, None], b))[a[:, None] != b]
+    bins = gap_bins(tracks.gaps(a[:, None], b))[a[:, None] != b]
     plain = np.bincount(bins)[:-1]  # The last holds those that are beyond reach.
     assert (module._all_gaps(tracks.first, tracks.last, a, b) == plain).all()
 
