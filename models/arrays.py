@@ -28,16 +28,10 @@ def group_means(groups: Ints, *arrays: Floats) -> list[Floats]:
         return list(arrays)
     import scipy.sparse  # Here, since the client commands use this module and start without SciPy.
 
-    places = ranks(groups)
-    counts = np.bincount(places)
+    _, places, counts = np.unique(groups, return_inverse=True, return_counts=True)
     shares, rows = (1 / counts[places]).astype(np.float32), np.arange(len(groups) + 1)
     means = scipy.sparse.csc_array((shares, places, rows), (len(counts), len(groups)))
     return [means @ one for one in arrays]
-
-
-def ranks(groups: Ints) -> Ints:
-    """Number the groups from 0, in their sorted order."""
-    return np.unique(groups).searchsorted(groups)
 
 
 def turns(groups: Ints) -> Ints:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from models.arrays import Floats, Ints, ranks
+from models.arrays import Floats, Ints
 from models.prior import Prior
 from models.site.looks import Looks, Pairs, camera_shares
 from models.site.population import Population
@@ -48,7 +48,7 @@ class Scorer:
         `we` and `they` number the tracks' sets, which are taken in order of number.
         """
         both, count = self.correct(ours, theirs), len({*we.tolist()})
-        sets = np.concatenate([ranks(we), count + ranks(they)])
+        sets = np.concatenate([np.unique_inverse(we)[1], count + np.unique_inverse(they)[1]])
         names = {*ours.cameras.tolist(), *theirs.cameras.tolist()}
         shares = camera_shares(sets, both.known_views, len(names))
         a, b = slice(count), slice(count, None)

@@ -87,17 +87,15 @@ def judge(scorer: Scorer, probe: Tracks, matches: Matches, weights: Weights) -> 
     if (probe.qualities == Condition.BLANK).all() or tracks.qualities[0] == Condition.BLANK:
         return Judgement(np.nan, unknown, "the probe or its best match is blank")
     ranked = np.arange(matches.ranked)
-    rows, sets = np.concatenate([[matches.mates, 0 * matches.mates], [ranked[1:]] * 2], 1)
+    rows, sets = np.append(matches.mates, ranked[1:]), np.append(0 * matches.mates, ranked[1:])
     (log_shares,) = scorer.log_shares(probe, np.zeros(len(probe), int), tracks[rows], sets, weights)
     expected = np.exp(log_shares) * _chances(scorer, probe, tracks, matches.people)[ranked]
-    close = 1 + np.flatnonzero(expected[1:JUDGED] <= DEFAULT_RATE)
+    rivals = expected[:JUDGED][scorer.site.walks.apart(tracks, ranked[:1], ranked[:JUDGED])]
     if matches.copy:
         expected[0] = 0
-    elif len(close) and len(rivals := close[scorer.site.walks.apart(tracks, ranked[:1], close)]):
-        # A uniform, say. The first must then stand out from them.
-        expected[0] /= max(expected[rivals].min(), 1e-300)
-    intercept, slope = scorer.prior.probability
-    odds = intercept + slope * np.log(np.maximum(expected, 1e-300))
+    elif (rivals <= DEFAULT_RATE).any():  # A uniform, say. The first must then stand out from them.
+        expected[0] /= max(rivals.min(), 1e-300)
+    odds = np.polyval(scorer.prior.probability[::-1], np.log(expected.clip(1e-300)))
     return Judgement(float(expected[0]), np.minimum.accumulate(expit(odds)))
 
 
@@ -138,8 +136,7 @@ def _chances(scorer: Scorer, probe: Tracks, matches: Tracks, people: float) -> F
 
     Half of the rate is spread over all eligible people, and half over those a walk away.
     """
-    if not (walks := scorer.site.walks).concern(probe):
-        return np.full(len(matches), people)
+    walks = scorer.site.walks
     crowds = np.append(walks.crowds, 0)[walks.places(probe.cameras)]
     crowds = np.where(np.isnan(probe.first), 0, crowds)[:, None]
     walked = np.expm1(walks.evidence(probe, matches)) / np.maximum(crowds, 1e-9)

@@ -70,10 +70,6 @@ class Walks:
             self.cameras[kept], links, self.tables[rows], self.usual[rows], self.crowds[kept]
         )
 
-    def concern(self, probe: Tracks) -> bool:
-        """False if there can be no evidence, for want of walks or of times."""
-        return bool(self and np.isfinite(probe.first).any())
-
     def places(self, cameras: Names) -> Ints:
         """Number cameras for `at`. Those that no walk was learned for share the last number."""
         return np.array([self._places.get(one, len(self.cameras)) for one in cameras.tolist()], int)
@@ -93,16 +89,12 @@ class Walks:
 
     def taken(self, probe: Tracks, matches: Tracks) -> list[Walk | None]:
         """For each match, the walk by which its time is usual for someone seen as the probe."""
-        if not self.concern(probe):
-            return [None] * len(matches)
         evidence, taken = self.evidence(probe, matches), list[Walk | None]()
         for column, row in enumerate(evidence.argmax(0).tolist()):
-            walk = None
-            if evidence[row, column] >= USUAL:
-                ends = str(probe.cameras[row]), str(matches.cameras[column])
-                ends = ends if matches.first[column] >= probe.first[row] else ends[::-1]
-                walk = self._by_ends.get(ends) or self._by_ends.get(ends[::-1])
-            taken.append(walk)
+            ends = str(probe.cameras[row]), str(matches.cameras[column])
+            ends = ends if matches.first[column] >= probe.first[row] else ends[::-1]
+            walk = self._by_ends.get(ends) or self._by_ends.get(ends[::-1])
+            taken.append(walk if evidence[row, column] >= USUAL else None)
         return taken
 
     def windows(self, probe: Tracks) -> list[tuple[float, float, set[str]]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.arrays import group_means, ranks, turns, unit
+from models.arrays import group_means, turns, unit
 from models.prior import Flaws
 from models.site.looks import Looks, Pairs, camera_shares
 from tests.models.site.simulated import NEW, WEIGHTS, looks_of, tracks_of
@@ -65,7 +65,7 @@ def test_pairs_of_sets():
     each = zip(tracks.embeddings.items(), hubness, strict=True)
     tracks = tracks.looking({n: type(e)(e.vectors, h) for (n, e), h in each})
     looks = Looks.of(tracks, WEIGHTS).pooled(groups)
-    shares = camera_shares(ranks(groups), tracks.known_views, 2)
+    shares = camera_shares(np.unique_inverse(groups)[1], tracks.known_views, 2)
     every = Pairs.every(looks, looks, shares @ shares.T)
     factors = np.array([*WEIGHTS.values()]) @ hubness
     cosines = sum(WEIGHTS[n] * e.vectors @ e.vectors.T for n, e in tracks.embeddings.items())
