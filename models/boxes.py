@@ -70,7 +70,6 @@ def parse_box(text: str) -> Box:
 
 
 def parse_corners(cells: Sequence[str], layout: Layout = "corners") -> Box:
-    """Read a box's four numbers."""
     box = to_corners(layout, list(map(_pixels, cells)))
     if min(box.x2 - box.x1, box.y2 - box.y1) <= 1:
         wanted = "corners in pixels, not sizes or" if layout == "corners" else "pixels, not"

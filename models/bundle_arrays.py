@@ -25,7 +25,6 @@ class Learned(NamedTuple):
 
 
 def pack(learned: Learned) -> bytes:
-    """Return the contents of the arrays file."""
     methods, fusion, seen = learned
     floats = {f"fusion/{name}": array for name, array in vars(fusion).items()}
     for name, method in methods.items():

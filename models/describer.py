@@ -12,6 +12,7 @@ from models.features import framing
 from models.features.embedder import Embedder
 from models.features.network import CPU, Network
 from models.methods import METHODS
+from models.methods.base import Networks
 
 NETWORKS = (*(method.file for method in METHODS.values() if method.file), framing.NETWORK)
 FILES = (*NETWORKS, framing.SHIFTS)
@@ -21,8 +22,7 @@ FILES = (*NETWORKS, framing.SHIFTS)
 @dataclass(frozen=True)
 class Describer:
     files: Mapping[str, bytes]
-    networks: Mapping[str, Network]
-    """By file."""
+    networks: Networks
     framer: framing.Framing | None
     embedders: Mapping[str, Embedder] = field(default_factory=dict)
     """The user's own networks, by the name of the method that each makes."""
@@ -35,9 +35,8 @@ class Describer:
         own = {name: files[name] for name in FILES if name in files}
         networks = {name: Network(own[name], provider) for name in NETWORKS if name in own}
         shifts = own.get(framing.SHIFTS)
-        return cls(
-            own, networks, framing.Framing(networks[framing.NETWORK], shifts) if shifts else None
-        )
+        framer = framing.Framing(networks[framing.NETWORK], shifts) if shifts else None
+        return cls(own, networks, framer)
 
     @property
     def methods(self) -> list[str]:

@@ -35,7 +35,6 @@ Embeddings = dict[str, Embedding]
 
 
 def take(embeddings: Embeddings, rows: Ints | slice | list[int]) -> Embeddings:
-    """Keep some of the crops."""
     return {name: embedding[rows] for name, embedding in embeddings.items()}
 
 

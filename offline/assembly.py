@@ -8,7 +8,7 @@ from models.bundle import Bundle
 from models.bundle_arrays import Learned, pack
 from models.bundle_files import ARRAYS, own_file, seal, write_files
 from models.describer import Describer
-from models.manifest import Manifest, MethodEntry, MetricEntry
+from models.manifest import Accuracy, Manifest, MethodEntry, MetricEntry, Source
 from models.prior import PRIOR, Prior
 
 
@@ -20,6 +20,12 @@ class Trained:
 
     def save(self, folder: Path) -> None:
         write_files(folder, self.bundle.manifest, self.files)
+
+
+def draft_manifest(cameras: list[str], sources: list[Source], accuracy: Accuracy) -> Manifest:
+    return Manifest(
+        id="", cameras=cameras, methods={}, sources=sources, accuracy=accuracy, checksums={}
+    )
 
 
 def assemble(

@@ -1,6 +1,8 @@
 """A data set's crops as training and evaluation use them: checked, fingerprinted and described."""
 
 import hashlib
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 from rich.progress import Progress
@@ -13,6 +15,8 @@ from models.embedding import Features
 from models.manifest import GALLERY, Source
 from models.parallel import batches, parallel_map
 from offline.datasets import Dataset, check_readable, read_crop
+
+_Result = TypeVar("_Result")
 
 
 class Corpus:
@@ -65,15 +69,27 @@ class Corpus:
 
     def features(self, rows: Ints, describer: Describer) -> Features:
         """Return any number of rows' features, on every core."""
-        task = self.progress.add_task("Features", total=len(rows))
         first = self.describe(rows[:1], describer)
         out = {k: np.empty((len(rows), *v.shape[1:]), v.dtype) for k, v in first.items()}
 
         def fill(batch: slice) -> None:
             for name, array in self.describe(rows[batch], describer).items():
                 out[name][batch] = array
-            self.progress.advance(task, len(rows[batch]))
 
-        parallel_map(fill, batches(len(rows)))
-        self.progress.remove_task(task)
+        self.in_batches("Features", fill, len(rows))
         return out
+
+    def in_batches(
+        self, title: str, work: Callable[[slice], _Result], count: int, size: int = 8
+    ) -> list[_Result]:
+        """Work through so many rows on every core, under a progress bar."""
+        task = self.progress.add_task(title, total=count)
+
+        def run(batch: slice) -> _Result:
+            result = work(batch)
+            self.progress.advance(task, min(size, count - batch.start))
+            return result
+
+        results = parallel_map(run, batches(count, size))
+        self.progress.remove_task(task)
+        return results

@@ -4,25 +4,23 @@ Its learners are the usual ones. Their pairs are each crop and an altered copy o
 the crops in two cameras that a first fit finds to be each other's nearest.
 """
 
-import io
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from models.arrays import Ints
 from models.bundle_arrays import Learned
-from models.crops import Crop, resize
+from models.crops import Crop, encode, resize
 from models.describer import Describer
 from models.embedding import Features
-from models.manifest import Accuracy, Manifest
+from models.manifest import Accuracy
 from models.methods import make_method
 from models.metric import SHARED
-from models.parallel import batches, parallel_map
+from models.parallel import parallel_map
 from models.prior import shipped
-from offline.assembly import Trained, assemble
+from offline.assembly import Trained, assemble, draft_manifest
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Sample
 from offline.datasets.drawn import draw_person
@@ -30,12 +28,11 @@ from offline.evaluation.enrolment import distances_among
 from offline.foundation import Foundation
 from offline.learners import Part
 from offline.learners.cvpdl import learn_patch_level
-from offline.learners.fusion import learn_fusion
 from offline.learners.linear import learn_axes
 from offline.learners.prior import PRIOR_CROPS, learn_prior
 from offline.learners.problem import NEVER, Learner, Problem
 from offline.learners.rskiss import learn_ensemble
-from offline.learners.weights import combine
+from offline.learners.weights import combine, learn_fusion
 from offline.network.augment import augment
 from offline.unlabelled import fuse, mutual_pairs, unlabelled
 
@@ -62,9 +59,8 @@ def drawn_site() -> Dataset:
     samples = []
     for person in range(DRAWN):
         for camera in (person % DRAWN_CAMERAS, (person + 1) % DRAWN_CAMERAS):
-            file = io.BytesIO()
-            Image.fromarray(draw_person(person, camera)).save(file, "BMP")
-            samples.append(Sample(Path(str(person)), "", str(camera), content=file.getvalue()))
+            file = encode(draw_person(person, camera))
+            samples.append(Sample(Path(str(person)), "", str(camera), content=file))
     return replace(unlabelled(DRAWN_NAME, samples), terms="Drawn by Resight's own code.")
 
 
@@ -77,14 +73,8 @@ def fit_open_bundle(corpus: Corpus, rows: Ints, foundation: Foundation) -> Train
     as_taken, shared = {name: array[some] for name, array in features.items()}, 0 * some + SHARED
     _remove_cameras(features, np.tile(cameras, 2))
     source = corpus.source(rows, "metrics and fusion").model_copy(update={"people": 0})
-    draft = Manifest(
-        id="",
-        cameras=[],
-        methods={},
-        sources=[*foundation.sources, source],
-        accuracy=Accuracy(rank1={}, probes=0, gallery_people=0),
-        checksums={},
-    )
+    unmeasured = Accuracy(rank1={}, probes=0, gallery_people=0)
+    draft = draft_manifest([], [*foundation.sources, source], unmeasured)
     seen = {"network": foundation.network_seen, "metrics": corpus.publishable(corpus.prints[rows])}
 
     def fit(names: list[str], groups: Ints) -> Trained:
@@ -122,17 +112,13 @@ def fit_open_bundle(corpus: Corpus, rows: Ints, foundation: Foundation) -> Train
 
 
 def _describe_copies(corpus: Corpus, rows: Ints, describer: Describer) -> Features:
-    task = corpus.progress.add_task("Copies", total=len(rows))
-
     def describe(batch: slice) -> Features:
         rng = np.random.default_rng(batch.start)
         crops = corpus.crops(rows[batch])
         others = corpus.crops(rng.choice(rows, len(crops)))
-        corpus.progress.advance(task, len(crops))
         return describer([_copy(*pair, rng) for pair in zip(crops, others, strict=True)])
 
-    parts = parallel_map(describe, batches(len(rows)))
-    corpus.progress.remove_task(task)
+    parts = corpus.in_batches("Copies", describe, len(rows))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

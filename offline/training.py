@@ -7,24 +7,23 @@ import numpy as np
 from models.arrays import Ints
 from models.bundle import Bundle
 from models.bundle_arrays import Learned
-from models.describer import Describer
+from models.describer import Describer, own_feature
 from models.fusion import DEFAULT_FUSION
 from models.fusion.base import FusionModel
-from models.manifest import Accuracy, Manifest
+from models.manifest import Accuracy
 from models.methods import make_method
 from models.parallel import parallel_map
 from models.prior import shipped
-from offline.assembly import Trained, assemble
+from offline.assembly import Trained, assemble, draft_manifest
 from offline.corpus import Corpus
 from offline.foundation import Foundation
-from offline.learners import LEARNERS, PORTABLE, Part, own_learners, portable_weights
-from offline.learners.fusion import learn_fusion
+from offline.learners import LEARNERS, PORTABLE, Part, portable_weights, xqda
 from offline.learners.inherited import inherit
 from offline.learners.prior import learn_prior
-from offline.learners.problem import Component, Learner, Problem
+from offline.learners.problem import Component, Problem
 from offline.learners.selection import match_ranks
 from offline.learners.setup import choose_rows, pose_problem
-from offline.learners.weights import combine, fit_weights
+from offline.learners.weights import combine, fit_weights, learn_fusion
 
 LEAST_WEIGHT = 0.05  # What a method's first component keeps, so that the method has one.
 
@@ -50,14 +49,8 @@ def train_bundle(
         "metrics": corpus.publishable(np.concatenate(known)),
     }
     inherited = [one for one in foundation.sources if base or one.used_for in ("network", "prior")]
-    draft = Manifest(
-        id="",
-        cameras=cameras,
-        methods={},
-        sources=[*inherited, corpus.source(chosen, "metrics and fusion")],
-        accuracy=_accuracy(problem, learned, fusion),
-        checksums={},
-    )
+    sources = [*inherited, corpus.source(chosen, "metrics and fusion")]
+    draft = draft_manifest(cameras, sources, _accuracy(problem, learned, fusion))
     methods = {
         name: make_method(name, component.metrics, own=name in describer.embedders)
         for name, component in learned.items()
@@ -73,15 +66,8 @@ def _learn_methods(
 ) -> dict[str, Component]:
     """Fit each method's parts, and add them up. `weighing` moves their weights to suit the site."""
     learners = [learner for own in parts.values() for learner, _ in own]
-    bar = corpus.progress.add_task("Metrics", total=len(learners))
-
-    def run(learner: Learner) -> Component:
-        component = learner(problem)
-        corpus.progress.advance(bar)
-        return component
-
-    components = dict(zip(learners, parallel_map(run, learners), strict=True))
-    corpus.progress.remove_task(bar)
+    done = corpus.in_batches("Metrics", lambda at: learners[at.start](problem), len(learners), 1)
+    components = dict(zip(learners, done, strict=True))
 
     def weigh(own: list[Part]) -> Component:
         fitted = [components[learner] for learner, _ in own]
@@ -98,7 +84,7 @@ def _parts(name: str, describer: Describer, base: Bundle | None, portable: bool)
     own = name in describer.embedders
     if portable and not own:
         return PORTABLE[name]
-    learners = own_learners(name) if own else LEARNERS[name]
+    learners = [xqda(own_feature(name))] if own else LEARNERS[name]
     if not base:
         return [(learner, 4.0) for learner in learners]
     inherited = [partial(inherit, metric=metric) for metric in base.methods[name].metrics]

@@ -11,9 +11,9 @@ from models.fusion.base import FusionModel
 from offline.datasets import Dataset, Sample
 from offline.datasets.folders import is_image, visible_files
 from offline.errors import DatasetError
-from offline.learners.fusion import learn_fusion
 from offline.learners.problem import Fold
 from offline.learners.setup import MAX_CROPS
+from offline.learners.weights import learn_fusion
 
 LEAST_CROPS, MOST_CROPS = 200, MAX_CROPS // 2
 _LEAST_PAIRS = 10

@@ -128,12 +128,8 @@ def _row_maxima(codes: Floats, weights: Floats, out: Floats) -> int:
                     new[column, np.uint32(codes[np.uint64(y), x])] += weights[x]
         for column in range(columns - 1 if row else 0):
             best = out[row - 1]
-            a, b, c, d = (
-                cells[0, column],
-                cells[1, column],
-                cells[0, column + 1],
-                cells[1, column + 1],
-            )
+            a, b = cells[0, column], cells[1, column]
+            c, d = cells[0, column + 1], cells[1, column + 1]
             for code in range(bins):
                 count = a[code] + b[code] + c[code] + d[code]
                 best[code] = count if count > best[code] else best[code]

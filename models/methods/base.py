@@ -13,6 +13,9 @@ from models.embedding import Embedding, Features
 from models.features.network import Network
 from models.metric import Metric
 
+Networks = Mapping[str, Network]
+"""By file."""
+
 
 class Method:
     """The vector is the metrics' outputs end to end, so their squared distances add up."""
@@ -50,5 +53,5 @@ class BuiltIn(Method, ABC):
 
     @staticmethod
     @abstractmethod
-    def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
+    def describe(crops: Batch, networks: Networks) -> Features:
         """Return the features that this method's metrics read."""

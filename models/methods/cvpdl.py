@@ -1,7 +1,5 @@
 """Cross-view projective dictionary learning (Li et al., IJCAI 2015), at patch and image level."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,9 +7,8 @@ from models.arrays import Floats
 from models.crops import Batch
 from models.embedding import Features
 from models.features.canvas import HEIGHT, WIDTH, compiled
-from models.features.network import Network
 from models.features.patches import COLUMN_WEIGHTS, COLUMNS, ROWS, SIZE, dense_patches
-from models.methods.base import BuiltIn
+from models.methods.base import BuiltIn, Networks
 
 PATCHES = "patches"
 
@@ -22,7 +19,7 @@ class Cvpdl(BuiltIn):
     name = "cvpdl"
 
     @staticmethod
-    def describe(crops: Batch, networks: Mapping[str, Network]) -> Features:
+    def describe(crops: Batch, networks: Networks) -> Features:
         """Return each patch in 8 bits, and the mean patch of every two rows, both square-rooted."""
         patches = np.empty((len(crops), ROWS * COLUMNS, SIZE), np.uint8)
         bands = np.empty((len(crops), ROWS // 2 * SIZE), np.float32)

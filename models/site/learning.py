@@ -76,10 +76,8 @@ def _taught(scorer: Scorer, tracks: Tracks, who: Ints, *, refine: bool) -> Score
         return scorer
     rows = np.argsort(-tracks.first, kind="stable")
     rows = np.sort(rows[turns((who * len(tracks) + tracks.views)[rows]) < _WALKING])
-    tracks, weights = (
-        scorer.population.correct(tracks[rows]),
-        fusion_weights(scorer.population.bundle),
-    )
+    tracks = scorer.population.correct(tracks[rows])
+    weights = fusion_weights(scorer.population.bundle)
     site = replace(scorer.site, walks=learn_walks(tracks, mutual_matches(tracks, weights)))
     if refine and (site.walks or (tracks.people != NOBODY).any()):
         refinement = learn_refinement(tracks, weights, site.walks, scorer.worth(weights))

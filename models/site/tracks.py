@@ -46,11 +46,8 @@ class Tracks:
         cls, embeddings: Embeddings, modes: Sequence[CameraMode], qualities: Sequence[str]
     ) -> "Tracks":
         """Tracks with no time and no name."""
-        cameras, unknown = (
-            np.array([one.camera or "" for one in modes], str),
-            np.full(len(modes), np.nan),
-        )
-        nobody = np.full(len(modes), NOBODY)
+        cameras = np.array([one.camera or "" for one in modes], str)
+        unknown, nobody = np.full(len(modes), np.nan), np.full(len(modes), NOBODY)
         return cls(embeddings, cameras, unknown, unknown, np.array(qualities, str), nobody)
 
     def __len__(self) -> int:

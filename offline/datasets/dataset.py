@@ -59,12 +59,12 @@ class Dataset:
     @cached_property
     def people(self) -> Ints:
         """(n,) each row's person, numbered in the sorted order of their names."""
-        return _codes([sample.person for sample in self.samples])
+        return np.unique_inverse([sample.person for sample in self.samples])[1]
 
     @cached_property
     def cameras(self) -> Ints:
         """(n,) each row's camera, as an index into `camera_names`."""
-        return _codes([sample.camera for sample in self.samples])
+        return np.unique_inverse([sample.camera for sample in self.samples])[1]
 
     @cached_property
     def camera_names(self) -> list[str]:
@@ -89,7 +89,3 @@ def read_crop(sample: Sample) -> Crop:
         raise DatasetError(f"{sample.path}: {error.strerror}") from error
     except CropError as error:
         raise DatasetError(f"{sample.path}: {error}") from error
-
-
-def _codes(names: list[str]) -> Ints:
-    return np.unique(names, return_inverse=True)[1]

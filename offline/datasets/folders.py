@@ -29,8 +29,8 @@ def visible_files(folder: Path) -> list[str]:
     for parent, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
         parts = Path(parent).relative_to(folder).parts
         above = [folder.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
-        folders[:] = [each for each in folders if _visible(each) and not _loops(above, each)]
-        found += ("/".join((*parts, name)) for name in files if _visible(name))
+        folders[:] = [one for one in folders if not (_LITTER.fullmatch(one) or _loops(above, one))]
+        found += ("/".join((*parts, name)) for name in files if not _LITTER.fullmatch(name))
     return sorted(found)
 
 
@@ -66,10 +66,6 @@ def read_folders(folder: Path, files: list[str]) -> list[Sample]:
     if not samples:
         raise DatasetError(f"{folder} holds no images; give {_LAYOUTS}")
     return samples
-
-
-def _visible(name: str) -> bool:
-    return not _LITTER.fullmatch(name)
 
 
 def _loops(above: list[Path], name: str) -> bool:

@@ -11,7 +11,6 @@ from models.adaptation import SAMPLE, Adaptation, CameraMode, summarise
 from models.arrays import Floats, Ints, hash_order
 from models.bundle import Bundle
 from models.conditions import condition, quality
-from models.crops import Crop
 from models.embedding import Embeddings, distances, join, take
 from models.parallel import batches, parallel_map
 from models.site.tracks import Names, Tracks
@@ -72,33 +71,26 @@ class Enrolled(NamedTuple):
 def embed_rows(corpus: Corpus, bundle: Bundle, rows: Ints, *, same_site: bool) -> Embeddings:
     """Embed a batch at a time. Another site's cameras are unknown, whatever they are called."""
     views = bundle.views([corpus.dataset.samples[r].camera if same_site else None for r in rows])
-    task = corpus.progress.add_task("Embedding", total=len(rows))
 
     def run(batch: slice) -> Embeddings:
-        features = corpus.describe(rows[batch], bundle.describer)
-        corpus.progress.advance(task, len(rows[batch]))
-        return bundle.embed_features(features, views[batch])
+        return bundle.embed_features(corpus.describe(rows[batch], bundle.describer), views[batch])
 
-    embeddings = join(parallel_map(run, batches(len(rows))))
-    corpus.progress.remove_task(task)
-    return embeddings
-
-
-def qualities(bundle: Bundle, crops: Sequence[Crop]) -> Names:
-    parts = bundle.describer.parts(crops).tolist()
-    return np.array(list(map(quality, crops, map(condition, crops), parts)))
+    return join(corpus.in_batches("Embedding", run, len(rows)))
 
 
 def read_sightings(
     corpus: Corpus, bundle: Bundle, rows: Ints, *, same_site: bool, times: Floats | None = None
 ) -> Sightings:
     """Embed some rows. `times` has one for every row of the data set."""
+
+    def qualities(batch: slice) -> list[str]:
+        crops = corpus.crops(rows[batch])
+        return [*map(quality, crops, map(condition, crops), bundle.describer.parts(crops).tolist())]
+
     stored = embed_rows(corpus, bundle, rows, same_site=same_site)
-    kinds = parallel_map(lambda at: qualities(bundle, corpus.crops(rows[at])), batches(len(rows)))
+    kinds = np.concatenate(parallel_map(qualities, batches(len(rows))))
     when = np.full(len(rows), np.nan) if times is None else times[rows]
-    return Sightings(
-        stored, _modes(corpus, rows), np.concatenate(kinds), when, corpus.dataset.people[rows]
-    )
+    return Sightings(stored, _modes(corpus, rows), kinds, when, corpus.dataset.people[rows])
 
 
 def distances_among(

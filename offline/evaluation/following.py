@@ -1,7 +1,6 @@
 """Visits and watches, on tracks cut from labelled sightings whose labels are then hidden."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -53,12 +52,6 @@ class Following(BaseModel):
         ]
 
 
-class _Replay(NamedTuple):
-    watches: int
-    caught: float
-    false_alerts: float
-
-
 def measure_following(bundle: Bundle, sightings: Sightings) -> Following:
     """Link and watch sightings that all have a time and a person."""
     passes = Passes.of(sightings)
@@ -79,11 +72,11 @@ def measure_following(bundle: Bundle, sightings: Sightings) -> Following:
         most=len(np.unique(strict)),
         precision=np.nan_to_num(tally.figures["Precision"]),
         recall=np.nan_to_num(tally.figures["Recall"]),
-        **_replay(bundle, tracks, people)._asdict(),
+        **_replay(bundle, tracks, people),
     )
 
 
-def _replay(bundle: Bundle, tracks: Tracks, people: Ints) -> _Replay:
+def _replay(bundle: Bundle, tracks: Tracks, people: Ints) -> dict[str, float]:
     """Watch people from their first track. The site is learned again as the gallery doubles."""
     marks, weights = len(tracks) // np.array([8, 4, 2, 1]), fusion_weights(bundle)
     firsts = np.unique(people, return_index=True)[1]
@@ -98,4 +91,4 @@ def _replay(bundle: Bundle, tracks: Tracks, people: Ints) -> _Replay:
     caught, false = (
         alerts[later & own].sum() / max((later & own).sum(), 1) for own in (same, ~same)
     )
-    return _Replay(len(watched), 100 * caught, 1000 * false)
+    return {"watches": len(watched), "caught": 100 * caught, "false_alerts": 1000 * false}

@@ -84,16 +84,10 @@ def save_distances(
     ids = np.array(crop_ids(dataset))
     people, cameras = np.array([(one.person, one.camera) for one in dataset.samples]).T
     arrays: dict[str, Any] = {f"distances_{name}": one for name, one in distances.items()}
-    for part, rows in (
-        ("train", split.train),
-        ("probes", split.probes),
-        ("gallery", split.gallery),
-    ):
-        arrays |= {
-            part: ids[rows],
-            f"{part}_people": people[rows],
-            f"{part}_cameras": cameras[rows],
-        }
+    parts = {"train": split.train, "probes": split.probes, "gallery": split.gallery}
+    for part, rows in parts.items():
+        arrays[part] = ids[rows]
+        arrays[f"{part}_people"], arrays[f"{part}_cameras"] = people[rows], cameras[rows]
     path.parent.mkdir(parents=True, exist_ok=True)
     np.savez(path, methods=list(distances), eligible=eligible, **arrays)
 

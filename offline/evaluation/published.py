@@ -5,16 +5,8 @@ three methods, with metrics learned on the data set's own training people.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 SOURCE = "Lejbølle et al., 2018"
-
-
-class Published(NamedTuple):
-    rank1: float
-    rank5: float
-    rank10: float
-
 
 _ROWS = {
     "VIPeR": {
@@ -51,8 +43,8 @@ _ROWS = {
 _FUSED = "cvpdl+ffn+lomo"
 
 
-def published(dataset: str, name: str, methods: Iterable[str] = ()) -> Published | None:
+def published(dataset: str, name: str, methods: Iterable[str] = ()) -> dict[str, float] | None:
     """Look up a method, or a fusion of the given methods (by default, the paper's three)."""
     fused = "+".join(sorted(methods))
     figures = _ROWS.get(dataset, {}).get(name if fused in ("", _FUSED) else f"{fused} {name}")
-    return Published(*figures) if figures else None
+    return dict(zip(("rank1", "rank5", "rank10"), figures, strict=True)) if figures else None

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from models.crops import resize
@@ -35,8 +35,7 @@ def print_table(evaluation: Evaluation, console: Console) -> None:
     """Print each method and each fusion of them all. Combinations are left to the report."""
     rows = [row for row in evaluation.summary if row.kind != "combination"]
     compared = any(row.paper for row in rows)
-    table = _table()
-    table.add_column()
+    table = _table("")
     for heading in [*COLUMNS, "Paper: 1 / 5 / 10"] if compared else COLUMNS:
         table.add_column(heading, justify="right", no_wrap=True)
     for number, row in enumerate(rows):
@@ -62,28 +61,26 @@ def print_table(evaluation: Evaluation, console: Console) -> None:
 
 
 def _differences(differences: Sequence[Difference]) -> Table:
-    table = _table()
-    table.add_column()
-    for heading in ("Points", "p", "More than chance"):
-        table.add_column(heading, justify="right")
+    table = _table("", "Points", "p", "More than chance")
     for one in differences:
-        table.add_row(
-            Text(one.ranker), f"{one.points:+.1f}", one.p_cell, "yes" if one.real else "no"
-        )
+        real = "yes" if one.real else "no"
+        table.add_row(Text(one.ranker), f"{one.points:+.1f}", one.p_cell, real)
     return table
 
 
 def _verdicts(open_set: OpenSet) -> Table:
-    table = _table()
-    for heading in ("Requested rate", "False matches", "Found"):
-        table.add_column(heading, justify="right")
+    table = _table("Requested rate", "False matches", "Found")
     for rate in open_set.rates:
         table.add_row(f"{rate.requested:g}", f"{rate.false_matches:.1f}", f"{rate.found:.1f}")
     return table
 
 
-def _table() -> Table:
-    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def _table(*headings: str) -> Table:
+    """A column with no heading holds names, and the others figures."""
+    columns = (Column(one, justify="right" if one else "left") for one in headings)
+    return Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+    )
 
 
 def write_report(evaluation: Evaluation, folder: Path) -> Path:

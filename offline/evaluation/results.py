@@ -212,5 +212,5 @@ class Evaluation(BaseModel):
             rank10=Figure.of([split.cmc[9] for split in splits]),
             map=Figure.of([split.map for split in splits]),
             minp=Figure.of([split.minp for split in splits]),
-            paper=paper._asdict() if paper else None,
+            paper=paper,
         )

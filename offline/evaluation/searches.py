@@ -11,7 +11,6 @@ from models.bundle import Bundle
 from models.embedding import distances as measure
 from models.embedding import take
 from models.fusion import DEFAULT_FUSION
-from models.parallel import batches, parallel_map
 from models.ranking import Comparison, Ranking
 from offline.corpus import Corpus
 from offline.datasets import Dataset, Split
@@ -64,7 +63,6 @@ def search_split(
     fewer = [c for count in range(2, len(names)) for c in combinations(names, count) if subsets]
     some = {name: rule for name, rule in rules.items() if rule or name in COMBINED_BY}
     fusing = {names: rules} | dict.fromkeys(fewer, some)
-    task = corpus.progress.add_task("Searching", total=len(split.probes))
 
     def search(probe: int, own: dict[str, Floats]) -> Searched:
         places = np.flatnonzero(eligible[probe])
@@ -84,15 +82,12 @@ def search_split(
             matrices = {name: matrix[batch] for name, matrix in distances.items()}
         else:
             matrices = measure(take(probes, batch), gallery)
-        results = [
+        return [
             search(probe, {name: matrix[place] for name, matrix in matrices.items()})
             for place, probe in enumerate(range(len(split.probes))[batch])
         ]
-        corpus.progress.advance(task, len(results))
-        return results
 
-    done = parallel_map(run, batches(len(split.probes), SEARCHED_TOGETHER))
-    corpus.progress.remove_task(task)
+    done = corpus.in_batches("Searching", run, len(split.probes), SEARCHED_TOGETHER)
     return [searched for batch in done for searched in batch]
 
 

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from models.arrays import Floats
-from models.describer import own_feature
 from models.fusion.base import subset_rows
 from offline.learners.cvpdl import learn_image_level, learn_patch_level
 from offline.learners.kmfa import learn_kmfa
@@ -18,7 +17,7 @@ Part = tuple[Learner, float]
 """A learner, and the weight of what it learns."""
 
 
-def _xqda(feature: str) -> Learner:
+def xqda(feature: str) -> Learner:
     return partial(learn_xqda, feature=feature)
 
 
@@ -27,20 +26,20 @@ def _axes(feature: str, dimensions: int) -> Learner:
 
 
 LEARNERS: dict[str, list[Learner]] = {
-    "lomo": [_xqda("lomo")],
+    "lomo": [xqda("lomo")],
     "cvpdl": [learn_image_level, learn_patch_level],
-    "ffn": [learn_kmfa, _xqda("network")],
+    "ffn": [learn_kmfa, xqda("network")],
     "rskiss": [learn_ensemble],
-    "vit": [_xqda("stripes")],
+    "vit": [xqda("stripes")],
 }
 """For a bundle that stays at the site whose people it learns from."""
 
 PORTABLE: dict[str, list[Part]] = {
     "lomo": [(_axes("lomo", 192), 2.04)],
     "cvpdl": [(_axes("bands", 128), 0.61), (learn_patch_level, 0.62)],
-    "ffn": [(_axes("network", 256), 6.02), (_xqda("network"), 2.0)],
+    "ffn": [(_axes("network", 256), 6.02), (xqda("network"), 2.0)],
     "rskiss": [(learn_ensemble, 0.27)],
-    "vit": [(_axes("stripes", 384), 5.81), (_xqda("stripes"), 3.7)],
+    "vit": [(_axes("stripes", 384), 5.81), (xqda("stripes"), 3.7)],
 }
 """For a bundle that goes to other sites, with weights that `benchmarks.portable` chose.
 
@@ -57,8 +56,3 @@ def portable_weights(names: Sequence[str]) -> Floats:
     return np.asarray(
         np.where(large[:, None], [BESIDE_LARGE.get(name, 1) for name in names], 1.0) * chosen
     )
-
-
-def own_learners(method: str) -> list[Learner]:
-    """Those for a user's own network."""
-    return [_xqda(own_feature(method))]

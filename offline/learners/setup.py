@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.arrays import Ints
+from models.arrays import Ints, turns
 from models.metric import SHARED
 from offline.corpus import Corpus
 from offline.datasets import Dataset
@@ -24,10 +24,10 @@ def choose_rows(dataset: Dataset, rows: Ints) -> Ints:
     rng = np.random.default_rng(0)
     rows = rng.permutation(rows)
     people = dataset.people[rows]
-    by_camera = np.argsort(_turns(people * len(dataset.camera_names) + dataset.cameras[rows]))
+    by_camera = np.argsort(turns(people * len(dataset.camera_names) + dataset.cameras[rows]))
     rows, people = rows[by_camera], people[by_camera]
     order = rng.permutation(people.max() + 1)[people]
-    return np.sort(rows[np.lexsort((order, _turns(people) // 2))[:MAX_CROPS]])  # Whole pairs.
+    return np.sort(rows[np.lexsort((order, turns(people) // 2))[:MAX_CROPS]])  # Whole pairs.
 
 
 def pose_problem(
@@ -52,11 +52,3 @@ def pose_problem(
     features = corpus.features(rows, foundation.describer)
     names = [dataset.camera_names[camera] for camera in present] if per_camera else []
     return replace(problem, features=features, fold_numbers=folds[people]), names
-
-
-def _turns(labels: Ints) -> Ints:
-    """Number each entry among those with its label, in order."""
-    order = np.argsort(labels, kind="stable")
-    turns = np.empty(len(labels), int)
-    turns[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return turns

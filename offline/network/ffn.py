@@ -7,16 +7,16 @@ import timm
 import torch
 from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from models.features import elf16
 from models.features.canvas import centre_weights
-from offline.network.transformer import STRIPES, row_shares
+from offline.network.transformer import DEVIATION, MEAN, STRIPES, row_shares
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 SIZE, PARTS = (128, 64), 4
 TAUGHT = 192  # Values that imitate each of the transformer's stripes.
 _FROZEN_STAGES = 2
-_MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _BELOW = 112 + 160  # The channels of the two stages below the last.
 _CHANNELS, _PART, _CNN_BUFFER, _ELF_BUFFER, _FUSED = 960, 128, 384, 96, 384
 _MIDDLE_STAGES, _STRIPES, _HEAD_WEIGHT, _TAUGHT_WEIGHT = (2, 3, 4), 8, 0.35, 1.0
@@ -64,8 +64,8 @@ class FusionNetwork(nn.Module):
         super().__init__()
         backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained)
         backbone.blocks[5][0].conv_dw.stride = (1, 1)  # Keeps an 8x4 map of a 128x64 crop.
-        self.register_buffer("mean", torch.tensor(_MEAN).view(1, 3, 1, 1))
-        self.register_buffer("deviation", torch.tensor(_DEVIATION).view(1, 3, 1, 1))
+        self.register_buffer("mean", torch.tensor(MEAN).view(1, 3, 1, 1))
+        self.register_buffer("deviation", torch.tensor(DEVIATION).view(1, 3, 1, 1))
         self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1)
         self.stages = nn.ModuleList(backbone.blocks)
         # The first stages' filters and the 5x5 ones have the costliest gradients on a CPU.
@@ -135,19 +135,16 @@ class Served(nn.Module):
     def forward(self, images: Tensor, elf: Tensor) -> Tensor:
         maps = self.network.maps(images)
         fused, body, *parts = self.network.heads(maps[-1], elf)
-        heads = [_HEAD_WEIGHT * _unit(_by_sign(x)) for x in (fused, body, torch.cat(parts, 1))]
+        heads = [_HEAD_WEIGHT * normalize(_by_sign(x)) for x in (fused, body, torch.cat(parts, 1))]
         if self.network.imitation:
-            heads.append(_TAUGHT_WEIGHT * _unit(self.network.imitate(maps)))
-        return torch.cat([*heads, *(_unit(_stripes(maps[d]).sqrt()) for d in _MIDDLE_STAGES)], 1)
+            heads.append(_TAUGHT_WEIGHT * normalize(self.network.imitate(maps)))
+        stripes = [normalize(_stripes(maps[depth]).sqrt()) for depth in _MIDDLE_STAGES]
+        return torch.cat(heads + stripes, 1)
 
 
 def _by_sign(x: Tensor) -> Tensor:
     """Keep negative values as further positive ones: the chi-square kernel takes no others."""
     return torch.cat([x, -x], 1).relu()
-
-
-def _unit(x: Tensor) -> Tensor:
-    return nn.functional.normalize(x)
 
 
 def _stripes(x: Tensor) -> Tensor:

@@ -18,6 +18,7 @@ from offline.network.loop import ORDERS, People, Recipe, Trainer
 
 STEPS, BATCH, SIZE = 4000, 64, (48, 24)
 SHIFT_CROPS = 256
+_CONVOLUTIONS = (3, 16, 3, 2), (16, 32, 3, 2), (32, 32, 3, 1), (32, 64, 3, 2), (64, 64, 3, 1)
 
 
 class FramingTrainer(Trainer):
@@ -26,13 +27,7 @@ class FramingTrainer(Trainer):
     def __init__(self, people: People, recipe: Recipe) -> None:
         super().__init__(people, recipe)
         layers: list[nn.Module] = [nn.InstanceNorm2d(3)]
-        for shape in (
-            (3, 16, 3, 2),
-            (16, 32, 3, 2),
-            (32, 32, 3, 1),
-            (32, 64, 3, 2),
-            (64, 64, 3, 1),
-        ):
+        for shape in _CONVOLUTIONS:
             layers += [nn.Conv2d(*shape, padding=1), nn.BatchNorm2d(shape[1]), nn.ReLU()]
         head = nn.Linear(64 * SIZE[0] * SIZE[1] // 8**2, len(PARTS))
         self.network = nn.Sequential(*layers, nn.Flatten(), nn.Dropout(0.2), head)

@@ -14,7 +14,7 @@ DEPTH, WIDTH, HEADS, PATCH = 12, 384, 6, 14
 SIZE, STRIPES = (168, 84), 6
 READ_BLOCKS = (4, 6, 8, 10, 12)
 _GRID = 37  # The pretrained positions are those of a square this many patches wide.
-_MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+MEAN, DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 class Block(nn.Module):
@@ -39,8 +39,8 @@ class Transformer(nn.Module):
 
     def __init__(self, *, pretrained: bool) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(_MEAN).view(1, 3, 1, 1))
-        self.register_buffer("deviation", torch.tensor(_DEVIATION).view(1, 3, 1, 1))
+        self.register_buffer("mean", torch.tensor(MEAN).view(1, 3, 1, 1))
+        self.register_buffer("deviation", torch.tensor(DEVIATION).view(1, 3, 1, 1))
         self.patches = nn.Conv2d(3, WIDTH, PATCH, PATCH)
         self.token = nn.Parameter(torch.zeros(1, 1, WIDTH))
         self.positions = nn.Parameter(0.02 * torch.randn(1, WIDTH, _GRID, _GRID))

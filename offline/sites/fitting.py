@@ -108,17 +108,13 @@ def fit_prior(
         ]
         joins = [*joins * (turn > _WARMING), *(one.joins for one in cases)]
         *terms, sets, same, weights = np.vstack(joins).T
-        linking = zip(
-            LinkingPrior.model_fields,
-            logistic(np.transpose(terms), same, weights, -sets),
-            strict=True,
-        )
+        linking = logistic(np.transpose(terms), same, weights, -sets)
         strangers = _tail(_cameras(_means(prior.strangers, cases), cases), cases)
         learned = [Strangers.learn(strangers, one.people, one.trials) for one in cases]
         prior = Prior(
             fitted_on=prior.fitted_on,
             strangers=strangers,
-            linking=LinkingPrior(**dict(linking)),
+            linking=LinkingPrior(**dict(zip(LinkingPrior.model_fields, linking, strict=True))),
             doubt=float(np.quantile([one.doubt for one in cases], _HELD)),
             probability=_probability(cases, learned),
             catching=_catching(cases, learned),

@@ -92,11 +92,8 @@ def fragmented(
     """
     counts = np.append(pieces, np.ones(len(site.people) - site.enrolled, int))
     rows = np.arange(len(counts)).repeat(counts)
-    tracks, others, embeddings = (
-        site.tracks[rows],
-        rng.integers(len(passes.numbers), size=len(rows)),
-        {},
-    )
+    tracks, embeddings = site.tracks[rows], {}
+    others = rng.integers(len(passes.numbers), size=len(rows))
     for name, own in tracks.embeddings.items():
         means, crops = passes.tracks.embeddings[name], passes.crops.embeddings[name]
         noise = crops.vectors[others] - means.vectors[passes.numbers[others]]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from offline.learners.dictionaries import fit_dictionaries
+from offline.learners.cvpdl import fit_dictionaries
 from offline.learners.linear import widest_axes
 from offline.learners.rskiss import regularise
 from offline.learners.subspace import DAMPING, discriminants, scatter
