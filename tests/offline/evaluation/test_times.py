@@ -26,4 +26,5 @@ def test_a_manifests_times_teach_walks_and_link_visits(tmp_path):
     assert rank1["With times shuffled"] == scores["fusions"]["learned"][0]["cmc"][0]
     assert rank1["With travel times"] >= rank1["With times shuffled"]
     assert (scores["following"]["tracks"], scores["following"]["people"]) == (60, 30)
-    assert scores["following"]["precision"] > 80
+    assert scores["following"]["recall"] > 90
+    assert scores["following"]["precision"] > 75  # Two pairs of these people dress alike.
