@@ -93,14 +93,15 @@ def _judge(
     shown = answer.fused.matches
     ids = list(dict.fromkeys(one.sighting.track_id for one in shown))
     ids = list(dict.fromkeys([*ids, *(one.track_id for one in ranked)]))[: max(len(ids), JUDGED)]
-    mates = Mates(ranked[0].visit, query.within, probe.excluded) if ranked else None
+    mates = Mates(ids[0], ranked[0].visit, query.within, probe.excluded) if ranked else None
     rows, raw = view.matcher.vectors.of_tracks(view.connection, ids, mates)
     places, found = {one.id: at for at, one in enumerate(rows)}, Found.of(rows, raw.embeddings)
     if ids and ids[0] not in places:
         return False
     ids = [id for id in ids if id in places]
-    ranking, visits = np.array([places[id] for id in ids], int), [one.visit for one in rows]
-    matches = Matches.among(found.tracks, np.array(visits, int), ranking, listed.people)
+    ranking = np.array([places[id] for id in ids], int)
+    in_visit = np.array([one.mate or one.id == ids[0] for one in rows], int)
+    matches = Matches.among(found.tracks, in_visit, ranking, listed.people)
     if ids and probe.is_own_picture(view, ranked[0]):
         qualities = matches.tracks.qualities.tolist()
         if qualities[0] == Condition.BLANK:  # Most of its track is, but not this crop.

@@ -88,6 +88,8 @@ def _stand_ins(
     pooled = view.matcher.vectors.as_tracks(view.connection, [rows[at] for at in order[whole]])
     for name, one in pooled.items():
         stored.embeddings[name].vectors[whole] = one.vectors
+    for at in np.flatnonzero(whole):
+        stored.modes[at] = stored.modes[at]._replace(grey=bool(rows[order[at]].track_grey))
     stored.ids[whole] = 0  # They are no longer any sighting's.
     return [rows[at] for at in order], view.corrections.of_sightings(stored), groups
 
@@ -120,10 +122,12 @@ def _nearest(view: View, query: Query, probe: Prepared) -> Ints:
     if grouped:
         deep = replace(lookup, depth=min(_SIGHTINGS_PER_GROUP * depth, max(depth, EXHAUSTIVE)))
     ids, rough = matcher.index.nearest(connection, deep, query.within, probe.excluded)
-    walked = np.empty(0, np.int64)
-    for window in _a_walk_away(view.site, probe.tracks, query.within):
-        more, _ = matcher.index.nearest(connection, deep, window, probe.excluded)
-        walked = np.append(walked, more[: deep.depth])
+    windows = _a_walk_away(view.site, probe.tracks, query.within)
+    found = [matcher.index.nearest(connection, deep, one, probe.excluded) for one in windows]
+    walked = ids[:0]
+    if found:
+        walked, their = (np.concatenate(each, -1) for each in zip(*found, strict=True))
+        walked = walked[np.argsort(lookup.weights @ their)[: max(deep.depth, 2 * depth)]]
     if grouped:
         return _nearest_groups(view, query, probe, lookup, deep, (ids, rough), walked)
     return np.append(ids, np.setdiff1d(walked, ids))
@@ -155,7 +159,7 @@ def _nearest_groups(
         more, further = matcher.index.nearest(connection, deep, query.within, excluded)
         ids, rough, passed = np.append(ids, more), np.hstack([rough, further]), count
     kept = np.union1d(lookup.keep(rough), first_of_each(groups)[: lookup.depth])
-    return np.append(ids[kept], every[places[~by_looks]])
+    return np.append(ids[kept], every[places[~by_looks]][: 2 * lookup.depth])
 
 
 def _a_walk_away(site: Site, probe: Tracks, within: Selection) -> Iterator[Selection]:

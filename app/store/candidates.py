@@ -57,6 +57,7 @@ class SightingRow(NamedTuple):
     quality: str
     grey: bool
     visit: int
+    track_grey: bool
     timed: bool
     first: int
     last: int
@@ -81,13 +82,14 @@ class TrackRow(NamedTuple):
     last_offset: float | None
     quality: str
     """The commonest among its crops."""
-    visit: int
     rejected: str | None
     """The tracks that an operator took for someone else, with commas between them."""
     owner: int
     """Whose vector follows: its own, or else that of its only sighting."""
     data: bytes | None
     checksum: int | None
+    mate: bool = False
+    """Whether it was chosen as one of some `Mates`."""
 
 
 def _microseconds(*columns: ColumnElement[Any]) -> list[ColumnElement[int]]:
@@ -100,7 +102,6 @@ def _owned(blobs: Table, id: ColumnElement[int]) -> ColumnElement[bool]:
 
 _s, _t, _other = sightings.c, tracks.c, sightings.alias()
 _QUALITY = func.coalesce(_s.quality, _s.condition)  # A crop from an earlier release may have none.
-_VISIT = func.coalesce(visits.c.likely, _t.id)
 _TIMES = _t.timed, *_microseconds(_t.first_seen, _t.last_seen)
 _MEMBERS = (
     select(*_s["id", "track_id", "person"], *_t["sightings", "person"])
@@ -110,7 +111,8 @@ _MEMBERS = (
 _SIGHTINGS = (
     _MEMBERS.add_columns(*_s["camera", "track"], *_microseconds(_s.captured_at))
     .add_columns(*_s["key", "condition", "recording", "offset"], _QUALITY, _s.grey)
-    .add_columns(_VISIT, *_TIMES, *vectors.c["data", "checksum"])
+    .add_columns(func.coalesce(visits.c.likely, _t.id), _t.grey, *_TIMES)
+    .add_columns(*vectors.c["data", "checksum"])
     .outerjoin(visits, visits.c.id == _t.id)
     .outerjoin(vectors, _owned(vectors, _s.id))
     .execution_options(bulky=True)
@@ -137,12 +139,11 @@ _ONLY = case((_t.sightings == 1, _OF_TRACK.limit(1).scalar_subquery()))
 _TRACKS = (
     select(*_t["id", "camera", "grey", "person"], *_TIMES)
     .add_columns(*_t["recording", "first_offset", "last_offset"])
-    .add_columns(_COMMONEST.scalar_subquery(), _VISIT, _REJECTED.scalar_subquery())
+    .add_columns(_COMMONEST.scalar_subquery(), _REJECTED.scalar_subquery())
     .add_columns(func.coalesce(vectors.c.id, _t.id))
     .add_columns(*(func.coalesce(vectors.c[n], track_vectors.c[n]) for n in ("data", "checksum")))
     .outerjoin_from(tracks, track_vectors, _owned(track_vectors, _t.id))
     .outerjoin(vectors, _owned(vectors, _ONLY))
-    .outerjoin(visits, visits.c.id == _t.id)
     .execution_options(bulky=True)
 )
 _BY_ID = _TRACKS.where(_t.id.in_(bindparam("ids")))
@@ -162,8 +163,9 @@ def of_sightings(
 
 
 class Mates(NamedTuple):
-    """The tracks of a visit that have a sighting which passes a search's filters."""
+    """The other tracks of one's visit, if they have a sighting that passes a search's filters."""
 
+    track: int
     visit: int
     within: Selection
     excluded: Collection[int]
@@ -172,13 +174,14 @@ class Mates(NamedTuple):
 def of_tracks(
     connection: Connection, bundle_id: str, ids: Collection[int], mates: Mates | None = None
 ) -> list[TrackRow]:
-    """Those of the tracks that exist, and up to `MATES` of a visit's, in order of id."""
-    query = _BY_ID
+    """Those of the tracks that exist, and some that stand for a visit, in order of id."""
+    query, given = _BY_ID, {}
     if mates:
         filtered = mates.excluded or mates.within != Selection()
         query = _with_mates(mates.within, mates.excluded) if filtered else _WITH_ANY_MATES
-    rows = fetch(connection, query, ids=list(ids), bundle=bundle_id, visit=mates and mates.visit)
-    return list(map(TrackRow._make, rows))
+        given = {"track": mates.track, "visit": mates.visit}
+    rows = fetch(connection, query, ids=list(ids), bundle=bundle_id, **given)
+    return [TrackRow(*row) for row in rows]
 
 
 def _with_mates(within: Selection, excluded: Collection[int]) -> _Query:
@@ -190,9 +193,10 @@ def _with_mates(within: Selection, excluded: Collection[int]) -> _Query:
     barred: ColumnElement[Any] = bindparam("excluded", list(excluded), literal_execute=True)
     passing = *within.conditions(indexed=False), *[_s.id.not_in(barred)] * bool(excluded)
     eligible = select(_s.id).where(_s.track_id == some.c.id, *passing).exists()
-    chosen = select(some).where(eligible).order_by(some.c.id * 40503 % 65536).limit(MATES)
+    others = select(some).where(eligible, some.c.id != bindparam("track"))
+    chosen = select(others.order_by(some.c.id * 40503 % 65536).limit(MATES - 1).cte())
     named = select(_t.id).where(_t.id.in_(bindparam("ids"))).correlate(None)
-    return _TRACKS.where(_t.id.in_(union(named, select(chosen.subquery()))))
+    return _TRACKS.add_columns(_t.id.in_(chosen)).where(_t.id.in_(union(named, chosen)))
 
 
 _WITH_ANY_MATES = _with_mates(Selection(), ())  # Building one takes longer than running it.

@@ -1,10 +1,16 @@
 import pytest
 
 from app.limits import MAX_PROBE_CROPS
+from app.store import visits
+from models.adaptation import CameraMode
 from models.bundle import STARTER
+from models.conditions import condition
+from models.embedding import distances
 from models.fusion import DEFAULT_FUSION
-from tests.app.calls import enrol, found, listed, picture, post, refusal, search
+from offline.datasets.drawn import draw_person
+from tests.app.calls import encode, enrol, found, listed, picture, post, refusal, search, settle
 from tests.app.stores import both_stores
+from tests.harness.synthetic import grey
 
 
 @pytest.fixture
@@ -95,3 +101,33 @@ def test_bad_searches_are_refused_with_the_cause(client):
         ([b"some notes"], {}, 415, "crop-1"),
     ]:
         assert cause in refusal(post(client, "/v1/search", images, **fields), status)
+
+
+@both_stores
+def test_the_verdict_on_a_long_visit_does_not_depend_on_the_limit(client):
+    ids = [one["track_id"] for one in enrol(client, [picture(n // 3, 0, n) for n in range(60)])]
+    with client.app.state.service.database.write() as connection:
+        visits.set_numbers(connection, dict.fromkeys(ids, (ids[0],) * 3))
+    answers = [search(client, [picture(3, 0, 99)], limit=limit) for limit in (1, 10, 60)]
+    first, *rest = (one["fused"]["matches"][0]["probability"] for one in answers)
+    assert rest == pytest.approx([first] * 2, rel=1e-3)
+
+
+def test_a_track_of_day_and_night_has_one_distance_whichever_crop_is_closest(client):
+    def distance(crop):
+        answer = search(client, [encode(crop)], group_by="track", limit=99)
+        (own,) = (one for one in answer["methods"]["rskiss"] if one["sighting"]["track"])
+        with client.app.state.service.gallery.view() as (connection, matcher, corrections):
+            _, raw = matcher.vectors.of_tracks(connection, [own["sighting"]["track_id"]])
+        mode = CameraMode.of(None, condition(crop))
+        probe = corrections.adaptation.correct(matcher.bundle.embed([crop], [None]), [mode])
+        plain = distances(probe, corrections.correct(raw).embeddings)["rskiss"].item()
+        assert own["distance"] == pytest.approx(plain, rel=1e-3)
+        return own["sighting"]["condition"]
+
+    night = [encode(grey(draw_person(person))) for person in (*range(20, 40), 99)]
+    enrol(client, [*map(picture, range(20)), *night[:-1]])
+    enrol(client, [picture(99), picture(99, 0, 1), night[-1]], track="dusk")
+    settle(client)
+    crop = draw_person(99, 0, 2)
+    assert [distance(crop), distance(grey(crop))] == ["colour", "grey"]

@@ -141,7 +141,7 @@ def test_a_search_says_what_it_searched(client):
     enrol(client, [picture(n // 2, 0, n) for n in range(10)], track=[n // 2 for n in range(10)])
     enrol(client, [picture(7, 1)], "yard")
     learn(client)
-    answer = search(client, sighting=1, limit=5, group_by="track")
+    answer = search(client, sighting=1, limit=5, group_by="track", false_match_rate=0.01)
     assert (answer["searched"], answer["more"]) == (
         {"sightings": 9, "tracks": 5, "cameras": 2},
         False,

@@ -76,6 +76,11 @@ class CameraIndex:
             moved = np.abs(rows["mark"] - np.where(rows["grey"], grey, colour))
             return np.asarray(rows["id"][rows["alive"] & (moved > drift)])
 
+    def count(self, only: Filter) -> int:
+        """How many pass a filter."""
+        with self._lock:
+            return len(self._passing(only))
+
     def ids(self, only: Filter) -> Ints:
         """Those that pass a filter."""
         with self._lock:
@@ -104,13 +109,11 @@ class CameraIndex:
 
     def _passing(self, only: Filter) -> Ints:
         first, last = self._times
-        if only.since <= first and last < only.until and self.size == len(self._rows):
-            places: Ints = np.arange(self.size)
-        else:
-            places = _living(self._rows, only.since, only.until)
-        return (
-            np.setdiff1d(places, self._find(only.barred)[0], True) if len(only.barred) else places
-        )
+        whole = only.since <= first and last < only.until and self.size == len(self._rows)
+        places = np.arange(self.size) if whole else _living(self._rows, only.since, only.until)
+        if len(only.barred) and len(barred := self._find(only.barred)[0]):
+            return np.setdiff1d(places, barred, assume_unique=True)
+        return places
 
     def _find(self, ids: Ints) -> tuple[Ints, Bools]:
         """Where the living ones among the ids are, and which those are."""

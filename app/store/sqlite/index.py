@@ -77,12 +77,11 @@ class MemoryIndex:
     ) -> Eligible:
         sizes = {name: one.size for name, one in self._cameras.items() if one.size}
         cameras, only = self._chosen(within), _filter(within, excluded)
-        total = sum(one.size for one in cameras)
-        if total > few and not (within.since or within.until or excluded):
+        filtered = within.since or within.until or excluded
+        if (total := sum(one.count(only) if filtered else one.size for one in cameras)) > few:
             return Eligible(total, None, sizes)
-        parts = [np.empty(0, np.int64), *(one.ids(only) for one in cameras)]
-        total = sum(map(len, parts))
-        return Eligible(total, np.concatenate(parts) if total <= few else None, sizes)
+        ids = np.concatenate([np.empty(0, np.int64), *(one.ids(only) for one in cameras)])
+        return Eligible(total, ids, sizes)
 
     def nearest(
         self, connection: Connection, lookup: Lookup, within: Selection, excluded: Collection[int]
