@@ -12,7 +12,7 @@ import typer
 from benchmarks.site import load_site, rank1
 from offline.corpus import Corpus
 from offline.datasets import make_splits
-from offline.network.frozen import frozen_foundation
+from offline.network.transformer import frozen_foundation
 from offline.open_bundle import drawn_site, fit_open_bundle
 from offline.progress import progress_bars
 

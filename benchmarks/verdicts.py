@@ -28,6 +28,7 @@ from offline.sites.fitting import fit_prior
 from offline.sites.teachers import read_teacher
 
 ABSENT, ABSENT_EACH, BLURRED_PEOPLE = 2000, 250, 150
+SITES = 40  # From each other set, for the prior. That is a third of the usual, to save time.
 BLUR = 1 / 32  # The Gaussian's deviation, as a share of the crop's height.
 CASES = {
     "Both cameras hold sightings": (True, 0),
@@ -95,7 +96,11 @@ def main(paths: list[str]) -> None:
             continue
         others = [one for one in teachers if one.source.dataset != dataset.name]
         with progress_bars() as bars:
-            bundle = replace(starter, prior=fit_prior(starter, others, bars)) if others else starter
+            bundle = (
+                replace(starter, prior=fit_prior(starter, others, bars, SITES))
+                if others
+                else starter
+            )
         sightings, rows = read(path, bundle)
         sizes = 35, 100, rows.shape[2] // 2
         print(path.name, *(f"{size} people" for size in sizes), sep=" | ")

@@ -51,18 +51,18 @@ class Comparison:
     ) -> None:
         self.names, self._ids, self._bonus = list(distances), ids, bonus
         self._model = bundle.fusion.only(bundle.positions(self.names))
-        self._pooled = pool_crops(np.stack(list(distances.values())))
+        self.pooled = pool_crops(np.stack(list(distances.values())))
 
     def by_method(self, name: str) -> Ranking:
-        return self._order(self._pooled[self.names.index(name)])
+        return self.order(self.pooled[self.names.index(name)])
 
     def fused(self, fusion: str) -> tuple[Ranking, dict[str, float]]:
         """The ranking by a fusion rule, and how much each method counted."""
         if fusion not in FUSIONS:
             raise ChoiceError(f"there is no fusion {fusion!r}; choose from {', '.join(FUSIONS)}")
-        distances, weights = FUSIONS[fusion](self._pooled, self._model)
+        distances, weights = FUSIONS[fusion](self.pooled, self._model)
         distances = distances if self._bonus is None else distances - self._bonus
-        return self._order(distances), dict(zip(self.names, weights.tolist(), strict=True))
+        return self.order(distances), dict(zip(self.names, weights.tolist(), strict=True))
 
     def reranked(self, ranking: Ranking, probe: Embeddings, gallery: Embeddings) -> Ranking:
         """Blend a fused ranking with how many neighbours each candidate shares with the probe."""
@@ -79,11 +79,11 @@ class Comparison:
         order = np.argsort(distances, kind="stable")
         return Ranking(ranking.rows[order], distances[order])
 
-    def _order(self, distances: Floats) -> Ranking:
+    def order(self, distances: Floats) -> Ranking:
         order = np.argsort(distances)
         ordered = distances[order]
         if (ordered[1:] == ordered[:-1]).any():
-            order = np.lexsort((hash_order(self._ids), min_max(self._pooled).mean(0), distances))
+            order = np.lexsort((hash_order(self._ids), min_max(self.pooled).mean(0), distances))
         return Ranking(order, ordered)
 
 

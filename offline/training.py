@@ -18,7 +18,7 @@ from offline.assembly import Trained, assemble, draft_manifest
 from offline.corpus import Corpus
 from offline.foundation import Foundation
 from offline.learners import LEARNERS, PORTABLE, Part, portable_weights, xqda
-from offline.learners.inherited import inherit
+from offline.learners.linear import inherit
 from offline.learners.prior import learn_prior
 from offline.learners.problem import Component, Problem
 from offline.learners.selection import match_ranks

@@ -110,7 +110,7 @@ def build_open(
         raise ResightError('build-open needs the "train" extra: pip install ".[train]"')
     from models.bundle_files import check_vacant
     from offline.corpus import Corpus
-    from offline.network.frozen import frozen_foundation
+    from offline.network.transformer import frozen_foundation
     from offline.open_bundle import drawn_site, fit_open_bundle
     from offline.progress import progress_bars
 

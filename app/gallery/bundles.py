@@ -12,7 +12,7 @@ from app.gallery.vectors import crops
 from app.monitoring import stage
 from app.schemas import Action, Sighting
 from app.settings import Settings
-from app.store import audit, bundles, embeddings, evidence, sightings, trainings
+from app.store import audit, bundles, embeddings, sightings, trainings
 from app.store.database import Connection, Database
 from app.store.selection import Cursor, Selection
 from models.bundle import STARTER, Assessed, starter_files
@@ -166,4 +166,4 @@ def _store(connection: Connection, matcher: Matcher, batch: _Batch, made: Assess
     if ids := sorted(sightings.labels(connection, batch.crops)):  # Not deleted meanwhile.
         rows = [row for row, id in enumerate(batch.crops) if id in ids]
         matcher.vectors.shelf.add(connection, ids, take(made.embeddings, rows))
-        evidence.set_qualities(connection, dict(zip(batch.crops, made.qualities, strict=True)))
+        sightings.set_qualities(connection, dict(zip(batch.crops, made.qualities, strict=True)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.errors import ConflictError, GalleryError
 from app.schemas import Action
-from app.store import audit, bundles, cameras, evidence, sightings, tracks, trainings
+from app.store import audit, bundles, cameras, persons, sightings, tracks, trainings
 from app.store.audit import Event
 from app.store.database import Connection, Database
 from app.store.selection import Cursor, Selection
@@ -71,7 +71,7 @@ def read_examples(database: Database, most: int = MOST, key: str | None = None) 
         if active is None or not (labelled := _people(connection, most)):
             raise GalleryError("no sighting has a person yet; confirm some pairs in Review first")
         people = _load(connection, labelled)
-        reviewed = set(map(_subject, evidence.reviewed_persons(connection)))
+        reviewed = set(map(_subject, persons.reviewed(connection)))
         learned = trainings.learned_persons(connection)
         others = _load(connection, _bystanders(connection, {one.camera for one in people}))
         examples = Examples(

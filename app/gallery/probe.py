@@ -15,7 +15,6 @@ from app.limits import MAX_PROBE_CROPS
 from app.store import answers, sightings, tracks
 from app.store.candidates import SightingRow
 from app.store.database import Connection
-from app.store.embeddings import Blob
 from app.store.selection import Selection
 from models.adaptation import CameraMode
 from models.arrays import Ints
@@ -92,7 +91,7 @@ class Prepared:
         if self.uploaded is None or row.condition == Condition.BLANK:
             return False
         connection, matcher, _ = view
-        stored, sound = matcher.vectors.shelf.decode([Blob(row.id, row.data, row.checksum)])
+        stored, sound = matcher.vectors.shelf.decode([(row.id, row.data, row.checksum)])
         if is_copy(self.tracks.embeddings, stored, self.weights):
             return True
         views = matcher.bundle.views([row.camera, *self.uploaded.cameras])

@@ -39,7 +39,7 @@ class Vectors:
     ) -> tuple[list[SightingRow], Stored]:
         """The same, with all that is known of each. `pooled` makes them fit for `as_tracks`."""
         rows = candidates.of_sightings(connection, self.shelf.id, ids, pooled=pooled)
-        stored, sound = self._decode(rows, [Blob(one.id, one.data, one.checksum) for one in rows])
+        stored, sound = self._decode(rows, [(one.id, one.data, one.checksum) for one in rows])
         if sound.all():
             return rows, stored
         kept = self._embed(connection, stored, sound)
@@ -47,10 +47,10 @@ class Vectors:
 
     def as_tracks(self, connection: Connection, rows: Sequence[SightingRow]) -> Embeddings:
         """The vectors of some sightings' tracks, each of which has several."""
-        blobs = [Blob(one.track_id, one.pooled, one.pooled_checksum) for one in rows]
+        blobs = [(one.track_id, one.pooled, one.pooled_checksum) for one in rows]
         embedded, sound = self.shelf.decode(blobs)
         if not sound.all():
-            self._pool_anew(connection, np.array([one.id for one in blobs]), embedded, sound)
+            self._pool_anew(connection, np.array([one[0] for one in blobs]), embedded, sound)
         return embedded
 
     def of_tracks(
@@ -58,7 +58,7 @@ class Vectors:
     ) -> tuple[list[TrackRow], Stored]:
         """The tracks that exist, with all that is known of each."""
         rows = candidates.of_tracks(connection, self.shelf.id, ids, mates)
-        stored, sound = self._decode(rows, [Blob(r.owner, r.data, r.checksum) for r in rows])
+        stored, sound = self._decode(rows, [(r.owner, r.data, r.checksum) for r in rows])
         if sound.all():
             return rows, stored
         kept = self._pool_anew(connection, stored.ids, stored.embeddings, sound)
@@ -98,7 +98,7 @@ class Vectors:
     ) -> Bools:
         """The same for tracks, from their sightings."""
         pooled, means = self._means(connection, lacking := ids[~sound].tolist())
-        self.unpooled.update(tracks.with_several(connection, lacking))
+        self.unpooled.update(lacking)
         rows = np.flatnonzero(np.isin(ids, pooled))
         for name, one in means.items():
             embedded[name].vectors[rows] = one.vectors[np.searchsorted(pooled, ids[rows])]

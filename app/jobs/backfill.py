@@ -2,7 +2,7 @@
 
 from app.gallery.gallery import Gallery
 from app.gallery.vectors import crops
-from app.store import embeddings, evidence, sightings, sites
+from app.store import embeddings, sightings, sites
 from models.conditions import quality
 
 _AT_ONCE = 100
@@ -50,7 +50,7 @@ class Backfill:
 
     def _judge(self) -> int:
         with self._gallery.database.read() as connection:
-            if not (ids := evidence.without_quality(connection, _AT_ONCE)):
+            if not (ids := sightings.without_quality(connection, _AT_ONCE)):
                 return 0
             kept, found = crops(connection, ids), sightings.by_id(connection, ids)
         qualities = {id: str(one.condition) for id, one in found.items()}
@@ -59,7 +59,7 @@ class Backfill:
             parts = self._matcher.bundle.describer.parts([*kept.values()])
             qualities.update(zip(kept, map(quality, kept.values(), conditions, parts), strict=True))
         with self._gallery.database.write() as connection:
-            evidence.set_qualities(connection, qualities)
+            sightings.set_qualities(connection, qualities)
             sites.note_edit(connection)
         self._gallery.changed()
         return len(ids)

@@ -191,3 +191,9 @@ def lease(connection: Connection, session: str, track_ids: Collection[int]) -> b
     if rows := [{"id": id, "session": session, "until": now + LEASE} for id in existing]:
         connection.execute(insert(review_leases), rows)
     return True
+
+
+def recent(connection: Connection, most: int) -> list[bool]:
+    """Whether each of the latest answers in Review was a confirmation."""
+    query = select(answers.c.same).order_by(answers.c.id.desc()).limit(most)
+    return list(connection.scalars(query))

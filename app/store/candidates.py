@@ -25,8 +25,6 @@ from app.store.selection import Selection
 from app.store.tables import answers, sightings, track_vectors, tracks, vectors, visits
 from models.site.verdicts import MATES
 
-_Query = Select[*tuple[Any, ...]]
-
 
 class Member(NamedTuple):
     """What decides the group that a sighting is in."""
@@ -184,7 +182,7 @@ def of_tracks(
     return [TrackRow(*row) for row in rows]
 
 
-def _with_mates(within: Selection, excluded: Collection[int]) -> _Query:
+def _with_mates(within: Selection, excluded: Collection[int]) -> Select[*tuple[Any, ...]]:
     """A regular has hundreds. Some of the latest are taken, in an order that ignores looks."""
     visit = bindparam("visit", type_=BigInteger)
     latest = select(visits.c.id).where(visits.c.likely == visit).order_by(visits.c.id.desc())

@@ -37,13 +37,8 @@ class Stored(NamedTuple):
         return Stored(self.ids[rows], self.microseconds[rows], modes, take(self.embeddings, rows))
 
 
-class Blob(NamedTuple):
-    """A stored vector, which may be missing, and the id from which its checksum starts."""
-
-    id: int
-    data: bytes | None
-    checksum: int | None
-
+Blob = tuple[int, bytes | None, int | None]
+"""The id from which a checksum starts, a stored vector if there is one, and that checksum."""
 
 _VECTORS = (
     select(*sightings.c["id", "captured_at", "camera", "grey"], *vectors.c["data", "checksum"])
@@ -75,7 +70,7 @@ class Shelf:
         """The sightings that exist, in order of id, and which of their vectors are sound."""
         rows = fetch(connection, _VECTORS, ids=list(ids), bundle=self.id)
         found, times, cameras, greys, data, checksums = list(zip(*rows, strict=True)) or [()] * 6
-        embedded, sound = self.decode([*map(Blob, found, data, checksums)])
+        embedded, sound = self.decode([*zip(found, data, checksums, strict=True)])
         own = np.array(found, np.int64), np.array(times, np.int64)
         return Stored(*own, modes_of(cameras, greys), embedded), sound
 
@@ -90,7 +85,7 @@ class Shelf:
         values = self._halves.decode(np.frombuffer(b"".join(kept), np.uint8).reshape(-1, size))
         embedded = {name: Embedding(values[:, a:b]) for name, (a, b) in self._spans.items()}
         sound = np.array([data is not zeros for data in kept], bool)
-        if old := [row for row, one in enumerate(blobs) if one.data and one.checksum is None]:
+        if old := [row for row, (_, data, due) in enumerate(blobs) if data and due is None]:
             sound[old] &= self._whole_lengths(take(embedded, old))
         return embedded, sound
 

@@ -77,3 +77,9 @@ def _fold(name: str) -> str:
         return name.lower()
     letters = unicodedata.normalize("NFKD", name).casefold().translate(_STRUCK)
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def reviewed(connection: Connection) -> set[str]:
+    """The persons that some sighting owes to an answer in Review."""
+    owed = sightings.c.person > "", sightings.c.given.is_(None)
+    return set(connection.scalars(select(sightings.c.person).distinct().where(*owed)))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -194,3 +194,15 @@ def remove(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
     rows = sorted(connection.execute(statement), key=lambda row: row.id)
     cameras.recount(connection, [CameraMode(row.camera, row.grey) for row in rows], -1)
     return rows
+
+
+def without_quality(connection: Connection, most: int) -> list[int]:
+    """The latest sightings that were stored before crops had a quality."""
+    query = select(sightings.c.id).where(sightings.c.quality.is_(None))
+    return list(connection.scalars(query.order_by(sightings.c.id.desc()).limit(most)))
+
+
+def set_qualities(connection: Connection, by_sighting: Mapping[int, str]) -> None:
+    """Store the quality of those sightings that still exist."""
+    rows = [{"own": id, "quality": quality} for id, quality in by_sighting.items()]
+    connection.execute(update(sightings).where(sightings.c.id == bindparam("own")), rows)

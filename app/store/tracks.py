@@ -65,11 +65,6 @@ def by_id(connection: Connection, ids: Collection[int]) -> dict[int, Record]:
     return {row.id: row for row in connection.execute(_BY_ID, {"ids": list(ids)})}
 
 
-def with_several(connection: Connection, ids: Collection[int]) -> list[int]:
-    """Those of the tracks that have more than one sighting."""
-    return [id for id, track in by_id(connection, ids).items() if track.sightings > 1]
-
-
 def ids(connection: Connection, cursor: Cursor, *, unlabelled: bool = False) -> list[int]:
     """One page of the ids of all tracks, or of those that are not wholly one person's."""
     query = select(tracks.c.id).where(*[tracks.c.person.is_(None)] * unlabelled)

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -149,32 +148,7 @@ def gaps(first: Floats, last: Floats, then_first: Floats, then_last: Floats) -> 
     return np.asarray(np.maximum(then_first - last, 0) - np.maximum(first - then_last, 0))
 
 
-class Points(NamedTuple):
-    """The default fusion's distance as one inner product."""
-
-    vectors: Floats
-    """Each method's vector and its squared length and a 1, all times its hubness and weight."""
-    order: Ints
-    factors: Floats
-
-    @classmethod
-    def of(cls, embeddings: Embeddings, weights: Weights) -> "Points":
-        parts, order, factors = [], list[int](), []
-        for name, weight in weights.items():
-            vectors, hubness = embeddings[name].vectors, embeddings[name].hubness
-            lengths = np.einsum("ij,ij->i", vectors, vectors)
-            part = np.column_stack([vectors, lengths, np.ones_like(lengths)]).astype(np.float32)
-            parts.append(part if hubness is None else part * hubness[:, None].astype(np.float32))
-            end = len(order) + vectors.shape[1]
-            order += [*range(len(order), end), end + 1, end]
-            factors += [-2 * weight] * vectors.shape[1] + [weight, weight]
-        return cls(np.hstack(parts), np.array(order), np.array(factors, np.float32))
-
-    def distances(self, a: Ints | slice, b: Ints | slice) -> Floats:
-        return np.asarray((self.vectors[a][..., self.order] * self.factors) @ self.vectors[b].T)
-
-
 def fused_distances(probes: Embeddings, gallery: Embeddings, weights: Weights) -> Floats:
-    """The (probes, gallery) distances that `Points` gives, with no copy of either side."""
+    """The default fusion's (probes, gallery) distances."""
     each = (np.float32(w) * distances({n: probes[n]}, gallery)[n] for n, w in weights.items())
     return np.asarray(sum(each))

@@ -48,7 +48,7 @@ class Matches(NamedTuple):
     ranked: int
     """How many of them are the ranking's."""
     mates: Ints
-    """The rows that stand for the first one's visit."""
+    """The rows that stand for the first one's visit: itself, and others whatever their looks."""
     people: float
     """How many people were eligible."""
     copy: bool = False
@@ -66,7 +66,8 @@ class Matches(NamedTuple):
         people = people or int(np.count_nonzero(np.bincount(visits[visits >= 0])))
         if not len(ranking):
             return cls(gallery[ranking], 0, ranking, people)
-        chosen = _choose_mates(np.flatnonzero(visits == visits[ranking[0]]), ranking[0])
+        others = np.setdiff1d(np.flatnonzero(visits == visits[first := ranking[0]]), first, True)
+        chosen = [first, *others[np.argsort(hash_order(others))[: MATES - 1]].tolist()]
         places = {row: at for at, row in enumerate(dict.fromkeys([*ranking.tolist(), *chosen]))}
         mates = np.array([places[row] for row in chosen])
         return cls(gallery[np.array([*places])], len(ranking), mates, people)
@@ -97,14 +98,6 @@ def judge(scorer: Scorer, probe: Tracks, matches: Matches, weights: Weights) -> 
         expected[0] /= max(rivals.min(), 1e-300)
     odds = np.polyval(scorer.prior.probability[::-1], np.log(expected.clip(1e-300)))
     return Judgement(float(expected[0]), np.minimum.accumulate(expit(odds)))
-
-
-def _choose_mates(visit: Ints, first: int) -> list[int]:
-    """The tracks that stand for a visit: the first match, and others whatever they look like."""
-    others = visit[visit != first]
-    if len(others) >= MATES:
-        others = others[np.argsort(hash_order(others))[: MATES - 1]]
-    return [first, *others.tolist()]
 
 
 def is_copy(probe: Embeddings, sighting: Embeddings, weights: Weights) -> bool:

@@ -12,9 +12,10 @@ import numpy as np
 import scipy.fft
 
 from models.arrays import Floats, Ints
+from models.embedding import take
 from models.features.canvas import compiled
 from models.parallel import batches
-from models.site.tracks import Points, Tracks, Weights, gaps
+from models.site.tracks import Tracks, Weights, fused_distances, gaps
 from models.site.walks import BINS, CODE, MOST_EVIDENCE, REACH, STEP, Walks, gap_bins
 
 STRAYING = 0.1  # The share of people who are taken to keep to no walk.
@@ -38,13 +39,14 @@ def mutual_matches(
     Walks help, if they are given.
     """
     timed = tracks[tracks.by_time]
-    points, views = Points.of(timed.embeddings, weights), timed.views
+    looks, views = timed.embeddings, timed.views
     for some in batches(len(timed.camera_names), _AT_ONCE):
         own = np.flatnonzero((some.start <= views) & (views < some.stop))
         shape = len(timed), len(timed.camera_names[some])
         least, partners = np.full(shape, _FAR), np.full(shape, -1)
         for rows, window in _windows(timed.first, timed.last, own, REACH):
-            distances, began = points.distances(rows, window), timed.first[rows[0]]
+            distances = fused_distances(take(looks, rows), take(looks, window), weights)
+            began = timed.first[rows[0]]
             a, b = rows[:, None], np.arange(window.start, window.stop)
             times = (one[side] - began for side in (a, b) for one in (timed.first, timed.last))
             seconds = gaps(*(one.astype(np.float32) for one in times))

@@ -68,10 +68,12 @@ def search_split(
         places = np.flatnonzero(eligible[probe])
         rankings: dict[tuple[str, str], Ranking] = {}
         for subset, by in fusing.items():
-            compared = _Comparison(bundle, {n: own[n][None, places] for n in subset}, 1 + places)
+            compared = Comparison(bundle, {n: own[n][None, places] for n in subset}, 1 + places)
             if subset == names:
                 rankings |= {(name, ""): compared.by_method(name) for name in names}
-            rankings |= {("+".join(subset), n): compared.by_rule(n, r) for n, r in by.items()}
+            for name, rule in by.items():
+                ranking = compared.order(rule(compared.pooled)) if rule else compared.fused(name)[0]
+                rankings["+".join(subset), name] = ranking
         hits = same[probe, places]
         outcomes = {key: outcome(hits[ranking.rows]) for key, ranking in rankings.items()}
         first = rankings["+".join(names), DEFAULT_FUSION].rows[:SHOWN]
@@ -89,10 +91,3 @@ def search_split(
 
     done = corpus.in_batches("Searching", run, len(split.probes), SEARCHED_TOGETHER)
     return [searched for batch in done for searched in batch]
-
-
-class _Comparison(Comparison):
-    """The service's, with room for a rule that the service does not have."""
-
-    def by_rule(self, name: str, rule: Rule | None) -> Ranking:
-        return self._order(rule(self._pooled)) if rule else self.fused(name)[0]

@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 import scipy.linalg
 
-from models.arrays import Floats, Ints
-from models.metric import Metric
+from models.arrays import Floats, Ints, squared_distances
+from models.metric import SHARED, Metric
 from offline.learners.problem import Component, Problem
 from offline.learners.selection import cross_validate
 from offline.learners.subspace import MAX_AXES, RIDGES, discriminants, principal_axes, scatter
@@ -95,3 +95,21 @@ def learn_axes(
     solve = partial(widest_axes, dimensions=dimensions)
     metric, distances, _ = learn_linear(problem, feature, solve, [ridge], axes=axes)
     return Component([metric], distances)
+
+
+def inherit(problem: Problem, metric: Metric) -> Component:
+    """Carry another bundle's metric over, recentred on each of the problem's cameras."""
+    points = metric.project(problem.features[metric.feature])
+    encoders = np.repeat(metric.encoders[[SHARED]], problem.view_count, axis=0)
+
+    def fit(rows: Ints) -> Metric:
+        offsets = problem.offsets(points, rows, metric.offsets[SHARED])
+        return replace(metric, offsets=offsets, encoders=encoders)
+
+    distances = []
+    for fold in problem.folds:
+        vectors = fit(problem.rows_without(fold)).encode(
+            points[fold.rows], problem.views[fold.rows]
+        )
+        distances.append(squared_distances(vectors, vectors))
+    return Component([fit(problem.rows_without(None))], distances)

@@ -8,8 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.arrays import Floats
+from models.describer import Describer
+from models.manifest import Source
+from models.methods import vit
+from offline.foundation import Foundation
+from offline.network.export import export_int8
 
 REPOSITORY = "facebook/dinov2-small"
+TERMS = "Weights by Meta AI, under the Apache License 2.0; converted to 8-bit ONNX, not trained."
 DEPTH, WIDTH, HEADS, PATCH = 12, 384, 6, 14
 SIZE, STRIPES = (168, 84), 6
 READ_BLOCKS = (4, 6, 8, 10, 12)
@@ -119,3 +125,10 @@ def _pretrained() -> dict[str, Tensor]:
             scale = given[f"encoder.layer.{depth}.layer_scale{half}.lambda1"]
             state[f"blocks.{depth}.scale{half}"] = scale
     return state
+
+
+def frozen_foundation() -> Foundation:
+    """The network as its makers published it, downloaded unless it is in the Hugging Face cache."""
+    network = export_int8(Stripes(Transformer(pretrained=True)), SIZE)
+    source = Source(dataset=REPOSITORY, used_for="network", people=0, crops=0, terms=TERMS)
+    return Foundation(Describer.open({vit.FILE: network}), np.empty(0, np.int64), [source], None)

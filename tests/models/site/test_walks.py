@@ -9,7 +9,7 @@ from models.site.learning import choose_sample, learn_site
 from models.site.population import Population
 from models.site.scorer import Scorer
 from models.site.site import Site
-from models.site.tracks import Points, fused_distances
+from models.site.tracks import fused_distances
 from models.site.walk_learning import learn_walks, mutual_matches
 from models.site.walks import MOST_EVIDENCE, REACH, USUAL, Walks, gap_bins
 from tests.models.site.simulated import (
@@ -192,7 +192,6 @@ def test_one_inner_product_gives_the_fused_distance():
         WEIGHTS[n] * np.outer(e.hubness, e.hubness) * ((e.vectors[:, None] - e.vectors) ** 2).sum(2)
         for n, e in each.items()
     )
-    assert Points.of(each, WEIGHTS).distances(slice(15), slice(15)) == pytest.approx(slow, abs=1e-4)
     assert fused_distances(each, each, WEIGHTS) == pytest.approx(slow, abs=1e-4)
 
 
