@@ -17,6 +17,7 @@ from models.conditions import Condition
 from models.embedding import Embedding, Embeddings
 from models.features.canvas import Single, compiled
 from models.methods import Method
+from models.parallel import parallel_map
 
 SAMPLE = 256
 """A camera mode is summarised by this many of its sightings: those with the lowest `hash_order`."""
@@ -111,7 +112,9 @@ class Adaptation:
                 for name, one in embeddings.items()
             }
         rows = _rows_by_mode(modes)
-        return {name: self._correctors[name].correct(e, rows) for name, e in embeddings.items()}
+        each = parallel_map if len(modes) > 32 else map  # Fewer would not repay another thread.
+        done = each(lambda name: self._correctors[name].correct(embeddings[name], rows), embeddings)
+        return dict(zip(embeddings, done, strict=True))
 
 
 class _Corrector:

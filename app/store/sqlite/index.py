@@ -27,7 +27,7 @@ While a camera's sample holds all its rows, a few new people move the statistics
 ERROR = 0.05
 """What quantising, and that drift, call for in `Lookup.keep`."""
 
-_TASK_ROWS = 32_768
+_TASK_ROWS = 5000
 
 _Found = tuple[Ints, Floats]
 
