@@ -40,6 +40,7 @@ def main(
     checkout: Path,
     dataset: Annotated[Path, typer.Argument(help="Real crops, such as Market-1501's.")],
     size: int = 10_000,
+    crops: Annotated[int, typer.Option(max=_CROPS, help="In each enrolment.")] = _CROPS,
     light: bool = False,
     postgres: Annotated[bool, typer.Option(help="Move both galleries to PostgreSQL.")] = False,
 ) -> None:
@@ -59,7 +60,7 @@ def main(
                         own += milliseconds(partial(_search, server, unit), probes[turn]).tolist()
                 before, now = (median(np.array(own)) for own in times)
                 show(f"Search by {unit} among {size:,}, median", now, "ms", before, checkout.name)
-            for kind, uploads in workloads(photographs, _CROPS).items():
+            for kind, uploads in workloads(photographs, crops).items():
                 rates = [[rate(one, CAMERAS[0], uploads) for one in servers] for _ in range(3)]
                 before, now = np.median(rates, 0)
                 show(f"Enrolment, {kind}", now, "crops/s", before, checkout.name)

@@ -56,7 +56,7 @@ class Scale:
         self._peer.grow(size)
         print(f"\n{size:,} sightings over {len(CAMERAS)} cameras")
         show_limit(
-            "Disk per sighting, less its crop", self._gallery.kilobytes_per_sighting(), "KB", 16
+            "Disk per sighting, less its crop", self._gallery.kilobytes_per_sighting(), "KB", 4
         )
         crops = [decode(file) for file in self._probes]
         embedding = median(milliseconds(lambda crop: self._peer.embed([crop]), crops))
@@ -126,7 +126,7 @@ class Scale:
         if size <= EXHAUSTIVE:
             fresh, target = median(self._after_enrolments()), f"at most {self._target + 0.5}x"
             show("Search just after an enrolment, median", fresh, "ms", embedding, against, target)
-        target = "at most 0.5x" if size >= 1_000_000 else ""
+        target = "at most 0.4x" if size >= 1_000_000 else ""
         show("Search, 95th percentile", slow, "ms", p95(point.theirs), "the peer's search", target)
         if size > REFERENCE and REFERENCE in self._points:
             small = median(self._points[REFERENCE].ours)
