@@ -202,7 +202,7 @@ def test_an_office_of_regulars_gets_matches_alerts_and_counts(client):
     office(client)
     everybody = {*REGULARS, *VISITORS}
     assert len(recognised(client, everybody)) >= len(everybody) - 1
-    assert len(mistaken(client)) <= 3
+    assert len(mistaken(client, false_match_rate=0.01)) <= 2  # Drawn people have few colours.
     count = client.get("/v1/flows").json()["visits"]
     assert count["likely"] == pytest.approx(len(everybody), rel=0.25)
     assert count["low"] <= len(everybody) <= count["high"]
