@@ -31,7 +31,7 @@ class Corrections:
         if len(modes) <= 256:
             return stored._replace(embeddings=self.adaptation.correct(raw, modes))
         parts = parallel_map(
-            lambda rows: self.adaptation.correct({n: e[rows] for n, e in raw.items()}, modes[rows]),
+            lambda rows: self.adaptation.correct(take(raw, rows), modes[rows]),
             batches(len(modes), 256),
         )
         return stored._replace(embeddings=join(parts))

@@ -62,8 +62,9 @@ def shortlist(view: View, query: Query, probe: Prepared) -> Shortlist:
         counted = _estimate(view.site, query, eligible) if eligible.ids is None else _count(rows)
         groups = None
         if grouped and rows:
-            order: Ints = np.searchsorted(raw.ids, ids[np.isin(ids, raw.ids)])
-            if eligible.ids is not None:
+            if eligible.ids is None:
+                order: Ints = np.searchsorted(raw.ids, ids[np.isin(ids, raw.ids)])
+            else:
                 each = distances(probe.crops, corrections.of_sightings(raw))
                 order = Comparison(matcher.bundle, each, raw.ids).fused(DEFAULT_FUSION)[0].rows
             rows, corrected, groups = _stand_ins(view, probe, by, rows, raw, order)

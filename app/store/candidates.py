@@ -23,6 +23,7 @@ from sqlalchemy import (
 from app.store.embeddings import fetch
 from app.store.selection import Selection
 from app.store.tables import answers, sightings, track_vectors, tracks, vectors, visits
+from app.store.unsettled import BEGAN, ENDED
 from models.site.verdicts import MATES
 
 
@@ -90,24 +91,20 @@ class TrackRow(NamedTuple):
     """Whether it was chosen as one of some `Mates`."""
 
 
-def _microseconds(*columns: ColumnElement[Any]) -> list[ColumnElement[int]]:
-    return [type_coerce(one, BigInteger) for one in columns]
-
-
 def _owned(blobs: Table, id: ColumnElement[int]) -> ColumnElement[bool]:
     return and_(blobs.c.id == id, blobs.c.bundle == bindparam("bundle"))
 
 
 _s, _t, _other = sightings.c, tracks.c, sightings.alias()
 _QUALITY = func.coalesce(_s.quality, _s.condition)  # A crop from an earlier release may have none.
-_TIMES = _t.timed, *_microseconds(_t.first_seen, _t.last_seen)
+_TIMES = _t.timed, BEGAN, ENDED
 _MEMBERS = (
     select(*_s["id", "track_id", "person"], *_t["sightings", "person"])
     .join_from(sightings, tracks, _t.id == _s.track_id)
     .where(_s.id.in_(bindparam("ids")))
 )
 _SIGHTINGS = (
-    _MEMBERS.add_columns(*_s["camera", "track"], *_microseconds(_s.captured_at))
+    _MEMBERS.add_columns(*_s["camera", "track"], type_coerce(_s.captured_at, BigInteger))
     .add_columns(*_s["key", "condition", "recording", "offset"], _QUALITY, _s.grey)
     .add_columns(func.coalesce(visits.c.likely, _t.id), _t.grey, *_TIMES)
     .add_columns(*vectors.c["data", "checksum"])

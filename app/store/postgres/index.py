@@ -44,10 +44,9 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from app.store import bundles, cameras, sightings, tables
 from app.store.database import Eligible, Marks
 from app.store.embeddings import Stored
-from app.store.selection import Selection
+from app.store.selection import Selection, in_parts
 from models.arrays import Floats, Ints, hash_order
 from models.bundle import Bundle
-from models.parallel import batches
 from models.shortlist import Lookup
 
 DRIFT, EARLY_DRIFT = 1.4, 0.3
@@ -192,8 +191,8 @@ class GraphIndex:
         self, connection: Connection, within: Selection, excluded: Collection[int], few: int
     ) -> Eligible:
         total, barred, ids = sightings.count(connection, within), list(excluded), None
-        for some in batches(len(barred), 10_000):
-            total -= sightings.count(connection, replace(within, ids=barred[some]))
+        for some in in_parts(barred):
+            total -= sightings.count(connection, replace(within, ids=some))
         if total <= few:
             ids = np.setdiff1d(sightings.ids(connection, within), barred).astype(np.int64)
         return Eligible(total, ids, cameras.sizes(connection))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-import faiss
 import numpy as np
 from sqlalchemy import Connection
 
@@ -112,7 +111,6 @@ class MemoryIndex:
             places[str(mode.camera)].append(row)
 
         def encode(name: str) -> None:
-            faiss.omp_set_num_threads(1)  # Applies to this thread. The pool fills the cores.
             if camera := self._cameras.get(name):
                 put(camera, self._quantiser.encode(corrected.only(np.array(places[name])), marks))
 
